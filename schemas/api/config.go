@@ -1,0 +1,184 @@
+package api
+
+// Config is a cluster's configuration, read from slurm.conf and gres.conf, with defaults filled in.
+// Fields are named after slurm.conf's keys, and durations are seconds.
+type Config struct {
+	ClusterName string `json:"cluster_name"`
+	// Admins may change anything: root, SlurmUser, and whoever runs the services.
+	Admins []string `json:"admins,omitempty"`
+
+	FirstJobID    uint64 `json:"first_job_id"`
+	MaxJobCount   int    `json:"max_job_count"`
+	MaxArraySize  int    `json:"max_array_size"`
+	MaxArrayTasks int    `json:"max_array_tasks"`
+	MaxScriptSize int    `json:"max_script_size"`
+	MinJobAge     int    `json:"min_job_age"`
+	KillWait      int    `json:"kill_wait"`
+	// OverTimeLimit is the minutes that a job may overrun, or Unlimited.
+	OverTimeLimit   int  `json:"over_time_limit,omitempty"`
+	SlurmdTimeout   int  `json:"slurmd_timeout"`
+	ReturnToService int  `json:"return_to_service,omitempty"`
+	JobRequeue      bool `json:"job_requeue,omitempty"`
+	JobFileAppend   bool `json:"job_file_append,omitempty"`
+	// EnforcePartLimits is "ALL", "ANY" or "NO".
+	EnforcePartLimits string `json:"enforce_part_limits"`
+	KillInvalidDepend bool   `json:"kill_invalid_depend,omitempty"`
+	// ConfigOverrides trusts the configured size of nodes over what their agents find.
+	ConfigOverrides bool `json:"config_overrides,omitempty"`
+
+	Select    SelectConfig    `json:"select"`
+	Scheduler SchedulerConfig `json:"scheduler"`
+	Priority  PriorityConfig  `json:"priority"`
+	Memory    MemoryLimits    `json:"memory"`
+	Store     StoreFlags      `json:"store"`
+
+	Licenses   []License    `json:"licenses,omitempty"`
+	Nodes      []NodeConfig `json:"nodes,omitempty"`
+	NodeSets   []NodeSet    `json:"node_sets,omitempty"`
+	Partitions []Partition  `json:"partitions,omitempty"`
+
+	// Settings is what "scontrol show config" lists, in order.
+	Settings []Setting `json:"settings,omitempty"`
+}
+
+// Setting is one line of "scontrol show config".
+type Setting struct {
+	Key   string `json:"key"`
+	Value string `json:"value"`
+}
+
+// SelectConfig says what is handed out, from SelectType and SelectTypeParameters.
+type SelectConfig struct {
+	// Unit is the smallest thing that a job gets: "cpu", "core", "socket" or "node".
+	Unit string `json:"unit"`
+	// Memory makes memory a scheduled resource.
+	Memory bool `json:"memory,omitempty"`
+	// LeastLoaded spreads jobs over the emptiest nodes (CR_LLN).
+	LeastLoaded bool `json:"least_loaded,omitempty"`
+}
+
+// SchedulerConfig comes from SchedulerType and SchedulerParameters.
+type SchedulerConfig struct {
+	Backfill bool `json:"backfill,omitempty"`
+	// QueueDepth is default_queue_depth: the jobs that the main loop passes over before it gives up.
+	QueueDepth int `json:"queue_depth"`
+	// BackfillInterval is the longest gap between passes while jobs wait. Changes bring one sooner.
+	BackfillInterval   int `json:"backfill_interval"`
+	BackfillWindow     int `json:"backfill_window"`
+	BackfillResolution int `json:"backfill_resolution"`
+	BackfillMaxJobTest int `json:"backfill_max_job_test"`
+	// BackfillMaxJobUser is the most jobs of one user that a pass considers.
+	BackfillMaxJobUser int `json:"backfill_max_job_user,omitempty"`
+	// RequeueDelay is how long a requeued job waits before it may start again.
+	RequeueDelay int `json:"requeue_delay,omitempty"`
+}
+
+// PriorityConfig comes from PriorityType and the PriorityWeight keys.
+type PriorityConfig struct {
+	Multifactor     bool  `json:"multifactor,omitempty"`
+	WeightPartition int64 `json:"weight_partition,omitempty"`
+}
+
+// MemoryLimits are defaults and ceilings for a job's memory. A partition's replace the cluster's.
+type MemoryLimits struct {
+	DefPerCPU  int64 `json:"def_per_cpu,omitempty"`
+	DefPerNode int64 `json:"def_per_node,omitempty"`
+	MaxPerCPU  int64 `json:"max_per_cpu,omitempty"`
+	MaxPerNode int64 `json:"max_per_node,omitempty"`
+}
+
+// StoreFlags is AccountingStoreFlags: what accounting keeps beyond a job's record.
+type StoreFlags struct {
+	Comment bool `json:"comment,omitempty"`
+	Script  bool `json:"script,omitempty"`
+	Env     bool `json:"env,omitempty"`
+}
+
+// NodeConfig is one node of a NodeName line.
+type NodeConfig struct {
+	Name           string   `json:"name"`
+	Hostname       string   `json:"hostname,omitempty"`
+	Addr           string   `json:"addr,omitempty"`
+	Port           int      `json:"port,omitempty"`
+	CPUs           int      `json:"cpus"`
+	Boards         int      `json:"boards"`
+	Sockets        int      `json:"sockets"`
+	CoresPerSocket int      `json:"cores_per_socket"`
+	ThreadsPerCore int      `json:"threads_per_core"`
+	RealMemory     int64    `json:"real_memory"`
+	MemSpecLimit   int64    `json:"mem_spec_limit,omitempty"`
+	TmpDisk        int64    `json:"tmp_disk,omitempty"`
+	Weight         int64    `json:"weight"`
+	Features       []string `json:"features,omitempty"`
+	Gres           []Gres   `json:"gres,omitempty"`
+	// State is how the node starts out: empty, "CLOUD", "FUTURE", "DOWN", "DRAIN" or "FAIL".
+	State   string `json:"state,omitempty"`
+	Reason  string `json:"reason,omitempty"`
+	Comment string `json:"comment,omitempty"`
+	Extra   string `json:"extra,omitempty"`
+}
+
+// Gres is a node's generic resources of one name and type.
+type Gres struct {
+	Name  string `json:"name"`
+	Type  string `json:"type,omitempty"`
+	Count int64  `json:"count"`
+	// Files and Flags come from gres.conf.
+	Files []string `json:"files,omitempty"`
+	Flags []string `json:"flags,omitempty"`
+}
+
+// NodeSet names a group of nodes, by hostlist or by feature.
+type NodeSet struct {
+	Name    string `json:"name"`
+	Nodes   string `json:"nodes,omitempty"`
+	Feature string `json:"feature,omitempty"`
+}
+
+// PartitionState says whether a partition takes jobs and whether it starts them.
+type PartitionState string
+
+// The states of a partition.
+const (
+	PartitionUp       PartitionState = "UP"
+	PartitionDown     PartitionState = "DOWN"     // takes jobs, starts none
+	PartitionDrain    PartitionState = "DRAIN"    // starts jobs, takes none
+	PartitionInactive PartitionState = "INACTIVE" // neither
+)
+
+// Partition is a PartitionName line.
+type Partition struct {
+	Name string `json:"name"`
+	// Nodes is a hostlist, with ALL and node sets resolved.
+	Nodes   string         `json:"nodes,omitempty"`
+	State   PartitionState `json:"state"`
+	Default bool           `json:"default,omitempty"`
+	Hidden  bool           `json:"hidden,omitempty"`
+	// MaxTime is minutes or Unlimited. So is DefaultTime, which may also be unset.
+	MaxTime     int `json:"max_time"`
+	DefaultTime int `json:"default_time,omitempty"`
+	// OverTimeLimit replaces the cluster's.
+	OverTimeLimit *int `json:"over_time_limit,omitempty"`
+	MinNodes      int  `json:"min_nodes,omitempty"`
+	// MaxNodes and MaxCPUsPerNode may be Unlimited.
+	MaxNodes          int          `json:"max_nodes"`
+	MaxCPUsPerNode    int          `json:"max_cpus_per_node"`
+	Memory            MemoryLimits `json:"memory"`
+	PriorityTier      int          `json:"priority_tier,omitempty"`
+	PriorityJobFactor int          `json:"priority_job_factor,omitempty"`
+	// Exclusive gives every job whole nodes (OverSubscribe=EXCLUSIVE).
+	Exclusive       bool `json:"exclusive,omitempty"`
+	LeastLoaded     bool `json:"least_loaded,omitempty"`
+	RootOnly        bool `json:"root_only,omitempty"`
+	DisableRootJobs bool `json:"disable_root_jobs,omitempty"`
+	// An empty Allow list allows all.
+	AllowGroups   []string `json:"allow_groups,omitempty"`
+	AllowAccounts []string `json:"allow_accounts,omitempty"`
+	DenyAccounts  []string `json:"deny_accounts,omitempty"`
+	AllowQOS      []string `json:"allow_qos,omitempty"`
+	DenyQOS       []string `json:"deny_qos,omitempty"`
+	// Alternate takes the jobs while this partition takes none.
+	Alternate string `json:"alternate,omitempty"`
+	// PreemptMode is shown by scontrol.
+	PreemptMode string `json:"preempt_mode,omitempty"`
+}

@@ -1,0 +1,135 @@
+package api
+
+// JobState is a job's state, in Slurm's words.
+type JobState string
+
+// The states of jobs and steps.
+const (
+	Pending    JobState = "PENDING"
+	Running    JobState = "RUNNING"
+	Completing JobState = "COMPLETING" // told to stop, and its processes have not all gone
+	Completed  JobState = "COMPLETED"
+	Failed     JobState = "FAILED"
+	Cancelled  JobState = "CANCELLED"
+	Timeout    JobState = "TIMEOUT"
+	NodeFail   JobState = "NODE_FAIL"
+	Deadline   JobState = "DEADLINE"
+	Requeued   JobState = "REQUEUED" // an earlier attempt, in history and in notifications
+)
+
+// Finished reports whether the job has ended for good, unless someone requeues it.
+func (s JobState) Finished() bool {
+	return s != Pending && s != Running && s != Completing && s != Requeued
+}
+
+// Exit is how a process ended: by a code, or by a signal.
+type Exit struct {
+	Code   int `json:"code,omitempty"`
+	Signal int `json:"signal,omitempty"`
+}
+
+// Usage is what a step's processes consumed.
+type Usage struct {
+	UserMicros   int64 `json:"user_micros,omitempty"`
+	SystemMicros int64 `json:"system_micros,omitempty"`
+	MaxRSSBytes  int64 `json:"max_rss_bytes,omitempty"`
+	ReadBytes    int64 `json:"read_bytes,omitempty"`
+	WriteBytes   int64 `json:"write_bytes,omitempty"`
+}
+
+// Share is what a job holds on one node.
+type Share struct {
+	Node  string `json:"node"`
+	CPUs  int    `json:"cpus"`
+	Mem   int64  `json:"mem,omitempty"`
+	Tasks int    `json:"tasks,omitempty"`
+}
+
+// Job is a job at one moment. Tasks of an array that have not started share one Job.
+type Job struct {
+	JobID uint64     `json:"job_id"`
+	Array *ArrayPart `json:"array,omitempty"`
+	Owner Owner      `json:"owner"`
+	Spec  JobSpec    `json:"spec"`
+
+	State JobState `json:"state"`
+	// Reason is why the job waits or failed, in Slurm's words. Empty is Slurm's None.
+	Reason string `json:"reason,omitempty"`
+	// Dependency lists what the job still waits for, as squeue prints it.
+	Dependency string `json:"dependency,omitempty"`
+	// Priority is 0 while the job is held.
+	Priority int64 `json:"priority,omitempty"`
+	Restarts int   `json:"restarts,omitempty"`
+
+	SubmitTime   int64 `json:"submit_time"`
+	EligibleTime int64 `json:"eligible_time,omitempty"`
+	// StartTime is the expected start while the job is pending, if there is one.
+	StartTime int64 `json:"start_time,omitempty"`
+	// EndTime is when the time limit falls, until the job has ended.
+	EndTime int64 `json:"end_time,omitempty"`
+
+	// Partition is the one that the job ran in, or else all that it asked for, joined by commas.
+	Partition string `json:"partition,omitempty"`
+	// Nodes, CPUs and Mem are totals: what was allocated, or else the least that would do.
+	Nodes int   `json:"nodes,omitempty"`
+	CPUs  int   `json:"cpus,omitempty"`
+	Mem   int64 `json:"mem,omitempty"`
+	// NodeList is a hostlist of Shares. The script runs on the first share's node.
+	NodeList string  `json:"node_list,omitempty"`
+	Shares   []Share `json:"shares,omitempty"`
+	// PlannedNodes is the hostlist that backfill keeps for a pending job.
+	PlannedNodes string `json:"planned_nodes,omitempty"`
+	Backfilled   bool   `json:"backfilled,omitempty"`
+
+	Exit Exit `json:"exit,omitzero"`
+	// CancelledBy is the uid of whoever cancelled the job.
+	CancelledBy *uint32 `json:"cancelled_by,omitempty"`
+}
+
+// ArrayPart says which tasks of an array a Job stands for.
+type ArrayPart struct {
+	JobID uint64 `json:"job_id"`
+	// Task is the index of a single task. Otherwise Tasks lists the indices, such as "3-6,9".
+	Task     *uint32 `json:"task,omitempty"`
+	Tasks    string  `json:"tasks,omitempty"`
+	Throttle int     `json:"throttle,omitempty"`
+}
+
+// BatchStep is the id of the step that is the batch script.
+const BatchStep = "batch"
+
+// Step is one launch of processes within a job.
+type Step struct {
+	StepID    string   `json:"step_id"`
+	Name      string   `json:"name"`
+	State     JobState `json:"state"`
+	StartTime int64    `json:"start_time,omitempty"`
+	EndTime   int64    `json:"end_time,omitempty"`
+	NodeList  string   `json:"node_list,omitempty"`
+	Nodes     int      `json:"nodes,omitempty"`
+	CPUs      int      `json:"cpus,omitempty"`
+	Mem       int64    `json:"mem,omitempty"`
+	Tasks     int      `json:"tasks,omitempty"`
+	Exit      Exit     `json:"exit,omitzero"`
+	// Usage is missing until the step has ended, and when its node was lost.
+	Usage *Usage `json:"usage,omitempty"`
+}
+
+// JobChanges tells a user which of their jobs changed state in one frame of the log.
+type JobChanges struct {
+	Sequence uint64      `json:"sequence"`
+	Time     int64       `json:"time"`
+	Changes  []JobChange `json:"changes"`
+}
+
+// JobChange is a job's new state.
+type JobChange struct {
+	JobID uint64     `json:"job_id"`
+	Array *ArrayPart `json:"array,omitempty"`
+	State JobState   `json:"state"`
+	// Exit is there once the job has finished.
+	Exit *Exit `json:"exit,omitempty"`
+}
+
+// IsZero reports whether the process succeeded.
+func (e Exit) IsZero() bool { return e == Exit{} }

@@ -1,0 +1,66 @@
+package api
+
+import (
+	"fmt"
+	"net/url"
+	"strings"
+)
+
+//msgp:ignore Op
+
+// Op is a kind of request, and the last token of its subject.
+type Op string
+
+// The requests, by the service that answers them.
+const (
+	OpSubmit Op = "submit" // submission
+
+	OpCancel          Op = "cancel" // scheduling
+	OpControl         Op = "control"
+	OpUpdateJobs      Op = "update_jobs"
+	OpUpdateNodes     Op = "update_nodes"
+	OpUpdatePartition Op = "update_partition"
+	OpReconfigure     Op = "reconfigure"
+
+	OpJobs    Op = "jobs" // gateway
+	OpCluster Op = "cluster"
+	OpScript  Op = "script"
+	OpDiag    Op = "diag"
+	OpPing    Op = "ping"
+
+	OpHistory Op = "history" // accounting
+	OpStored  Op = "stored"
+	OpSQL     Op = "sql"
+)
+
+// RequestSubject is where user sends op.
+func RequestSubject(user string, op Op) string {
+	return "sluice.api." + EscapeName(user) + "." + string(op)
+}
+
+// InboxPrefix is the only prefix under which user may receive replies.
+func InboxPrefix(user string) string { return "_INBOX." + EscapeName(user) }
+
+// JobChangesSubject carries a JobChanges message, in JSON, whenever user's jobs change state.
+func JobChangesSubject(user string) string { return "sluice.jobs." + EscapeName(user) }
+
+// EscapeName turns a user or node name into one subject token. Every byte other than an ASCII
+// letter, a digit, '-' or '_' becomes %XX, so that alice cannot match alice.smith's subjects.
+func EscapeName(name string) string {
+	var token strings.Builder
+	for _, c := range []byte(name) {
+		switch {
+		case 'a' <= c && c <= 'z', 'A' <= c && c <= 'Z', '0' <= c && c <= '9', c == '-', c == '_':
+			token.WriteByte(c)
+		default:
+			fmt.Fprintf(&token, "%%%02X", c)
+		}
+	}
+	return token.String()
+}
+
+// UnescapeName reverses EscapeName. It accepts only the one spelling that EscapeName gives.
+func UnescapeName(token string) (name string, ok bool) {
+	name, err := url.PathUnescape(token)
+	return name, err == nil && name != "" && EscapeName(name) == token
+}
