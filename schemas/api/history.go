@@ -4,8 +4,22 @@ package api
 type HistoryRequest struct {
 	Filter JobFilter `json:"filter"`
 	// Since and Until bound the period in which a job was eligible, or in one of the filter's states.
+	// Without Since it starts at the epoch, and without Until it ends now. Jobs named by id need
+	// not have become eligible.
 	Since int64 `json:"since,omitempty"`
 	Until int64 `json:"until,omitempty"`
+	// Groups are names or gids. Like Filter.Users, which may be uids, any one of them will do.
+	Groups []string `json:"groups,omitempty"`
+	// Reasons selects by Job.Reason, in any letter case. "None" is the empty reason.
+	Reasons []string `json:"reasons,omitempty"`
+	// Constraints are features that the job's constraint names, every one of them.
+	Constraints []string `json:"constraints,omitempty"`
+	// Backfilled selects jobs that were started by backfill, or by the main loop.
+	Backfilled *bool `json:"backfilled,omitempty"`
+	// NodeCount, CPUCount and TimeLimit (in minutes) select by size.
+	NodeCount *Range `json:"node_count,omitempty"`
+	CPUCount  *Range `json:"cpu_count,omitempty"`
+	TimeLimit *Range `json:"time_limit,omitempty"`
 	// Duplicates includes earlier attempts of requeued jobs.
 	Duplicates bool `json:"duplicates,omitempty"`
 	Steps      bool `json:"steps,omitempty"`
@@ -13,7 +27,14 @@ type HistoryRequest struct {
 	After string `json:"after,omitempty"`
 }
 
-// HistoryReply is one page of history.
+// Range is the numbers from Min to Max, both included. Max may be Unlimited.
+type Range struct {
+	Min int `json:"min"`
+	Max int `json:"max"`
+}
+
+// HistoryReply is one page of history. Records come in sacct's order: by job id, with the tasks of
+// an array together under the array's id, and a job's attempts oldest first.
 type HistoryReply struct {
 	Time    int64    `json:"time"`
 	Cluster string   `json:"cluster"`

@@ -2810,8 +2810,8 @@ func (z *HistoryReply) Msgsize() (s int) {
 func (z *HistoryRequest) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(6)
-	var zb0001Mask uint8 /* 6 bits */
+	zb0001Len := uint32(13)
+	var zb0001Mask uint16 /* 13 bits */
 	_ = zb0001Mask
 	if z.Since == 0 {
 		zb0001Len--
@@ -2821,17 +2821,45 @@ func (z *HistoryRequest) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x4
 	}
-	if z.Duplicates == false {
+	if z.Groups == nil {
 		zb0001Len--
 		zb0001Mask |= 0x8
 	}
-	if z.Steps == false {
+	if z.Reasons == nil {
 		zb0001Len--
 		zb0001Mask |= 0x10
 	}
-	if z.After == "" {
+	if z.Constraints == nil {
 		zb0001Len--
 		zb0001Mask |= 0x20
+	}
+	if z.Backfilled == nil {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	if z.NodeCount == nil {
+		zb0001Len--
+		zb0001Mask |= 0x80
+	}
+	if z.CPUCount == nil {
+		zb0001Len--
+		zb0001Mask |= 0x100
+	}
+	if z.TimeLimit == nil {
+		zb0001Len--
+		zb0001Mask |= 0x200
+	}
+	if z.Duplicates == false {
+		zb0001Len--
+		zb0001Mask |= 0x400
+	}
+	if z.Steps == false {
+		zb0001Len--
+		zb0001Mask |= 0x800
+	}
+	if z.After == "" {
+		zb0001Len--
+		zb0001Mask |= 0x1000
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -2856,16 +2884,94 @@ func (z *HistoryRequest) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendInt64(o, z.Until)
 		}
 		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "groups"
+			o = append(o, 0xa6, 0x67, 0x72, 0x6f, 0x75, 0x70, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Groups)))
+			for za0001 := range z.Groups {
+				o = msgp.AppendString(o, z.Groups[za0001])
+			}
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "reasons"
+			o = append(o, 0xa7, 0x72, 0x65, 0x61, 0x73, 0x6f, 0x6e, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Reasons)))
+			for za0002 := range z.Reasons {
+				o = msgp.AppendString(o, z.Reasons[za0002])
+			}
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "constraints"
+			o = append(o, 0xab, 0x63, 0x6f, 0x6e, 0x73, 0x74, 0x72, 0x61, 0x69, 0x6e, 0x74, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Constraints)))
+			for za0003 := range z.Constraints {
+				o = msgp.AppendString(o, z.Constraints[za0003])
+			}
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "backfilled"
+			o = append(o, 0xaa, 0x62, 0x61, 0x63, 0x6b, 0x66, 0x69, 0x6c, 0x6c, 0x65, 0x64)
+			if z.Backfilled == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendBool(o, *z.Backfilled)
+			}
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "node_count"
+			o = append(o, 0xaa, 0x6e, 0x6f, 0x64, 0x65, 0x5f, 0x63, 0x6f, 0x75, 0x6e, 0x74)
+			if z.NodeCount == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				// map header, size 2
+				// string "min"
+				o = append(o, 0x82, 0xa3, 0x6d, 0x69, 0x6e)
+				o = msgp.AppendInt(o, z.NodeCount.Min)
+				// string "max"
+				o = append(o, 0xa3, 0x6d, 0x61, 0x78)
+				o = msgp.AppendInt(o, z.NodeCount.Max)
+			}
+		}
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "cpu_count"
+			o = append(o, 0xa9, 0x63, 0x70, 0x75, 0x5f, 0x63, 0x6f, 0x75, 0x6e, 0x74)
+			if z.CPUCount == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				// map header, size 2
+				// string "min"
+				o = append(o, 0x82, 0xa3, 0x6d, 0x69, 0x6e)
+				o = msgp.AppendInt(o, z.CPUCount.Min)
+				// string "max"
+				o = append(o, 0xa3, 0x6d, 0x61, 0x78)
+				o = msgp.AppendInt(o, z.CPUCount.Max)
+			}
+		}
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
+			// string "time_limit"
+			o = append(o, 0xaa, 0x74, 0x69, 0x6d, 0x65, 0x5f, 0x6c, 0x69, 0x6d, 0x69, 0x74)
+			if z.TimeLimit == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				// map header, size 2
+				// string "min"
+				o = append(o, 0x82, 0xa3, 0x6d, 0x69, 0x6e)
+				o = msgp.AppendInt(o, z.TimeLimit.Min)
+				// string "max"
+				o = append(o, 0xa3, 0x6d, 0x61, 0x78)
+				o = msgp.AppendInt(o, z.TimeLimit.Max)
+			}
+		}
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
 			// string "duplicates"
 			o = append(o, 0xaa, 0x64, 0x75, 0x70, 0x6c, 0x69, 0x63, 0x61, 0x74, 0x65, 0x73)
 			o = msgp.AppendBool(o, z.Duplicates)
 		}
-		if (zb0001Mask & 0x10) == 0 { // if not omitted
+		if (zb0001Mask & 0x800) == 0 { // if not omitted
 			// string "steps"
 			o = append(o, 0xa5, 0x73, 0x74, 0x65, 0x70, 0x73)
 			o = msgp.AppendBool(o, z.Steps)
 		}
-		if (zb0001Mask & 0x20) == 0 { // if not omitted
+		if (zb0001Mask & 0x1000) == 0 { // if not omitted
 			// string "after"
 			o = append(o, 0xa5, 0x61, 0x66, 0x74, 0x65, 0x72)
 			o = msgp.AppendString(o, z.After)
@@ -2910,6 +3016,218 @@ func (z *HistoryRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Until")
 				return
 			}
+		case "groups":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Groups")
+				return
+			}
+			if cap(z.Groups) >= int(zb0002) {
+				z.Groups = (z.Groups)[:zb0002]
+			} else {
+				z.Groups = make([]string, zb0002)
+			}
+			for za0001 := range z.Groups {
+				z.Groups[za0001], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Groups", za0001)
+					return
+				}
+			}
+		case "reasons":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Reasons")
+				return
+			}
+			if cap(z.Reasons) >= int(zb0003) {
+				z.Reasons = (z.Reasons)[:zb0003]
+			} else {
+				z.Reasons = make([]string, zb0003)
+			}
+			for za0002 := range z.Reasons {
+				z.Reasons[za0002], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Reasons", za0002)
+					return
+				}
+			}
+		case "constraints":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Constraints")
+				return
+			}
+			if cap(z.Constraints) >= int(zb0004) {
+				z.Constraints = (z.Constraints)[:zb0004]
+			} else {
+				z.Constraints = make([]string, zb0004)
+			}
+			for za0003 := range z.Constraints {
+				z.Constraints[za0003], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Constraints", za0003)
+					return
+				}
+			}
+		case "backfilled":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Backfilled = nil
+			} else {
+				if z.Backfilled == nil {
+					z.Backfilled = new(bool)
+				}
+				*z.Backfilled, bts, err = msgp.ReadBoolBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Backfilled")
+					return
+				}
+			}
+		case "node_count":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.NodeCount = nil
+			} else {
+				if z.NodeCount == nil {
+					z.NodeCount = new(Range)
+				}
+				var zb0005 uint32
+				zb0005, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "NodeCount")
+					return
+				}
+				for zb0005 > 0 {
+					zb0005--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "NodeCount")
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "min":
+						z.NodeCount.Min, bts, err = msgp.ReadIntBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "NodeCount", "Min")
+							return
+						}
+					case "max":
+						z.NodeCount.Max, bts, err = msgp.ReadIntBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "NodeCount", "Max")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "NodeCount")
+							return
+						}
+					}
+				}
+			}
+		case "cpu_count":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.CPUCount = nil
+			} else {
+				if z.CPUCount == nil {
+					z.CPUCount = new(Range)
+				}
+				var zb0006 uint32
+				zb0006, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "CPUCount")
+					return
+				}
+				for zb0006 > 0 {
+					zb0006--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "CPUCount")
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "min":
+						z.CPUCount.Min, bts, err = msgp.ReadIntBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "CPUCount", "Min")
+							return
+						}
+					case "max":
+						z.CPUCount.Max, bts, err = msgp.ReadIntBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "CPUCount", "Max")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "CPUCount")
+							return
+						}
+					}
+				}
+			}
+		case "time_limit":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.TimeLimit = nil
+			} else {
+				if z.TimeLimit == nil {
+					z.TimeLimit = new(Range)
+				}
+				var zb0007 uint32
+				zb0007, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "TimeLimit")
+					return
+				}
+				for zb0007 > 0 {
+					zb0007--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "TimeLimit")
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "min":
+						z.TimeLimit.Min, bts, err = msgp.ReadIntBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "TimeLimit", "Min")
+							return
+						}
+					case "max":
+						z.TimeLimit.Max, bts, err = msgp.ReadIntBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "TimeLimit", "Max")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "TimeLimit")
+							return
+						}
+					}
+				}
+			}
 		case "duplicates":
 			z.Duplicates, bts, err = msgp.ReadBoolBytes(bts)
 			if err != nil {
@@ -2942,7 +3260,43 @@ func (z *HistoryRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *HistoryRequest) Msgsize() (s int) {
-	s = 1 + 7 + z.Filter.Msgsize() + 6 + msgp.Int64Size + 6 + msgp.Int64Size + 11 + msgp.BoolSize + 6 + msgp.BoolSize + 6 + msgp.StringPrefixSize + len(z.After)
+	s = 1 + 7 + z.Filter.Msgsize() + 6 + msgp.Int64Size + 6 + msgp.Int64Size + 7 + msgp.ArrayHeaderSize
+	for za0001 := range z.Groups {
+		s += msgp.StringPrefixSize + len(z.Groups[za0001])
+	}
+	s += 8 + msgp.ArrayHeaderSize
+	for za0002 := range z.Reasons {
+		s += msgp.StringPrefixSize + len(z.Reasons[za0002])
+	}
+	s += 12 + msgp.ArrayHeaderSize
+	for za0003 := range z.Constraints {
+		s += msgp.StringPrefixSize + len(z.Constraints[za0003])
+	}
+	s += 11
+	if z.Backfilled == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.BoolSize
+	}
+	s += 11
+	if z.NodeCount == nil {
+		s += msgp.NilSize
+	} else {
+		s += 1 + 4 + msgp.IntSize + 4 + msgp.IntSize
+	}
+	s += 10
+	if z.CPUCount == nil {
+		s += msgp.NilSize
+	} else {
+		s += 1 + 4 + msgp.IntSize + 4 + msgp.IntSize
+	}
+	s += 11
+	if z.TimeLimit == nil {
+		s += msgp.NilSize
+	} else {
+		s += 1 + 4 + msgp.IntSize + 4 + msgp.IntSize
+	}
+	s += 11 + msgp.BoolSize + 6 + msgp.BoolSize + 6 + msgp.StringPrefixSize + len(z.After)
 	return
 }
 
@@ -8430,6 +8784,67 @@ func (z PriorityConfig) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z Range) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 2
+	// string "min"
+	o = append(o, 0x82, 0xa3, 0x6d, 0x69, 0x6e)
+	o = msgp.AppendInt(o, z.Min)
+	// string "max"
+	o = append(o, 0xa3, 0x6d, 0x61, 0x78)
+	o = msgp.AppendInt(o, z.Max)
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Range) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "min":
+			z.Min, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Min")
+				return
+			}
+		case "max":
+			z.Max, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Max")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z Range) Msgsize() (s int) {
+	s = 1 + 4 + msgp.IntSize + 4 + msgp.IntSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z ReconfigureRequest) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
@@ -8974,6 +9389,254 @@ func (z *Resources) UnmarshalMsg(bts []byte) (o []byte, err error) {
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Resources) Msgsize() (s int) {
 	s = 1 + 10 + msgp.IntSize + 10 + msgp.IntSize + 6 + msgp.IntSize + 15 + msgp.IntSize + 14 + msgp.IntSize + 9 + msgp.IntSize + 13 + msgp.Int64Size + 12 + msgp.Int64Size + 9 + msgp.Int64Size + 11 + msgp.StringPrefixSize + len(z.Constraint) + 9 + msgp.StringPrefixSize + len(z.Required) + 9 + msgp.StringPrefixSize + len(z.Excluded) + 10 + msgp.BoolSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z SQLColumn) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 2
+	// string "name"
+	o = append(o, 0x82, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+	o = msgp.AppendString(o, z.Name)
+	// string "type"
+	o = append(o, 0xa4, 0x74, 0x79, 0x70, 0x65)
+	o = msgp.AppendString(o, z.Type)
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *SQLColumn) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "name":
+			z.Name, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Name")
+				return
+			}
+		case "type":
+			z.Type, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Type")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z SQLColumn) Msgsize() (s int) {
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.Name) + 5 + msgp.StringPrefixSize + len(z.Type)
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *SQLReply) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 2
+	// string "columns"
+	o = append(o, 0x82, 0xa7, 0x63, 0x6f, 0x6c, 0x75, 0x6d, 0x6e, 0x73)
+	o = msgp.AppendArrayHeader(o, uint32(len(z.Columns)))
+	for za0001 := range z.Columns {
+		// map header, size 2
+		// string "name"
+		o = append(o, 0x82, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+		o = msgp.AppendString(o, z.Columns[za0001].Name)
+		// string "type"
+		o = append(o, 0xa4, 0x74, 0x79, 0x70, 0x65)
+		o = msgp.AppendString(o, z.Columns[za0001].Type)
+	}
+	// string "rows"
+	o = append(o, 0xa4, 0x72, 0x6f, 0x77, 0x73)
+	o = msgp.AppendArrayHeader(o, uint32(len(z.Rows)))
+	for za0002 := range z.Rows {
+		o = msgp.AppendString(o, z.Rows[za0002])
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *SQLReply) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "columns":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Columns")
+				return
+			}
+			if cap(z.Columns) >= int(zb0002) {
+				z.Columns = (z.Columns)[:zb0002]
+			} else {
+				z.Columns = make([]SQLColumn, zb0002)
+			}
+			for za0001 := range z.Columns {
+				var zb0003 uint32
+				zb0003, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Columns", za0001)
+					return
+				}
+				for zb0003 > 0 {
+					zb0003--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Columns", za0001)
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "name":
+						z.Columns[za0001].Name, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Columns", za0001, "Name")
+							return
+						}
+					case "type":
+						z.Columns[za0001].Type, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Columns", za0001, "Type")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Columns", za0001)
+							return
+						}
+					}
+				}
+			}
+		case "rows":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Rows")
+				return
+			}
+			if cap(z.Rows) >= int(zb0004) {
+				z.Rows = (z.Rows)[:zb0004]
+			} else {
+				z.Rows = make([]string, zb0004)
+			}
+			for za0002 := range z.Rows {
+				z.Rows[za0002], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Rows", za0002)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *SQLReply) Msgsize() (s int) {
+	s = 1 + 8 + msgp.ArrayHeaderSize
+	for za0001 := range z.Columns {
+		s += 1 + 5 + msgp.StringPrefixSize + len(z.Columns[za0001].Name) + 5 + msgp.StringPrefixSize + len(z.Columns[za0001].Type)
+	}
+	s += 5 + msgp.ArrayHeaderSize
+	for za0002 := range z.Rows {
+		s += msgp.StringPrefixSize + len(z.Rows[za0002])
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z SQLRequest) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 1
+	// string "query"
+	o = append(o, 0x81, 0xa5, 0x71, 0x75, 0x65, 0x72, 0x79)
+	o = msgp.AppendString(o, z.Query)
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *SQLRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "query":
+			z.Query, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Query")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z SQLRequest) Msgsize() (s int) {
+	s = 1 + 6 + msgp.StringPrefixSize + len(z.Query)
 	return
 }
 
@@ -9871,6 +10534,200 @@ func (z *StoreFlags) UnmarshalMsg(bts []byte) (o []byte, err error) {
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z StoreFlags) Msgsize() (s int) {
 	s = 1 + 8 + msgp.BoolSize + 7 + msgp.BoolSize + 4 + msgp.BoolSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z StoredKind) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	o = msgp.AppendString(o, string(z))
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *StoredKind) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	{
+		var zb0001 string
+		zb0001, bts, err = msgp.ReadStringBytes(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		(*z) = StoredKind(zb0001)
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z StoredKind) Msgsize() (s int) {
+	s = msgp.StringPrefixSize + len(string(z))
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *StoredReply) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(2)
+	var zb0001Mask uint8 /* 2 bits */
+	_ = zb0001Mask
+	if z.Script == "" {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Env == nil {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "script"
+			o = append(o, 0xa6, 0x73, 0x63, 0x72, 0x69, 0x70, 0x74)
+			o = msgp.AppendString(o, z.Script)
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "env"
+			o = append(o, 0xa3, 0x65, 0x6e, 0x76)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Env)))
+			for za0001 := range z.Env {
+				o = msgp.AppendString(o, z.Env[za0001])
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *StoredReply) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "script":
+			z.Script, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Script")
+				return
+			}
+		case "env":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Env")
+				return
+			}
+			if cap(z.Env) >= int(zb0002) {
+				z.Env = (z.Env)[:zb0002]
+			} else {
+				z.Env = make([]string, zb0002)
+			}
+			for za0001 := range z.Env {
+				z.Env[za0001], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Env", za0001)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *StoredReply) Msgsize() (s int) {
+	s = 1 + 7 + msgp.StringPrefixSize + len(z.Script) + 4 + msgp.ArrayHeaderSize
+	for za0001 := range z.Env {
+		s += msgp.StringPrefixSize + len(z.Env[za0001])
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z StoredRequest) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 2
+	// string "job_id"
+	o = append(o, 0x82, 0xa6, 0x6a, 0x6f, 0x62, 0x5f, 0x69, 0x64)
+	o = msgp.AppendUint64(o, z.JobID)
+	// string "kind"
+	o = append(o, 0xa4, 0x6b, 0x69, 0x6e, 0x64)
+	o = msgp.AppendString(o, string(z.Kind))
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *StoredRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "job_id":
+			z.JobID, bts, err = msgp.ReadUint64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "JobID")
+				return
+			}
+		case "kind":
+			{
+				var zb0002 string
+				zb0002, bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Kind")
+					return
+				}
+				z.Kind = StoredKind(zb0002)
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z StoredRequest) Msgsize() (s int) {
+	s = 1 + 7 + msgp.Uint64Size + 5 + msgp.StringPrefixSize + len(string(z.Kind))
 	return
 }
 
