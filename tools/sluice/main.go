@@ -1,0 +1,19 @@
+// Command sluice is every client command in one binary. It acts as the command that it is called
+// by, so a link named sbatch is sbatch, and so is "sluice sbatch".
+package main
+
+import (
+	"context"
+	"os"
+
+	"github.com/sluice-hpc/sluice/tools/commands"
+)
+
+func main() {
+	ctx := context.Background()
+	status, found := commands.Run(ctx, os.Args)
+	if !found {
+		status = commands.RunProgram(ctx, os.Args[1:])
+	}
+	os.Exit(status)
+}
