@@ -1,0 +1,93 @@
+// Package jobref reads and writes the ways that people name jobs, array tasks and steps.
+package jobref
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/sluice-hpc/sluice/internal/taskset"
+	"github.com/sluice-hpc/sluice/schemas/api"
+)
+
+// Ref names a job, some tasks of an array, or a step of either.
+type Ref struct {
+	ID uint64
+	// Tasks is nil for the whole job or array, which "41_*" also means.
+	Tasks *taskset.Set
+	// Step is empty, a number, "batch", "extern" or "interactive".
+	Step string
+}
+
+// Parse reads "41", "41_7", "41_[1-3]", "41_*", and any of them with a step, as in "41.batch". It
+// takes whatever Format writes, so a throttle is allowed and means nothing.
+func Parse(text string) (Ref, error) {
+	job, step, hasStep := strings.Cut(text, ".")
+	idText, tasks, hasTasks := strings.Cut(job, "_")
+	id, err := strconv.ParseUint(idText, 10, 64)
+	if err != nil || id == 0 {
+		return Ref{}, fmt.Errorf("invalid job id %.40q", text)
+	}
+	ref := Ref{ID: id}
+	if hasStep {
+		if ref.Step = parseStep(step); ref.Step == "" {
+			return Ref{}, fmt.Errorf("invalid step id in %.40q", text)
+		}
+	}
+	if hasTasks && tasks != "*" {
+		if ref.Tasks, _, err = taskset.ParseArray(tasks); err != nil {
+			return Ref{}, fmt.Errorf("invalid job id %.40q: %w", text, err)
+		}
+	}
+	return ref, nil
+}
+
+// parseStep returns the step's usual spelling, or "" if text is not a step.
+func parseStep(text string) string {
+	if number, err := strconv.ParseUint(text, 10, 32); err == nil {
+		return strconv.FormatUint(number, 10)
+	}
+	switch name := strings.ToLower(text); name {
+	case api.BatchStep, "extern", "interactive":
+		return name
+	}
+	return ""
+}
+
+// SplitList splits at the commas and white space that are outside brackets, and drops empty items.
+func SplitList(list string) []string {
+	var items []string
+	start, inside := 0, false
+	for i, c := range list {
+		switch {
+		case c == '[' || c == ']':
+			inside = c == '['
+		case !inside && strings.ContainsRune(", \t\r\n", c):
+			if i > start {
+				items = append(items, list[start:i])
+			}
+			start = i + 1
+		}
+	}
+	if start < len(list) {
+		items = append(items, list[start:])
+	}
+	return items
+}
+
+// Format names a job as squeue does: "41", "41_7" or "41_[3-6%2]".
+func Format(job *api.Job) string {
+	array := job.Array
+	if array == nil {
+		return strconv.FormatUint(job.JobID, 10)
+	}
+	id := strconv.FormatUint(array.JobID, 10)
+	switch {
+	case array.Task != nil:
+		return id + "_" + strconv.FormatUint(uint64(*array.Task), 10)
+	case array.Throttle > 0:
+		return id + "_[" + array.Tasks + "%" + strconv.Itoa(array.Throttle) + "]"
+	default:
+		return id + "_[" + array.Tasks + "]"
+	}
+}
