@@ -1,0 +1,66 @@
+package eventlog
+
+import (
+	"context"
+	"fmt"
+	"sync"
+)
+
+// headLookups lets all who wait for the head share one look-up. A caller joins the next look-up and
+// never the one in flight, which may have been answered before the caller's change was acknowledged.
+type headLookups struct {
+	mu      sync.Mutex
+	next    *headLookup
+	running bool
+}
+
+type headLookup struct {
+	done chan struct{}
+	seq  uint64
+	err  error
+}
+
+// Head returns a sequence that covers every append acknowledged before the call.
+func (l *Log) Head(ctx context.Context) (uint64, error) {
+	l.heads.mu.Lock()
+	if l.heads.next == nil {
+		l.heads.next = &headLookup{done: make(chan struct{})}
+	}
+	lookup := l.heads.next
+	if !l.heads.running {
+		l.heads.running = true
+		go l.lookUpHeads()
+	}
+	l.heads.mu.Unlock()
+
+	select {
+	case <-lookup.done:
+		return lookup.seq, lookup.err
+	case <-ctx.Done():
+		return 0, ctx.Err()
+	}
+}
+
+func (l *Log) lookUpHeads() {
+	for {
+		l.heads.mu.Lock()
+		lookup := l.heads.next
+		l.heads.next, l.heads.running = nil, lookup != nil
+		l.heads.mu.Unlock()
+		if lookup == nil {
+			return
+		}
+		lookup.seq, lookup.err = l.askHead()
+		close(lookup.done)
+	}
+}
+
+func (l *Log) askHead() (uint64, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
+	defer cancel()
+	stream, err := l.js.Stream(ctx, StreamName)
+	if err != nil {
+		return 0, fmt.Errorf("find the log's head: %w", err)
+	}
+	return stream.CachedInfo().State.LastSeq, nil
+}

@@ -1,0 +1,65 @@
+package events
+
+// makers has one entry for each kind of event.
+var makers = byKind(
+	maker[RequestAnswered],
+	maker[JobSubmitted],
+	maker[ArraySplit],
+	maker[ArrayThrottled],
+	maker[JobHeld],
+	maker[JobReleased],
+	maker[JobUpdated],
+	maker[JobAllocated],
+	maker[JobSignalled],
+	maker[JobStopOrdered],
+	maker[JobFinished],
+	maker[JobRequeued],
+	maker[NodeRegistered],
+	maker[NodeLost],
+	maker[RunStarted],
+	maker[RunEnded],
+	maker[Configured],
+	maker[PartitionDefined],
+	maker[PartitionDeleted],
+	maker[NodesRedefined],
+	maker[NodesOrdered],
+)
+
+func maker[T any, P interface {
+	*T
+	Event
+}]() Event {
+	return P(new(T))
+}
+
+func byKind(all ...func() Event) map[string]func() Event {
+	table := make(map[string]func() Event, len(all))
+	for _, newEvent := range all {
+		table[newEvent().Kind()] = newEvent
+	}
+	return table
+}
+
+//revive:disable:exported Each Kind below implements Event.
+
+func (*RequestAnswered) Kind() string  { return "request_answered" }
+func (*JobSubmitted) Kind() string     { return "job_submitted" }
+func (*ArraySplit) Kind() string       { return "array_split" }
+func (*ArrayThrottled) Kind() string   { return "array_throttled" }
+func (*JobHeld) Kind() string          { return "job_held" }
+func (*JobReleased) Kind() string      { return "job_released" }
+func (*JobUpdated) Kind() string       { return "job_updated" }
+func (*JobAllocated) Kind() string     { return "job_allocated" }
+func (*JobSignalled) Kind() string     { return "job_signalled" }
+func (*JobStopOrdered) Kind() string   { return "job_stop_ordered" }
+func (*JobFinished) Kind() string      { return "job_finished" }
+func (*JobRequeued) Kind() string      { return "job_requeued" }
+func (*NodeRegistered) Kind() string   { return "node_registered" }
+func (*NodeLost) Kind() string         { return "node_lost" }
+func (*RunStarted) Kind() string       { return "run_started" }
+func (*RunEnded) Kind() string         { return "run_ended" }
+func (*Configured) Kind() string       { return "configured" }
+func (*PartitionDefined) Kind() string { return "partition_defined" }
+func (*PartitionDeleted) Kind() string { return "partition_deleted" }
+func (*NodesRedefined) Kind() string   { return "nodes_redefined" }
+func (*NodesOrdered) Kind() string     { return "nodes_ordered" }

@@ -1,0 +1,33 @@
+package events
+
+import (
+	"github.com/sluice-hpc/sluice/schemas/api"
+	"github.com/sluice-hpc/sluice/schemas/nodeapi"
+)
+
+// NodeRegistered says that a node's agent has started or come back. The node service writes
+// everything in this file.
+type NodeRegistered struct {
+	Node    string      `json:"node"`
+	Machine api.Machine `json:"machine"`
+	// Returned puts a node that was down back in service, as ReturnToService allows.
+	Returned bool `json:"returned,omitempty"`
+	// Fault drains a machine that is smaller than its configuration, and says why.
+	Fault string `json:"fault,omitempty"`
+}
+
+// NodeLost says that a node has been silent for SlurmdTimeout. It is then down.
+type NodeLost struct {
+	Node string `json:"node"`
+}
+
+// RunStarted says that a run's script was launched.
+type RunStarted struct {
+	Run nodeapi.RunID `json:"run"`
+}
+
+// RunEnded says how a run ended. The first one for a run stands.
+type RunEnded struct {
+	Run nodeapi.RunID  `json:"run"`
+	End nodeapi.RunEnd `json:"end"`
+}
