@@ -1,0 +1,31 @@
+package bus
+
+import (
+	"fmt"
+
+	"github.com/nats-io/jwt/v2"
+
+	"github.com/sluice-hpc/sluice/internal/identity"
+	"github.com/sluice-hpc/sluice/schemas/api"
+	"github.com/sluice-hpc/sluice/schemas/nodeapi"
+)
+
+// grantRights fills in the account that who joins, and the subjects that it may use there. The
+// grant has no expiry, since that would cut a connection that outlives its token.
+func grantRights(grant *jwt.UserClaims, who identity.Principal) error {
+	grant.Name, grant.Audience = who.Name, clusterAccount
+	switch who.Role {
+	case identity.RoleUser:
+		grant.Pub.Allow.Add(api.RequestSubject(who.Name, "*"))
+		grant.Sub.Allow.Add(api.InboxPrefix(who.Name)+".>", api.JobChangesSubject(who.Name))
+	case identity.RoleAgent:
+		grant.Pub.Allow.Add(nodeapi.RequestSubject(who.Name, "*"))
+		grant.Sub.Allow.Add(nodeapi.InboxPrefix(who.Name)+".>", nodeapi.OrdersSubject(who.Name))
+	case identity.RoleService:
+	case identity.RoleLog:
+		grant.Audience = logAccount
+	default:
+		return fmt.Errorf("unknown role %q", who.Role)
+	}
+	return nil
+}

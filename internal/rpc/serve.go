@@ -1,0 +1,153 @@
+package rpc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"strings"
+	"sync/atomic"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/sluice-hpc/sluice/schemas/api"
+	"github.com/sluice-hpc/sluice/schemas/nodeapi"
+)
+
+// Requests that wait for a busy handler are bounded. Past the bound they are dropped, and their
+// senders try again.
+const (
+	maxWaitingRequests = 100_000
+	maxWaitingBytes    = 32 * api.MaxMessageBytes
+)
+
+// Call is one request. It may be answered at any time and from any goroutine. Only the first
+// answer is sent.
+type Call struct {
+	// Caller is the user or the node that sent the request.
+	Caller string
+	Op     api.Op
+
+	conn     *nats.Conn
+	body     []byte
+	replyTo  string
+	answered atomic.Bool
+}
+
+// ServeUsers hands users' requests for op to handle, one at a time. Instances of a service share
+// the requests between them.
+func ServeUsers(nc *nats.Conn, op api.Op, handle func(*Call)) (*nats.Subscription, error) {
+	return serve(nc, op, audience{api.RequestSubject, api.InboxPrefix}, handle)
+}
+
+// ServeAgents is ServeUsers for agents' requests.
+func ServeAgents(nc *nats.Conn, op api.Op, handle func(*Call)) (*nats.Subscription, error) {
+	return serve(nc, op, audience{nodeapi.RequestSubject, nodeapi.InboxPrefix}, handle)
+}
+
+// audience is where one sort of caller sends requests and gets replies.
+type audience struct {
+	subject func(caller string, op api.Op) string
+	inbox   func(caller string) string
+}
+
+// callerToken is the place of the caller's name among the tokens of a request's subject.
+const callerToken = 2
+
+func (a audience) anyCaller(op api.Op) string {
+	tokens := strings.Split(a.subject("caller", op), ".")
+	tokens[callerToken] = "*"
+	return strings.Join(tokens, ".")
+}
+
+// caller names the sender of msg, unless the reply would go outside that sender's inbox. The bus
+// does not check reply subjects, so answering would let anyone make a service publish anywhere.
+func (a audience) caller(msg *nats.Msg) (string, bool) {
+	name, ok := api.UnescapeName(strings.Split(msg.Subject, ".")[callerToken])
+	return name, ok && strings.HasPrefix(msg.Reply, a.inbox(name)+".")
+}
+
+func serve(nc *nats.Conn, op api.Op, from audience, handle func(*Call)) (*nats.Subscription, error) {
+	sub, err := nc.QueueSubscribe(from.anyCaller(op), string(op), func(msg *nats.Msg) {
+		caller, ok := from.caller(msg)
+		if !ok {
+			slog.Debug("dropped a request whose reply subject is outside its sender's inbox", "subject", msg.Subject)
+			return
+		}
+		call := &Call{Caller: caller, Op: op, conn: nc, body: msg.Data, replyTo: msg.Reply}
+		defer call.survivePanic()
+		handle(call)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("serve %s: %w", op, err)
+	}
+	if err := errors.Join(sub.SetPendingLimits(maxWaitingRequests, maxWaitingBytes), nc.Flush()); err != nil {
+		return nil, fmt.Errorf("serve %s: %w", op, errors.Join(err, sub.Unsubscribe()))
+	}
+	return sub, nil
+}
+
+func (c *Call) survivePanic() {
+	if cause := recover(); cause != nil {
+		slog.Error("a request's handler panicked", "op", c.Op, "caller", c.Caller, "panic", cause, "stack", string(debug.Stack()))
+		c.Refuse(api.Errorf(api.CodeInternal, "Internal error: the cluster's log file has the details"))
+	}
+}
+
+// Size is the request's length in bytes.
+func (c *Call) Size() int { return len(c.body) }
+
+// Decode reads the request. Its error is fit for Refuse.
+func (c *Call) Decode(into Message) error {
+	if refusal := decode(c.body, into); refusal != nil {
+		return refusal
+	}
+	return nil
+}
+
+// Reply answers in the request's encoding.
+func (c *Call) Reply(reply Message) {
+	if c.answered.Swap(true) {
+		return
+	}
+	if err := c.send(reply); err != nil {
+		// A closed connection fails this too, and then the caller's retry finds another instance.
+		_ = c.send(&api.Refusal{Error: asRefusal(err)})
+	}
+}
+
+// Refuse answers with err. One that is not an *api.Error is reported as internal.
+func (c *Call) Refuse(err error) { c.Reply(&api.Refusal{Error: asRefusal(err)}) }
+
+func (c *Call) send(reply Message) (err error) {
+	var body []byte
+	if isMessagePack(c.body) {
+		body, err = reply.MarshalMsg(nil)
+	} else {
+		body, err = encodeJSON(reply)
+	}
+	if err != nil {
+		return err
+	}
+	if len(body) > api.MaxMessageBytes {
+		return tooLarge("reply", len(body))
+	}
+	return c.conn.Publish(c.replyTo, body)
+}
+
+func asRefusal(err error) *api.Error {
+	var refusal *api.Error
+	switch {
+	case errors.As(err, &refusal):
+		return refusal
+	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
+		return api.Errorf(api.CodeUnavailable, "The service is busy or stopping")
+	default:
+		return api.Errorf(api.CodeInternal, "Internal error: %v", err)
+	}
+}
+
+func tooLarge(what string, size int) *api.Error {
+	return api.Errorf(api.CodeTooLarge, "The %s is %d bytes, and a message holds at most %d", what, size, api.MaxMessageBytes)
+}
