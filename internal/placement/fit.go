@@ -1,0 +1,171 @@
+package placement
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/sluice-hpc/sluice/schemas/api"
+)
+
+// lookahead is how many nodes past the first usable one are searched for a tighter fit. Packing
+// keeps whole nodes free, and the bound keeps the cost of a fit the same on any size of cluster.
+const lookahead = 16
+
+// Fit chooses nodes for the request, if what is free allows any choice. It may ask about a node more
+// than once. Memory is given to the job whether or not it is scheduled, but only counts where it is.
+func (r *Request) Fit(free func(node int) Free) ([]api.Share, bool) {
+	if r.overLimit {
+		return nil, false
+	}
+	var few [4]offer
+	s := search{Request: r, runs: r.part.runs, free: free}
+	chosen, ok := s.choose(few[:0])
+	if !ok {
+		return nil, false
+	}
+	return r.shares(chosen), true
+}
+
+// A search looks for a request's nodes.
+type search struct {
+	*Request
+	runs []run
+	free func(node int) Free
+	// anyWillDo settles for the first and smallest choice.
+	anyWillDo bool
+	// option is the one being tried, of a constraint such as [rack1|rack2].
+	option int
+}
+
+// choose returns the nodes, in buf if they fit there. Of a constraint's options, the one with the
+// lightest nodes wins.
+func (s *search) choose(buf []offer) (best []offer, found bool) {
+	if s.minNodes > s.maxNodes {
+		return nil, false
+	}
+	for s.option = range max(len(s.constraint.options), 1) {
+		chosen, ok := s.chooseForOption(buf)
+		if !ok || found && heaviest(chosen) >= heaviest(best) {
+			continue
+		}
+		best, found, buf = chosen, true, nil
+		if s.anyWillDo || heaviest(best) == s.runs[0].shape.weight {
+			break
+		}
+	}
+	return best, found
+}
+
+func heaviest(chosen []offer) int64 {
+	weight := chosen[0].shape.weight
+	for _, o := range chosen {
+		weight = max(weight, o.shape.weight)
+	}
+	return weight
+}
+
+func (s *search) chooseForOption(chosen []offer) ([]offer, bool) {
+	for _, node := range s.required {
+		o := s.offerOf(node, s.part.site.shapes[node])
+		if o.room == 0 || !s.part.Has(node) || !s.admits(o.shape) {
+			return nil, false
+		}
+		chosen = append(chosen, o)
+	}
+	offers := cursor{search: s, runs: s.runs}
+	spread := !s.anyWillDo && (s.part.LeastLoaded || s.part.site.Config.Select.LeastLoaded)
+	switch {
+	case spread && !s.enough(len(chosen), totalRoom(chosen)):
+		offers.rank(func(a, b offer) int {
+			return cmp.Or(cmp.Compare(a.shape.weight, b.shape.weight), cmp.Compare(b.idle, a.idle))
+		})
+	case !s.anyWillDo && s.wantNodes == 1 && len(chosen) == 0 && len(s.constraint.counts) == 0:
+		if !offers.peek() {
+			return nil, false
+		}
+		if o, ok := s.tightest(offers); ok {
+			return append(chosen, o), true
+		}
+	}
+	if len(s.constraint.counts) > 0 {
+		return s.chooseCounted(chosen, offers)
+	}
+	return s.fill(chosen, offers)
+}
+
+// admits reports whether nodes of this shape could ever be of use.
+func (s *search) admits(sh *shape) bool {
+	return sh.tmpDisk >= s.tmpDisk && s.room(sh, sh.capacity) > 0 && s.constraint.allows(sh, s.option)
+}
+
+func (s *search) offerOf(node int, sh *shape) offer {
+	free := s.free(node)
+	return offer{node: node, shape: sh, idle: free.CPUs, room: s.room(sh, free)}
+}
+
+// tightest finds the fullest node that takes the whole job, among the lightest few.
+func (s *search) tightest(offers cursor) (best offer, found bool) {
+	first, _ := offers.next()
+	offers.stopAfter(lookahead)
+	for o, ok := first, true; ok && o.shape.weight == first.shape.weight; o, ok = offers.next() {
+		if o.room >= s.tasks && (!found || o.idle < best.idle) {
+			best, found = o, true
+			if o.idle == s.cpus(o.shape, s.tasks) {
+				break
+			}
+		}
+	}
+	return best, found
+}
+
+// enough reports whether so many nodes with room for so many tasks end the search.
+func (s *search) enough(nodes, room int) bool {
+	return room >= s.tasks && (nodes >= s.wantNodes || s.anyWillDo && nodes >= s.minNodes)
+}
+
+// fill adds nodes to those that must stay until there are enough. Once it has the most that the job
+// may have, it trades the smallest for larger ones.
+func (s *search) fill(chosen []offer, offers cursor) ([]offer, bool) {
+	fixed, room := len(chosen), totalRoom(chosen)
+	if fixed > s.maxNodes {
+		return nil, false
+	}
+	smallest := -1
+	for !s.enough(len(chosen), room) && fixed < s.maxNodes {
+		o, ok := offers.next()
+		if !ok {
+			break
+		}
+		if len(chosen) < s.maxNodes {
+			chosen = append(chosen, o)
+			room += o.room
+			continue
+		}
+		if smallest < 0 {
+			smallest = fixed + indexOfSmallest(chosen[fixed:])
+		}
+		if gain := o.room - chosen[smallest].room; gain > 0 {
+			chosen[smallest], smallest = o, -1
+			room += gain
+		}
+	}
+	return chosen, len(chosen) >= s.minNodes && room >= s.tasks
+}
+
+func totalRoom(offers []offer) (room int) {
+	for _, o := range offers {
+		room += o.room
+	}
+	return room
+}
+
+// indexOfSmallest prefers the last of equals, which is the least wanted.
+func indexOfSmallest(offers []offer) int {
+	smallest := len(offers) - 1
+	for i, o := range slices.Backward(offers) {
+		if o.room < offers[smallest].room {
+			smallest = i
+		}
+	}
+	return smallest
+}

@@ -1,0 +1,114 @@
+package placement
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/sluice-hpc/sluice/schemas/api"
+)
+
+// An offer is the most that one node can do for a request.
+type offer struct {
+	node  int
+	shape *shape
+	// idle is the node's free CPUs, and room the tasks that it can take.
+	idle, room int
+}
+
+// room returns how many tasks fit in what is free on a node, or 0 if the node is of no use.
+func (r *Request) room(sh *shape, free Free) int {
+	cpus := r.part.Ration(free, 0).CPUs
+	if cpus < r.minCPUs {
+		return 0
+	}
+	if r.part.site.Config.Select.Memory {
+		switch {
+		case r.memPerCPU > 0:
+			cpus = int(min(int64(cpus), free.Mem/r.memPerCPU))
+		case free.Mem < r.memory(sh, sh.capacity.CPUs):
+			return 0
+		}
+	}
+	if ceiling := r.part.maxMemPerNode; ceiling > 0 && r.memPerCPU > 0 {
+		cpus = int(min(int64(cpus), ceiling/r.memPerCPU))
+	}
+	cpus -= cpus % sh.grain
+	if cpus < r.minCPUs || r.exclusive && cpus < sh.capacity.CPUs {
+		return 0
+	}
+	room := cpus / r.cpusPerTask
+	if r.tasksPerNode > 0 {
+		room = min(room, r.tasksPerNode)
+	}
+	if room < r.leastRoom {
+		return 0
+	}
+	return room
+}
+
+// cpus is what a node gives for so many tasks.
+func (r *Request) cpus(sh *shape, tasks int) int {
+	if r.exclusive {
+		return sh.capacity.CPUs
+	}
+	return divideUp(max(tasks*r.cpusPerTask, r.minCPUs), sh.grain) * sh.grain
+}
+
+// memory is what a node gives with so many CPUs.
+func (r *Request) memory(sh *shape, cpus int) int64 {
+	switch {
+	case r.memPerCPU > 0:
+		return times(r.memPerCPU, int64(cpus))
+	case r.memPerNode > 0 || !r.part.site.Config.Select.Memory:
+		return r.memPerNode
+	}
+	all := sh.capacity.Mem
+	if r.part.maxMemPerNode > 0 {
+		all = min(all, r.part.maxMemPerNode)
+	}
+	if r.part.maxMemPerCPU > 0 {
+		all = min(all, times(r.part.maxMemPerCPU, int64(cpus)))
+	}
+	return all
+}
+
+// shares lays the job's tasks out on the chosen nodes, in the order of the configuration.
+func (r *Request) shares(chosen []offer) []api.Share {
+	slices.SortFunc(chosen, func(a, b offer) int { return cmp.Compare(a.node, b.node) })
+	shares := make([]api.Share, len(chosen))
+	left := r.dealTasks(chosen, shares)
+	for i, o := range chosen {
+		share := &shares[i]
+		// Tasks that need more CPUs than every node gives anyway fill the first nodes first.
+		more := min(left, o.room-share.Tasks)
+		share.Tasks += more
+		left -= more
+		share.Node = r.part.site.Config.Nodes[o.node].Name
+		share.CPUs = r.cpus(o.shape, share.Tasks)
+		share.Mem = r.memory(o.shape, share.CPUs)
+	}
+	return shares
+}
+
+// dealTasks deals tasks in turn onto the CPUs that each node gives in any case, and returns how many
+// are left. A job with no task count has as many tasks as fit there.
+func (r *Request) dealTasks(chosen []offer, shares []api.Share) (left int) {
+	seats := func(o offer) int { return min(o.room, r.cpus(o.shape, 1)/r.cpusPerTask) }
+	if r.tasks == 0 {
+		for i, o := range chosen {
+			shares[i].Tasks = seats(o)
+		}
+		return 0
+	}
+	left = r.tasks
+	for before := 0; left > 0 && left != before; {
+		before = left
+		for i, o := range chosen {
+			if left > 0 && shares[i].Tasks < seats(o) {
+				shares[i].Tasks++
+				left--
+			}
+		}
+	}
+	return left
+}

@@ -1,0 +1,137 @@
+package placement
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/sluice-hpc/sluice/internal/hostlist"
+	"github.com/sluice-hpc/sluice/schemas/api"
+)
+
+// Partition is a partition with its nodes looked up.
+type Partition struct {
+	api.Partition
+	// NodeIndexes is in the order that nodes are handed out: by weight, then as configured.
+	NodeIndexes []int
+
+	site *Site
+	// runs is NodeIndexes, cut wherever the shape changes. groups has one entry for each shape.
+	runs, groups []run
+	// largest has the most CPUs and the most memory of any node.
+	largest   Free
+	totalCPUs int
+	// The memory ceilings are the partition's or else the cluster's, and 0 where there is none.
+	maxMemPerCPU, maxMemPerNode int64
+}
+
+// A run is nodes of one shape.
+type run struct {
+	shape *shape
+	nodes []int
+}
+
+func newPartition(site *Site, conf api.Partition) *Partition {
+	p := &Partition{Partition: conf, site: site}
+	limits := conf.Memory
+	if limits.MaxPerCPU == 0 && limits.MaxPerNode == 0 {
+		limits = site.Config.Memory
+	}
+	p.maxMemPerCPU, p.maxMemPerNode = max(limits.MaxPerCPU, 0), max(limits.MaxPerNode, 0)
+
+	// The configuration's reader has already refused a bad hostlist.
+	names, _ := hostlist.Expand(conf.Nodes)
+	for _, name := range names {
+		if node, ok := site.nodes[name]; ok {
+			p.NodeIndexes = append(p.NodeIndexes, node)
+		}
+	}
+	slices.SortFunc(p.NodeIndexes, site.compareNodes)
+	p.NodeIndexes = slices.Compact(p.NodeIndexes)
+
+	groupOf := map[*shape]int{}
+	for _, node := range p.NodeIndexes {
+		sh := site.shapes[node]
+		p.largest = Free{CPUs: max(p.largest.CPUs, sh.capacity.CPUs), Mem: max(p.largest.Mem, sh.capacity.Mem)}
+		p.totalCPUs += sh.capacity.CPUs
+
+		if len(p.runs) == 0 || p.runs[len(p.runs)-1].shape != sh {
+			p.runs = append(p.runs, run{shape: sh})
+		}
+		last := &p.runs[len(p.runs)-1]
+		last.nodes = append(last.nodes, node)
+
+		if _, seen := groupOf[sh]; !seen {
+			groupOf[sh] = len(p.groups)
+			p.groups = append(p.groups, run{shape: sh})
+		}
+		group := &p.groups[groupOf[sh]]
+		group.nodes = append(group.nodes, node)
+	}
+	return p
+}
+
+// Has reports whether the node belongs to the partition.
+func (p *Partition) Has(node int) bool {
+	_, found := slices.BinarySearchFunc(p.NodeIndexes, node, p.site.compareNodes)
+	return found
+}
+
+// Ration cuts what is free on a node to what MaxCPUsPerNode leaves for this partition, whose jobs
+// already hold some CPUs there. Fit alone knows of no other job, and applies the limit to each.
+func (p *Partition) Ration(free Free, held int) Free {
+	if p.MaxCPUsPerNode > 0 {
+		free.CPUs = min(free.CPUs, max(p.MaxCPUsPerNode-held, 0))
+	}
+	return free
+}
+
+// Blocks returns the pending reason for which the partition's state or limits keep a job from
+// starting, or "".
+func (p *Partition) Blocks(spec *api.JobSpec) string {
+	switch p.State {
+	case api.PartitionDown:
+		return "PartitionDown"
+	case api.PartitionInactive:
+		return "PartitionInactive"
+	}
+	if least := cmp.Or(spec.TimeMin, spec.TimeLimit); p.MaxTime > 0 && (least == api.Unlimited || least > p.MaxTime) {
+		return "PartitionTimeLimit"
+	}
+	return p.limitOn(p.demandOf(&spec.Resources, 0))
+}
+
+// limitOn returns the pending reason of a demand that is too large or too small for the partition.
+func (p *Partition) limitOn(d demand) string {
+	switch {
+	case d.leastCPUs(d.minNodes) > p.totalCPUs:
+		return "PartitionConfig"
+	case d.minNodes > len(p.NodeIndexes), p.MaxNodes > 0 && d.minNodes > p.MaxNodes, d.maxNodes < p.MinNodes:
+		return "PartitionNodeLimit"
+	case p.maxMemPerNode > 0 && max(d.memPerNode, times(d.memPerCPU, int64(d.minCPUs))) > p.maxMemPerNode:
+		return "MaxMemPerLimit"
+	}
+	return ""
+}
+
+// Least is the smallest allocation that could do, which is what squeue shows for a pending job.
+func (p *Partition) Least(res *api.Resources) (nodes, cpus int, mem int64) {
+	var required []string
+	if res.Required != "" {
+		required, _ = hostlist.Expand(res.Required) // Request has refused a bad one.
+	}
+	d := p.demandOf(res, len(required))
+	nodes = d.minNodes
+	if perNode := p.largest.CPUs / d.cpusPerTask; perNode > 0 {
+		nodes = max(nodes, min(divideUp(d.tasks, perNode), d.maxNodes))
+	}
+	cpus = d.leastCPUs(nodes)
+	switch {
+	case d.memPerCPU > 0:
+		mem = times(d.memPerCPU, int64(cpus))
+	case d.memPerNode > 0:
+		mem = times(d.memPerNode, int64(nodes))
+	case len(p.runs) > 0:
+		mem = times(p.runs[0].shape.capacity.Mem, int64(nodes))
+	}
+	return nodes, cpus, mem
+}
