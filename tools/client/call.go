@@ -1,0 +1,94 @@
+package client
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"reflect"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/sluice-hpc/sluice/internal/rpc"
+	"github.com/sluice-hpc/sluice/schemas/api"
+)
+
+// How long one attempt waits for its reply. A request may have been lost, so the first is short; or
+// the cluster may be busy, so the rest are longer. A query over years of history takes what it takes.
+const (
+	firstAttempt      = 5 * time.Second
+	longestAttempt    = 10 * time.Second
+	accountingAttempt = 5 * time.Minute
+)
+
+// Message is a pointer to any request or reply of package api.
+type Message = rpc.Message
+
+// Call sends any request, with the same retries as the other methods. A request whose Key is empty
+// is sent with a new one.
+func (c *Client) Call(ctx context.Context, op api.Op, request, reply Message) error {
+	body, err := c.exchange(ctx, op, withKey(request))
+	if err != nil {
+		return err
+	}
+	return rpc.DecodeReply(body, reply)
+}
+
+// withKey works on a copy, or a request that its owner changed and sent again would get the old answer.
+func withKey(request Message) Message {
+	original := reflect.ValueOf(request).Elem()
+	if key := original.FieldByName("Key"); key.Kind() != reflect.String || key.String() != "" {
+		return request
+	}
+	keyed := reflect.New(original.Type())
+	keyed.Elem().Set(original)
+	keyed.Elem().FieldByName("Key").SetString(rand.Text())
+	return keyed.Interface().(Message)
+}
+
+// exchange returns the undecoded reply, unless it is a refusal.
+func (c *Client) exchange(ctx context.Context, op api.Op, request Message) (reply []byte, err error) {
+	body, err := rpc.EncodeRequest(request)
+	if err != nil {
+		return nil, err
+	}
+	timeout := firstAttempt
+	if op == api.OpHistory || op == api.OpSQL {
+		timeout = accountingAttempt
+	}
+	err = c.retry(ctx, func() (err error) {
+		reply, err = c.attempt(ctx, op, body, timeout)
+		timeout = max(timeout, longestAttempt)
+		return err
+	})
+	return reply, err
+}
+
+func (c *Client) attempt(ctx context.Context, op api.Op, body []byte, timeout time.Duration) ([]byte, error) {
+	conn, err := c.connection(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	reply, err := conn.RequestWithContext(ctx, api.RequestSubject(c.user, op), body)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, nats.ErrTimeout
+	}
+	if err != nil {
+		return nil, err
+	}
+	return reply.Data, rpc.Refusal(reply.Data)
+}
+
+// ask is Call for a reply of a known type.
+func ask[R any, P interface {
+	*R
+	Message
+}](ctx context.Context, c *Client, op api.Op, request Message) (*R, error) {
+	reply := new(R)
+	if err := c.Call(ctx, op, request, P(reply)); err != nil {
+		return nil, err
+	}
+	return reply, nil
+}

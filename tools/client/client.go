@@ -1,0 +1,148 @@
+// Package client is the Go library for Sluice.
+//
+//	c, err := client.Connect(ctx)
+//	...
+//	defer c.Close()
+//	results, err := c.Submit(ctx, api.JobRequest{Script: "#!/bin/sh\nhostname"})
+//	...
+//	jobs, err := c.Wait(ctx, results[0].JobID)
+//
+// A Client finds the cluster as the commands do, and is safe for use by many goroutines.
+//
+// While the cluster is unreachable a call keeps trying for a short time, and then returns
+// [ErrUnreachable]. Each change carries a key, so that one which is sent twice is made once. When
+// the cluster refuses a request, the error is an [*api.Error].
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/sluice-hpc/sluice/internal/locate"
+	"github.com/sluice-hpc/sluice/internal/tokensocket"
+	"github.com/sluice-hpc/sluice/schemas/api"
+)
+
+const (
+	connectTimeout = 3 * time.Second
+	// A connection is given up after two pings go unanswered.
+	pingInterval = 15 * time.Second
+)
+
+// Client is a connection to a cluster, as one user.
+type Client struct {
+	cluster  locate.Cluster
+	retryFor time.Duration
+	user     string
+
+	// NATS can reconnect by itself, but then a request that was in flight waits out its timeout.
+	// A connection that closes for good fails it at once, and the retry makes a new one.
+	mu     sync.Mutex
+	conn   *nats.Conn
+	closed bool
+}
+
+// Connect finds the cluster and connects to it. ctx bounds only the connecting.
+func Connect(ctx context.Context, options ...Option) (*Client, error) {
+	c, err := configure(options)
+	if err != nil {
+		return nil, err
+	}
+	err = c.retry(ctx, func() (err error) {
+		c.conn, c.user, err = c.dial(ctx)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// User is whom the cluster takes the client for.
+func (c *Client) User() string { return c.user }
+
+// Close ends the connection. Calls in progress, and later ones, return [ErrClosed].
+func (c *Client) Close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.closed = true
+	c.conn.Close()
+}
+
+// connection returns the current connection, or makes one attempt at a new one.
+func (c *Client) connection(ctx context.Context) (*nats.Conn, error) {
+	c.mu.Lock()
+	conn, closed := c.conn, c.closed
+	c.mu.Unlock()
+	if closed {
+		return nil, ErrClosed
+	}
+	if !conn.IsClosed() {
+		return conn, nil
+	}
+	fresh, user, err := c.dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if user != c.user {
+		fresh.Close()
+		return nil, api.ErrAccessDenied.WithDetail("user %s is now named %s", c.user, user)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed || c.conn != conn {
+		fresh.Close() // Another goroutine was quicker.
+	} else {
+		c.conn = fresh
+	}
+	return c.conn, nil
+}
+
+func (c *Client) dial(ctx context.Context) (conn *nats.Conn, user string, err error) {
+	credential, err := c.credential(ctx)
+	if err != nil {
+		return nil, "", err
+	}
+	conn, err = nats.Connect(c.cluster.URL,
+		nats.Token(credential.Token),
+		nats.CustomInboxPrefix(api.InboxPrefix(credential.User)),
+		nats.Timeout(connectTimeout),
+		nats.FlusherTimeout(longestAttempt),
+		nats.PingInterval(pingInterval),
+		nats.NoReconnect(),
+		// The default prints. Every such error also reaches the call that it concerns.
+		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
+	)
+	return conn, credential.User, err
+}
+
+func (c *Client) credential(ctx context.Context) (tokensocket.Reply, error) {
+	if c.cluster.Token == "" {
+		return tokensocket.Fetch(ctx, c.cluster.Socket, tokensocket.Request{})
+	}
+	user, err := userOfToken(c.cluster.Token, time.Now())
+	return tokensocket.Reply{User: user, Token: c.cluster.Token}, err
+}
+
+// Token returns a token for other NATS clients. It works on the cluster's own machines, and goes by
+// this process's uid. An empty username is that user, and only root and the cluster's owner may name
+// another. A zero lifespan is half an hour.
+func (c *Client) Token(ctx context.Context, username string, lifespan time.Duration) (string, error) {
+	if c.cluster.Socket == "" {
+		return "", errors.New("tokens are issued only on the cluster's own machines, and " + locate.EnvSocket + " is not set")
+	}
+	if lifespan != 0 && lifespan < time.Second {
+		return "", fmt.Errorf("a token's lifespan must be at least a second, not %v", lifespan)
+	}
+	var reply tokensocket.Reply
+	err := c.retry(ctx, func() (err error) {
+		reply, err = tokensocket.Fetch(ctx, c.cluster.Socket, tokensocket.Request{User: username, Lifespan: int64(lifespan / time.Second)})
+		return err
+	})
+	return reply.Token, err
+}

@@ -1,0 +1,94 @@
+package client
+
+import (
+	"fmt"
+	"math"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sluice-hpc/sluice/internal/locate"
+)
+
+const (
+	// DefaultRetry is how long a call keeps trying while the cluster is unreachable.
+	DefaultRetry = 10 * time.Second
+	// EnvRetry names the environment variable that replaces DefaultRetry: seconds, or a Go duration.
+	EnvRetry = "SLUICE_RETRY"
+)
+
+// Option changes how [Connect] finds and treats the cluster.
+type Option func(*settings)
+
+type settings struct {
+	cluster  locate.Cluster
+	retryFor *time.Duration
+	getenv   func(string) string
+}
+
+// WithURL names the cluster, in place of SLUICE_URL. The environment's credentials are then used
+// only if SLUICE_URL is the same.
+func WithURL(url string) Option { return func(s *settings) { s.cluster.URL = url } }
+
+// WithSocket names the token socket, in place of SLUICE_SOCKET and of any token in the environment.
+func WithSocket(path string) Option { return func(s *settings) { s.cluster.Socket = path } }
+
+// WithToken connects with a token from "scontrol token", in place of SLUICE_TOKEN. A connection
+// outlives its token, but cannot be made again once the token has expired.
+func WithToken(token string) Option { return func(s *settings) { s.cluster.Token = token } }
+
+// WithRetry sets how long a call keeps trying, in place of SLUICE_RETRY. Zero means one attempt.
+// It is capped at half of api.KeyWindow, so that the cluster still recognises a repeated change.
+func WithRetry(period time.Duration) Option { return func(s *settings) { s.retryFor = &period } }
+
+// WithEnv reads environment variables through getenv, in place of [os.Getenv].
+func WithEnv(getenv func(string) string) Option { return func(s *settings) { s.getenv = getenv } }
+
+func configure(options []Option) (*Client, error) {
+	s := settings{getenv: os.Getenv}
+	for _, apply := range options {
+		apply(&s)
+	}
+	cluster, err := locate.Find(s.cluster, s.getenv, os.Args[0])
+	if err != nil {
+		return nil, err
+	}
+	if err := checkURLs(cluster.URL); err != nil {
+		return nil, err
+	}
+	if s.retryFor != nil {
+		return &Client{cluster: cluster, retryFor: *s.retryFor}, nil
+	}
+	retryFor, err := parseRetry(s.getenv(EnvRetry))
+	return &Client{cluster: cluster, retryFor: retryFor}, err
+}
+
+// checkURLs catches a mistyped address, which would otherwise be retried as if the cluster were down.
+func checkURLs(list string) error {
+	for address := range strings.SplitSeq(list, ",") {
+		if address = strings.TrimSpace(address); !strings.Contains(address, "://") {
+			address = "nats://" + address
+		}
+		parsed, err := url.Parse(address)
+		if err != nil || parsed.Hostname() == "" || parsed.Scheme != "nats" && parsed.Scheme != "tls" {
+			return fmt.Errorf("invalid cluster address %q: expected nats://HOST:PORT", list)
+		}
+	}
+	return nil
+}
+
+func parseRetry(text string) (time.Duration, error) {
+	if text == "" {
+		return DefaultRetry, nil
+	}
+	period, err := time.ParseDuration(text)
+	if seconds, notNumber := strconv.ParseFloat(text, 64); notNumber == nil && seconds >= 0 && seconds < math.MaxInt32 {
+		period, err = time.Duration(seconds*float64(time.Second)), nil
+	}
+	if err != nil || period < 0 {
+		return 0, fmt.Errorf("invalid %s %q: expected seconds, or a duration such as 500ms", EnvRetry, text)
+	}
+	return period, nil
+}

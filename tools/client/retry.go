@@ -1,0 +1,89 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"math/rand/v2"
+	"net"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/sluice-hpc/sluice/schemas/api"
+)
+
+const (
+	shortestPause = 10 * time.Millisecond
+	longestPause  = 400 * time.Millisecond
+	// A bus that is stopping turns good tokens away, so one refusal proves nothing.
+	maxTokenRefusals = 3
+)
+
+// retry calls attempt until it succeeds, fails in a way that will not pass, or time is up.
+func (c *Client) retry(ctx context.Context, attempt func() error) error {
+	began, tokenRefusals := time.Now(), 0
+	for failures := 0; ; failures++ {
+		err := attempt()
+		switch {
+		case err == nil:
+			return nil
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case !mayPass(err):
+			return err
+		case errors.Is(err, nats.ErrAuthorization):
+			tokenRefusals++
+		case failures == 0 && !isTimeout(err):
+			began = time.Now() // The outage began only now, however long the attempt had been running.
+		}
+		left := min(c.retryFor, api.KeyWindow/2) - time.Since(began)
+		if left <= 0 || tokenRefusals == maxTokenRefusals {
+			return giveUp(err)
+		}
+		if err := sleep(ctx, min(pauseAfter(failures), left)); err != nil {
+			return err
+		}
+	}
+}
+
+// pauseAfter is random, so that the clients of a cluster that restarts do not return together.
+func pauseAfter(failures int) time.Duration {
+	pause := min(shortestPause<<min(failures, 10), longestPause)
+	return pause/2 + rand.N(pause/2)
+}
+
+func mayPass(err error) bool {
+	var refusal *api.Error
+	if errors.As(err, &refusal) {
+		return refusal.Code == api.CodeUnavailable
+	}
+	return !errors.Is(err, ErrClosed) && !errors.Is(err, fs.ErrPermission)
+}
+
+func giveUp(err error) error {
+	switch {
+	case api.HasCode(err, api.CodeUnavailable):
+		return err
+	case errors.Is(err, nats.ErrAuthorization):
+		return badToken("the cluster did not accept the token")
+	case isTimeout(err):
+		return &unreachableError{kind: ErrTimeout, cause: err}
+	default:
+		return &unreachableError{kind: ErrUnreachable, cause: err}
+	}
+}
+
+func isTimeout(err error) bool {
+	var network net.Error
+	return errors.Is(err, nats.ErrTimeout) || errors.As(err, &network) && network.Timeout()
+}
+
+func sleep(ctx context.Context, period time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(period):
+		return nil
+	}
+}
