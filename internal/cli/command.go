@@ -11,6 +11,8 @@ import (
 	"os"
 	"syscall"
 
+	"golang.org/x/term"
+
 	"github.com/sluice-hpc/sluice/internal/getopt"
 	"github.com/sluice-hpc/sluice/internal/version"
 )
@@ -53,24 +55,34 @@ type Env struct {
 	Args  []string
 	Stdin io.Reader
 	// Stdout is flushed when the command ends and before each message. Flush it before waiting.
-	Stdout  *bufio.Writer
-	Stderr  io.Writer
-	Getenv  func(string) string
-	Environ func() []string
+	Stdout *bufio.Writer
+	// Terminal says that Stdout is one.
+	Terminal bool
+	Stderr   io.Writer
+	Getenv   func(string) string
+	Environ  func() []string
 }
 
 // ProcessEnv returns the surroundings of this process.
 func ProcessEnv(args []string) *Env {
 	return &Env{
 		Args: args, Stdin: os.Stdin, Stdout: bufio.NewWriterSize(os.Stdout, 64<<10), Stderr: os.Stderr,
-		Getenv: os.Getenv, Environ: os.Environ,
+		Getenv: os.Getenv, Environ: os.Environ, Terminal: term.IsTerminal(int(os.Stdout.Fd())),
 	}
 }
 
 // Parse applies the table's environment variables and then Args, and returns the operands.
 func (e *Env) Parse(table getopt.Table) ([]string, error) {
+	if err := getopt.Apply(table.FromEnv(e.Getenv), e.Warnf); err != nil {
+		return nil, err
+	}
+	return e.ParseArgs(table)
+}
+
+// ParseArgs is Parse without the environment.
+func (e *Env) ParseArgs(table getopt.Table) ([]string, error) {
 	matches, operands, syntaxErr := table.Parse(e.Args, getopt.Permute)
-	if err := getopt.Apply(append(table.FromEnv(e.Getenv), matches...), e.Warnf); err != nil {
+	if err := getopt.Apply(matches, e.Warnf); err != nil {
 		return nil, err
 	}
 	return operands, syntaxErr
