@@ -13,6 +13,8 @@ import (
 	"github.com/sluice-hpc/sluice/internal/version"
 )
 
+//go:generate go test -run TestManual -update
+
 // Program is the name of the binary that holds every command.
 const Program = "sluice"
 

@@ -2,12 +2,15 @@ package commands
 
 import (
 	"github.com/sluice-hpc/sluice/internal/cli"
+	"github.com/sluice-hpc/sluice/tools/sinfo"
+	"github.com/sluice-hpc/sluice/tools/squeue"
 )
 
 // slurmCommands are those that a link of the same name runs.
 func slurmCommands() []*cli.Command {
 	return []*cli.Command{
-		// One a line, by name.
+		sinfo.Command(),
+		squeue.Command(),
 	}
 }
 

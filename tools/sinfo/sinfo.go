@@ -1,0 +1,121 @@
+// Package sinfo lists partitions and nodes.
+package sinfo
+
+import (
+	"context"
+	"fmt"
+	"os/user"
+	"slices"
+
+	"github.com/sluice-hpc/sluice/internal/cli"
+	"github.com/sluice-hpc/sluice/internal/columns"
+	"github.com/sluice-hpc/sluice/internal/getopt"
+	"github.com/sluice-hpc/sluice/internal/listing"
+	"github.com/sluice-hpc/sluice/schemas/api"
+)
+
+// Command returns sinfo.
+func Command() *cli.Command {
+	return &cli.Command{
+		Name:     "sinfo",
+		Summary:  "List partitions and the states of their nodes.",
+		Usage:    []string{"[options]"},
+		Options:  func() getopt.Table { return new(options).table(nil) },
+		Sections: sections,
+		Run:      run,
+	}
+}
+
+func sections() []cli.Section {
+	return append([]cli.Section{
+		listing.SyntaxSection(),
+		{Title: "Lines", Text: "Nodes share a line when the printed fields agree. Sizes may differ, and then read as `8+`.\n" +
+			"The default order is `#P,-t`, where `#P` is the order of the configuration. With `--Node` it is `N`.\n"},
+		{Title: "Marks after a state", Header: []string{"Mark", "Meaning"}, Rows: [][]string{
+			{"*", "the node does not respond"},
+			{"~", "it is powered down"},
+			{"+", "it is allocated, and some of its jobs are ending"},
+			{"-", "backfill keeps its free CPUs for a waiting job"},
+		}},
+	}, fieldSections()...)
+}
+
+// lister prints one listing, as often as it is asked to.
+type lister struct {
+	*options
+	layout *columns.Layout[*group]
+	fitted bool
+	order  func(a, b *group) int
+}
+
+func newLister(env *cli.Env) (*lister, error) {
+	o, err := parseOptions(env)
+	if err != nil {
+		return nil, err
+	}
+	format, fitted := o.format()
+	l := &lister{options: o, fitted: fitted}
+	if l.layout, err = listing.Compile(env, allFields(), format, "node"); err != nil {
+		return nil, err
+	}
+	o.Explain(env, format, o.order())
+	l.order, err = parseOrder(o.order())
+	return l, err
+}
+
+func run(ctx context.Context, env *cli.Env) error {
+	l, err := newLister(env)
+	if err != nil {
+		return err
+	}
+	conn, err := env.Connect(ctx)
+	if err != nil {
+		return loadError(err)
+	}
+	defer conn.Close()
+	return l.Repeat(ctx, env, func() error {
+		cluster, err := conn.Cluster(ctx, api.ClusterRequest{Nodes: true})
+		if err != nil {
+			return loadError(err)
+		}
+		name := conn.User()
+		return l.print(env, cluster, viewer{
+			admin:   slices.Contains(cluster.Config.Admins, name),
+			inGroup: func(group string) bool { return inGroup(name, group) },
+		})
+	})
+}
+
+func loadError(err error) error { return cli.Failf("slurm_load_partitions: %v", err) }
+
+func (l *lister) print(env *cli.Env, cluster *api.ClusterReply, who viewer) error {
+	if err := cli.CheckClusters(l.Clusters, cluster.Config.ClusterName); err != nil {
+		return err
+	}
+	if l.listingReservations {
+		fmt.Fprintln(env.Stdout, "No reservations in the system")
+		return nil
+	}
+	groups := l.merge(cluster, who, l.layout)
+	slices.SortStableFunc(groups, l.order)
+	page := listing.Page[*group]{Cluster: cluster.Config.ClusterName, Layout: l.layout, Records: slices.Values(groups)}
+	if l.fitted {
+		page.Layout = fit(l.layout, groups)
+	}
+	return page.Print(env, &l.Options)
+}
+
+// inGroup asks this machine's user database. Only the listing depends on it: the server decides
+// who may submit.
+func inGroup(userName, groupName string) bool {
+	member, err := user.Lookup(userName)
+	if err != nil {
+		return false
+	}
+	group, err := user.LookupGroup(groupName)
+	if err != nil {
+		return false
+	}
+	ids, err := member.GroupIds()
+	return err == nil && slices.Contains(ids, group.Gid)
+}

@@ -1,0 +1,122 @@
+package squeue
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/sluice-hpc/sluice/internal/jobref"
+	"github.com/sluice-hpc/sluice/internal/taskset"
+	"github.com/sluice-hpc/sluice/schemas/api"
+)
+
+// row is one line of the listing: a job, or with --steps its batch step.
+type row = *api.Job
+
+// arrange turns the server's answer into the lines to print, in order. Slurm leaves ties in no
+// set order; here they go by id.
+func (o *options) arrange(jobs []api.Job, user string, order func(a, b row) int) iter.Seq[row] {
+	rows := make([]row, 0, len(jobs))
+	for i := range jobs {
+		job := &jobs[i]
+		switch {
+		case !o.wants(job, user):
+		case o.byPartition && job.State == api.Pending && len(job.Spec.Partitions) > 1:
+			rows = append(rows, o.splitByPartition(job)...)
+		default:
+			rows = append(rows, job)
+		}
+	}
+	slices.SortFunc(rows, func(a, b row) int {
+		if c := order(a, b); c != 0 {
+			return c
+		}
+		return cmp.Or(compareIDs(a, b), cmp.Compare(a.Partition, b.Partition))
+	})
+	if o.array {
+		return eachTask(rows)
+	}
+	return slices.Values(rows)
+}
+
+// wants applies the filters that the server does not have.
+func (o *options) wants(job *api.Job, user string) bool {
+	switch {
+	case o.reservation != "": // No job is in a reservation.
+		return false
+	case o.notMe && job.Owner.User == user:
+		return false
+	case o.steps && o.stepList != "":
+		return slices.ContainsFunc(o.refs, func(ref jobref.Ref) bool { return ref.Step == api.BatchStep && names(ref, job) })
+	}
+	return true
+}
+
+// names reports whether ref stands for a job that has started.
+func names(ref jobref.Ref, job *api.Job) bool {
+	if job.Array == nil || job.Array.JobID != ref.ID || job.Array.Task == nil {
+		return ref.Tasks == nil && ref.ID == job.JobID
+	}
+	return ref.Tasks == nil || ref.Tasks.Contains(*job.Array.Task)
+}
+
+func (o *options) splitByPartition(job *api.Job) []row {
+	var rows []row
+	for _, partition := range job.Spec.Partitions {
+		if len(o.filter.Partitions) == 0 || slices.Contains(o.filter.Partitions, partition) {
+			one := *job
+			one.Partition = partition
+			rows = append(rows, &one)
+		}
+	}
+	return rows
+}
+
+// eachTask unfolds pending arrays. The tasks of one array reuse one record, so that a million of
+// them take no memory.
+func eachTask(rows []row) iter.Seq[row] {
+	return func(yield func(row) bool) {
+		for _, job := range rows {
+			if !yieldTasks(job, yield) {
+				return
+			}
+		}
+	}
+}
+
+func yieldTasks(job row, yield func(row) bool) bool {
+	if job.Array == nil || job.Array.Task != nil {
+		return yield(job)
+	}
+	tasks, err := taskset.Parse(job.Array.Tasks)
+	if err != nil {
+		return yield(job)
+	}
+	one, index := *job, uint32(0)
+	one.Array = &api.ArrayPart{JobID: job.Array.JobID, Task: &index}
+	for index = range tasks.All() {
+		if !yield(&one) {
+			return false
+		}
+	}
+	return true
+}
+
+// compareIDs keeps an array together: its single tasks by index, then those still folded.
+func compareIDs(a, b row) int {
+	return cmp.Or(cmp.Compare(arrayJobID(a), arrayJobID(b)), cmp.Compare(taskRank(a), taskRank(b)), cmp.Compare(a.JobID, b.JobID))
+}
+
+func arrayJobID(job row) int64 {
+	if job.Array != nil {
+		return int64(job.Array.JobID)
+	}
+	return int64(job.JobID)
+}
+
+func taskRank(job row) int64 {
+	if job.Array != nil && job.Array.Task != nil {
+		return int64(*job.Array.Task)
+	}
+	return api.MaxArrayIndex + 1
+}

@@ -1,0 +1,171 @@
+// Package squeue lists the jobs that wait, run or have just ended.
+package squeue
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sluice-hpc/sluice/internal/cli"
+	"github.com/sluice-hpc/sluice/internal/columns"
+	"github.com/sluice-hpc/sluice/internal/getopt"
+	"github.com/sluice-hpc/sluice/internal/hostlist"
+	"github.com/sluice-hpc/sluice/internal/listing"
+	"github.com/sluice-hpc/sluice/schemas/api"
+	"github.com/sluice-hpc/sluice/tools/client"
+)
+
+// Command returns squeue.
+func Command() *cli.Command {
+	return &cli.Command{
+		Name:     "squeue",
+		Summary:  "List the jobs in the queue.",
+		Usage:    []string{"[options]"},
+		Options:  func() getopt.Table { return new(options).table(nil) },
+		Sections: sections,
+		Run:      run,
+	}
+}
+
+func sections() []cli.Section {
+	return append([]cli.Section{
+		listing.SyntaxSection(),
+		{Title: "Order", Text: "The default is `P,t,-p`; it is `S` with `--start` and `P,i` with `--steps`. Ties go by job id.\n"},
+		{Title: "Arrays", Text: "A list of pending indices is cut to `SLURM_BITSTR_LEN` bytes: 64 unless set, and 0 for no bound.\n"},
+	}, fieldSections()...)
+}
+
+// lister prints one listing, as often as it is asked to.
+type lister struct {
+	*options
+	view   *view
+	layout *columns.Layout[row]
+	order  func(a, b row) int
+}
+
+func newLister(env *cli.Env) (*lister, error) {
+	o, err := parseOptions(env)
+	if err != nil {
+		return nil, err
+	}
+	l := &lister{options: o, view: newView(o, env.Getenv)}
+	fields, kind := l.view.jobFields, "job"
+	if o.steps {
+		fields, kind = l.view.stepFields, "job step"
+	}
+	all := fields()
+	if l.layout, err = listing.Compile(env, all, o.format(), kind); err != nil {
+		return nil, err
+	}
+	o.Explain(env, o.format(), o.order())
+	l.order, err = all.ParseOrder(o.order())
+	return l, err
+}
+
+func run(ctx context.Context, env *cli.Env) error {
+	l, err := newLister(env)
+	if err != nil {
+		return err
+	}
+	conn, err := env.Connect(ctx)
+	if err != nil {
+		return l.loadError(err)
+	}
+	defer conn.Close()
+	if err := l.learnCluster(ctx, conn); err != nil {
+		return err
+	}
+	if l.me {
+		l.filter.Users = []string{conn.User()}
+	}
+	return l.Repeat(ctx, env, func() error {
+		reply, err := l.load(ctx, conn)
+		if err != nil {
+			return l.loadError(err)
+		}
+		return l.print(env, reply, conn.User())
+	})
+}
+
+func (l *lister) print(env *cli.Env, reply *api.JobsReply, user string) error {
+	l.view.now = reply.Time
+	page := listing.Page[row]{Cluster: l.view.cluster, Layout: l.layout, Records: l.arrange(reply.Jobs, user, l.order)}
+	return page.Print(env, &l.Options)
+}
+
+// loadError words a failure as tools expect it: they take this prefix to mean "ask again later".
+func (l *lister) loadError(err error) error {
+	if l.steps {
+		return cli.Failf("slurm_get_job_steps error: %v", err)
+	}
+	return cli.Failf("slurm_load_jobs error: %v", err)
+}
+
+// learnCluster asks about the cluster itself, for the few options and fields that need it.
+func (l *lister) learnCluster(ctx context.Context, conn *client.Client) error {
+	if l.Clusters == "" && l.nodes == "" && !l.byPartition && !l.layout.Uses("Cluster") {
+		return nil
+	}
+	cluster, err := conn.Cluster(ctx, api.ClusterRequest{Nodes: l.nodes != ""})
+	if err != nil {
+		return l.loadError(err)
+	}
+	l.view.cluster = cluster.Config.ClusterName
+	if l.byPartition {
+		l.view.tiers = map[string]int{}
+		for _, partition := range cluster.Config.Partitions {
+			l.view.tiers[partition.Name] = partition.PriorityTier
+		}
+	}
+	if l.filter.Nodes, err = resolveNodes(l.nodes, cluster.Nodes); err != nil {
+		return err
+	}
+	return cli.CheckClusters(l.Clusters, l.view.cluster)
+}
+
+// resolveNodes turns a hostlist of node names and host names into one of node names.
+func resolveNodes(list string, nodes []api.Node) (string, error) {
+	given, err := hostlist.Expand(list)
+	if err != nil {
+		return "", fmt.Errorf("Invalid node name %s: %w", list, err)
+	}
+	known := map[string][]string{}
+	for i := range nodes {
+		known[nodes[i].Config.Hostname] = append(known[nodes[i].Config.Hostname], nodes[i].Config.Name)
+	}
+	for i := range nodes {
+		known[nodes[i].Config.Name] = []string{nodes[i].Config.Name}
+	}
+	if host, err := os.Hostname(); err == nil && known["localhost"] == nil {
+		short, _, _ := strings.Cut(host, ".")
+		known["localhost"] = known[short]
+	}
+	var names []string
+	for _, name := range given {
+		if known[name] == nil {
+			return "", fmt.Errorf("Invalid node name %s", name)
+		}
+		names = append(names, known[name]...)
+	}
+	return hostlist.FoldSorted(names), nil
+}
+
+func (l *lister) load(ctx context.Context, conn *client.Client) (*api.JobsReply, error) {
+	named := len(l.filter.IDs) > 0 || len(l.filter.Partitions) > 0
+	reply, err := conn.Jobs(ctx, api.JobsRequest{Filter: l.filter, SkipHidden: !l.All && !named})
+	if err != nil || len(reply.Unknown) == 0 || len(l.refs) != 1 || l.steps {
+		return reply, err
+	}
+	// A lone unknown job is an error, but an unknown task of a known array is not.
+	if ref := l.refs[0]; ref.Tasks != nil {
+		id := api.Value(strconv.FormatUint(ref.ID, 10))
+		array, err := conn.Jobs(ctx, api.JobsRequest{Filter: api.JobFilter{IDs: []api.Value{id}, States: []api.JobState{api.Pending}}})
+		if err != nil || !slices.Contains(array.Unknown, id) {
+			return reply, err
+		}
+	}
+	return nil, api.ErrInvalidJobID
+}

@@ -1,0 +1,242 @@
+package squeue
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/sluice-hpc/sluice/internal/iopattern"
+	"github.com/sluice-hpc/sluice/internal/jobref"
+	"github.com/sluice-hpc/sluice/internal/memsize"
+	"github.com/sluice-hpc/sluice/internal/timespec"
+	"github.com/sluice-hpc/sluice/schemas/api"
+)
+
+// What Slurm prints for a value that is not there.
+const (
+	null = "(null)"
+	na   = "N/A"
+)
+
+// defaultTaskListBytes is the default of SLURM_BITSTR_LEN.
+const defaultTaskListBytes = 64
+
+// view is what fields need beyond the job itself.
+type view struct {
+	// now is the server's clock, so that a client's skew cannot spoil the times.
+	now     int64
+	cluster string
+	// tiers has the partitions' priority tiers, under --priority.
+	tiers map[string]int
+	sizes memsize.Style
+	// taskListBytes bounds a list of array indices. 0 is no bound.
+	taskListBytes  int
+	expandPatterns bool
+}
+
+func newView(o *options, getenv func(string) string) *view {
+	v := &view{sizes: memsize.Style{NoConvert: o.NoConvert}, taskListBytes: defaultTaskListBytes, expandPatterns: o.expandPatterns}
+	if bytes, err := strconv.Atoi(getenv("SLURM_BITSTR_LEN")); err == nil && bytes >= 0 {
+		v.taskListBytes = bytes
+	}
+	return v
+}
+
+func (v *view) id(job row) string {
+	if job.Array == nil || job.Array.Task != nil {
+		return jobref.Format(job)
+	}
+	return strconv.FormatUint(job.Array.JobID, 10) + "_[" + v.tasks(job) + "]"
+}
+
+func (v *view) tasks(job row) string {
+	const dots = "..."
+	switch {
+	case job.Array == nil:
+		return na
+	case job.Array.Task != nil:
+		return strconv.FormatUint(uint64(*job.Array.Task), 10)
+	}
+	tasks := job.Array.Tasks
+	if v.taskListBytes > 0 && len(tasks) >= v.taskListBytes {
+		tasks = tasks[:max(0, v.taskListBytes-1-len(dots))] + dots
+	}
+	if job.Array.Throttle > 0 {
+		tasks += "%" + strconv.Itoa(job.Array.Throttle)
+	}
+	return tasks
+}
+
+func (v *view) timeUsed(job row) int64 {
+	if job.State == api.Pending || job.StartTime == 0 {
+		return 0
+	}
+	end := v.now
+	if job.State != api.Running && job.EndTime != 0 {
+		end = min(end, job.EndTime)
+	}
+	return max(0, end-job.StartTime)
+}
+
+// endless stands for no time limit, and sorts last.
+const endless = math.MaxInt64
+
+func timeLimit(job row) int64 {
+	if job.Spec.TimeLimit == api.Unlimited {
+		return endless
+	}
+	return int64(job.Spec.TimeLimit) * 60
+}
+
+func (v *view) timeLeft(job row) int64 {
+	if limit := timeLimit(job); limit != endless {
+		return limit - v.timeUsed(job)
+	}
+	return endless
+}
+
+func (v *view) pendingTime(job row) int64 {
+	if job.State == api.Pending || job.StartTime == 0 {
+		return v.now - job.SubmitTime
+	}
+	return job.StartTime - job.SubmitTime
+}
+
+func endTime(job row) int64 {
+	switch {
+	case job.EndTime != 0 || job.StartTime == 0:
+		return job.EndTime
+	case timeLimit(job) == endless:
+		return endless
+	}
+	return job.StartTime + timeLimit(job)
+}
+
+func duration(seconds int64) string {
+	if seconds == endless {
+		return "UNLIMITED"
+	}
+	return timespec.Short(seconds)
+}
+
+func moment(unix int64) string {
+	switch unix {
+	case 0:
+		return na
+	case endless:
+		return "NONE"
+	}
+	return timespec.Stamp(unix)
+}
+
+func (v *view) size(mib int64) string { return v.sizes.Format(float64(mib), memsize.MiB) }
+
+func (v *view) comparePriority(a, b row) int {
+	if v.tiers != nil {
+		if c := cmp.Compare(v.tiers[a.Partition], v.tiers[b.Partition]); c != 0 {
+			return c
+		}
+	}
+	return cmp.Compare(a.Priority, b.Priority)
+}
+
+func priorityFraction(job row) string {
+	return strconv.FormatFloat(float64(job.Priority)/math.MaxUint32, 'f', 14, 64)
+}
+
+func reason(job row) string { return cmp.Or(job.Reason, "None") }
+
+func reasonOrNodes(job row) string {
+	switch job.State {
+	case api.Pending, api.Failed, api.Timeout, api.Deadline:
+		return "(" + reason(job) + ")"
+	default:
+		return job.NodeList
+	}
+}
+
+func batchHost(job row) string {
+	if len(job.Shares) == 0 {
+		return "n/a"
+	}
+	return job.Shares[0].Node
+}
+
+func minCPUsPerNode(job row) int64 {
+	r := &job.Spec.Resources
+	return int64(max(r.MinCPUs, max(1, r.CPUsPerTask)*max(1, r.TasksPerNode)))
+}
+
+func maxNodes(job row) int64 {
+	if job.State == api.Pending {
+		return int64(max(job.Nodes, job.Spec.Resources.MaxNodes))
+	}
+	return int64(job.Nodes)
+}
+
+func taskCount(job row) int64 {
+	r := &job.Spec.Resources
+	return int64(cmp.Or(r.Tasks, job.Nodes*max(1, r.TasksPerNode)))
+}
+
+func overSubscribe(job row) string {
+	if job.Spec.Resources.Exclusive {
+		return "NO"
+	}
+	return "OK"
+}
+
+func command(job row) string {
+	if job.Spec.Command == "" {
+		return null
+	}
+	return strings.Join(append([]string{job.Spec.Command}, job.Spec.Args...), " ")
+}
+
+func licenses(job row) string {
+	items := make([]string, len(job.Spec.Licenses))
+	for i, license := range job.Spec.Licenses {
+		items[i] = license.Name + ":" + strconv.Itoa(license.Count)
+	}
+	return cmp.Or(strings.Join(items, ","), null)
+}
+
+func (v *view) tres(job row) string {
+	memory := ""
+	if job.Mem > 0 {
+		memory = ",mem=" + v.size(job.Mem)
+	}
+	return fmt.Sprintf("cpu=%d%s,node=%d,billing=%[1]d", job.CPUs, memory, job.Nodes)
+}
+
+// files returns the batch script's files. A pattern that the user gave stays as it is, unless
+// --expand-patterns asks otherwise.
+func (v *view) files(job row) iopattern.Paths {
+	paths := iopattern.ForJob(job)
+	if v.expandPatterns {
+		return paths
+	}
+	unexpanded := func(pattern, otherwise string) string {
+		switch {
+		case pattern == "":
+			return otherwise
+		case filepath.IsAbs(pattern):
+			return pattern
+		}
+		return filepath.Join(job.Spec.WorkDir, pattern)
+	}
+	paths.StdIn = unexpanded(job.Spec.Input, paths.StdIn)
+	paths.StdOut = unexpanded(job.Spec.Output, paths.StdOut)
+	paths.StdErr = unexpanded(job.Spec.Error, paths.StdOut)
+	return paths
+}
+
+func flag(on bool) int64 {
+	if on {
+		return 1
+	}
+	return 0
+}
