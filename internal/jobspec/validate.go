@@ -1,0 +1,274 @@
+// Package jobspec turns what users ask for into job specs, or refuses it in Slurm's words. It does
+// no I/O and reads no clock.
+package jobspec
+
+import (
+	"cmp"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/sluice-hpc/sluice/internal/placement"
+	"github.com/sluice-hpc/sluice/internal/taskset"
+	"github.com/sluice-hpc/sluice/internal/timespec"
+	"github.com/sluice-hpc/sluice/schemas/api"
+)
+
+const (
+	defaultName  = "sbatch"
+	defaultQOS   = "normal"
+	rootAccount  = "root"
+	defaultUmask = 0o022
+
+	// MailWarning is among the warnings for a job that asks for mail.
+	MailWarning = "--mail-type is recorded, but Sluice sends no mail"
+)
+
+// Who is the user who asks.
+type Who struct {
+	api.Owner
+	Home string
+	// Groups are the names of all of the user's groups.
+	Groups []string
+	Admin  bool
+}
+
+// Valid is a job that the cluster can take.
+type Valid struct {
+	Spec  api.JobSpec
+	Array *api.ArraySpec
+	// Tasks is how many jobs this makes: the size of the array, or 1.
+	Tasks    int
+	Warnings []string
+}
+
+// draft is a spec on its way through Validate or Update, which share its setters.
+type draft struct {
+	spec     api.JobSpec
+	who      Who
+	site     *placement.Site
+	now      time.Time
+	warnings []string
+}
+
+func (d *draft) warn(warning string) { d.warnings = append(d.warnings, warning) }
+
+// given passes an option to its setter, unless it was left out.
+func given(set func(string) *api.Error, value api.Value) *api.Error {
+	if value == "" {
+		return nil
+	}
+	return set(string(value))
+}
+
+// Validate checks a request and fills in its defaults. It leaves two things to the caller: the GID,
+// and whether the jobs that dependencies name exist.
+func Validate(req *api.JobRequest, who Who, site *placement.Site, now time.Time) (Valid, *api.Error) {
+	maxScript := min(cmp.Or(site.Config.MaxScriptSize, api.MaxScriptBytes), api.MaxScriptBytes)
+	if refusal := cmp.Or(CheckScript(req.Script, maxScript), CheckEnv(req.Env)); refusal != nil {
+		return Valid{}, refusal
+	}
+	d := draft{who: who, site: site, now: now}
+	if refusal := d.read(req); refusal != nil {
+		return Valid{}, refusal
+	}
+	array, tasks, refusal := parseArray(string(req.Array), site.Config)
+	if refusal != nil {
+		return Valid{}, refusal
+	}
+	refusal = d.checkPartitions(func(part *placement.Partition) *api.Error {
+		// As in Slurm, a held job need not fit yet: it can be changed before its release.
+		if refusal := d.checkLimits(part); refusal != nil || (req.Hold && !req.TestOnly) {
+			return refusal
+		}
+		return d.checkNodes(part)
+	})
+	if refusal != nil {
+		return Valid{}, refusal
+	}
+	return Valid{Spec: d.spec, Array: array, Tasks: tasks, Warnings: d.warnings}, nil
+}
+
+func (d *draft) read(req *api.JobRequest) *api.Error {
+	d.spec = api.JobSpec{
+		Name: cmp.Or(req.Name, defaultName), WCKey: req.WCKey, Comment: req.Comment, MailUser: req.MailUser,
+		Input: req.Input, Output: req.Output, Error: req.Error,
+		Umask: defaultUmask, GetUserEnv: req.GetUserEnv, Args: req.Args,
+		Requeue:          chosen(req.Requeue, d.site.Config.JobRequeue),
+		KillOnInvalidDep: chosen(req.KillOnInvalidDep, d.site.Config.KillInvalidDepend),
+		Command:          req.Command, SubmitLine: req.SubmitLine, SubmitHost: req.SubmitHost,
+	}
+	d.setAccount(req.Account)
+	d.setQOS(req.QOS)
+	if refusal := d.setPartitions(req.Partition); refusal != nil {
+		return refusal
+	}
+	if refusal := cmp.Or(
+		d.readResources(req),
+		d.readTimes(req),
+		d.setLicenses(req.Licenses),
+		d.setDependencies(string(req.Dependency)),
+		d.setNice(req.Nice),
+		d.setWorkDir(cmp.Or(req.Chdir, d.who.Home, "/")),
+		given(d.setSubmitPriority, req.Priority),
+		given(d.setSignal, req.Signal),
+		given(d.setUmask, req.Umask),
+		given(d.setOpenMode, api.Value(req.OpenMode)),
+		given(d.setMailType, api.Value(req.MailType)),
+		checkReservation(req.Reservation),
+	); refusal != nil {
+		return refusal
+	}
+	return checkText(&d.spec)
+}
+
+func chosen(choice *bool, otherwise bool) bool {
+	if choice == nil {
+		return otherwise
+	}
+	return *choice
+}
+
+func (d *draft) readTimes(req *api.JobRequest) *api.Error {
+	part := d.firstPartition()
+	d.spec.TimeLimit = cmp.Or(part.DefaultTime, part.MaxTime, api.Unlimited)
+	if refusal := cmp.Or(given(d.setTimeLimit, req.Time), given(d.setTimeMin, req.TimeMin)); refusal != nil {
+		return refusal
+	}
+	var ok bool
+	if d.spec.Begin, ok = parseMoment(string(req.Begin), d.now); !ok {
+		return Invalid("begin")
+	}
+	if d.spec.Deadline, ok = parseMoment(string(req.Deadline), d.now); !ok {
+		return Invalid("deadline")
+	}
+	if d.spec.Deadline != 0 && d.spec.Deadline < max(d.now.Unix(), d.spec.Begin) {
+		return errTimeLimit
+	}
+	return d.checkTimeMin()
+}
+
+func (d *draft) setTimeLimit(text string) *api.Error {
+	minutes, err := timespec.ParseLimit(text)
+	if err != nil {
+		return Invalid("time")
+	}
+	d.spec.TimeLimit = cmp.Or(minutes, api.Unlimited)
+	return nil
+}
+
+func (d *draft) setTimeMin(text string) *api.Error {
+	minutes, err := timespec.ParseLimit(text)
+	if err != nil {
+		return Invalid("time-min")
+	}
+	d.spec.TimeMin = max(minutes, 0)
+	return nil
+}
+
+func (d *draft) checkTimeMin() *api.Error {
+	if exceeds(d.spec.TimeMin, d.spec.TimeLimit) {
+		return errTimeMin
+	}
+	return nil
+}
+
+func (d *draft) setAccount(name string) {
+	if name == "" && d.who.UID == 0 {
+		name = rootAccount
+	}
+	d.spec.Account = strings.ToLower(name)
+}
+
+func (d *draft) setQOS(name string) { d.spec.QOS = strings.ToLower(cmp.Or(name, defaultQOS)) }
+
+func (d *draft) setNice(nice int) *api.Error {
+	if nice < -MaxNice || nice > MaxNice || (nice < 0 && !d.who.Admin) {
+		return errNice
+	}
+	d.spec.Nice = nice
+	return nil
+}
+
+func (d *draft) setSubmitPriority(text string) *api.Error {
+	priority, ok := ParsePriority(text)
+	switch {
+	case !ok:
+		return Invalid("priority")
+	case priority == 0:
+		return Invalid("priority").WithDetail("To submit a job with no priority, hold it")
+	case d.who.Admin:
+		d.spec.Priority = priority
+	default:
+		d.warn("--priority is for administrators, and is ignored")
+	}
+	return nil
+}
+
+func (d *draft) setWorkDir(dir string) *api.Error {
+	if !path.IsAbs(dir) {
+		return api.Errorf(api.CodeInvalidOption, "The working directory %q is not an absolute path", clip(dir))
+	}
+	d.spec.WorkDir = dir
+	return nil
+}
+
+func (d *draft) setSignal(text string) *api.Error {
+	warning, ok := ParseSignal(text)
+	d.spec.Warning = &warning
+	return validIf(ok, "signal")
+}
+
+func (d *draft) setUmask(text string) *api.Error {
+	var ok bool
+	if d.spec.Umask, ok = ParseUmask(text); !ok {
+		return api.Errorf(api.CodeInvalidOption, "The umask %q is not an octal number up to 777", clip(text))
+	}
+	return nil
+}
+
+func (d *draft) setOpenMode(text string) *api.Error {
+	var ok bool
+	d.spec.OpenMode, ok = ParseOpenMode(text)
+	return validIf(ok, "open-mode")
+}
+
+func (d *draft) setMailType(text string) *api.Error {
+	var ok bool
+	if d.spec.MailType, ok = ParseMailType(text); d.spec.MailType != "" {
+		d.warn(MailWarning)
+	}
+	return validIf(ok, "mail-type")
+}
+
+func validIf(ok bool, option string) *api.Error {
+	if ok {
+		return nil
+	}
+	return Invalid(option)
+}
+
+// checkReservation refuses every name, since the cluster has no reservations.
+func checkReservation(name string) *api.Error {
+	if name != "" {
+		return errReservation
+	}
+	return nil
+}
+
+func parseArray(text string, config *api.Config) (*api.ArraySpec, int, *api.Error) {
+	if text == "" {
+		return nil, 1, nil
+	}
+	if len(text) > api.MaxSpecBytes {
+		return nil, 0, errTooLong.WithDetail("The array specification is longer than %d bytes", api.MaxSpecBytes)
+	}
+	tasks, throttle, err := taskset.ParseArray(text)
+	if err != nil || tasks.Len() == 0 || int(tasks.Max()) >= config.MaxArraySize {
+		return nil, 0, errArray
+	}
+	if config.MaxArrayTasks > 0 && tasks.Len() > config.MaxArrayTasks {
+		return nil, 0, errArray
+	}
+	return &api.ArraySpec{Tasks: tasks.String(), Throttle: throttle}, tasks.Len(), nil
+}
