@@ -1,11 +1,10 @@
 package commands
 
 import (
-	"bufio"
 	"strings"
 	"testing"
 
-	"github.com/sluice-hpc/sluice/internal/cli"
+	"github.com/sluice-hpc/sluice/internal/cli/clitest"
 )
 
 func TestOptionsAreDistinctAndExplained(t *testing.T) {
@@ -36,13 +35,10 @@ func TestSlurmCommandsAnswerWithoutACluster(t *testing.T) {
 			"--help":    "Usage: " + command.Name,
 			"--usage":   "Usage: " + command.Name,
 		} {
-			var out strings.Builder
-			status := command.Main(t.Context(), &cli.Env{
-				Args: []string{option}, Stdin: strings.NewReader(""), Stdout: bufio.NewWriter(&out), Stderr: &out,
-				Getenv: func(string) string { return "" }, Environ: func() []string { return nil },
-			})
-			if status != 0 || !strings.HasPrefix(out.String(), want) {
-				t.Errorf("%s %s: status %d and %.80q, want 0 and %q", command.Name, option, status, out.String(), want)
+			session := clitest.New(command.Name, option)
+			status := command.Main(t.Context(), session.Env)
+			if status != 0 || !strings.HasPrefix(session.Output(), want) {
+				t.Errorf("%s %s: status %d and %.80q, want 0 and %q", command.Name, option, status, session.Output(), want)
 			}
 		}
 	}
