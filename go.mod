@@ -61,3 +61,5 @@ require (
 )
 
 tool github.com/tinylib/msgp
+
+ignore node_modules
