@@ -1,0 +1,141 @@
+// Package batch turns a job into the process that runs its script: identity, files and environment.
+package batch
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sluice-hpc/sluice/agent/keeper"
+	"github.com/sluice-hpc/sluice/internal/identity"
+	"github.com/sluice-hpc/sluice/internal/iopattern"
+	"github.com/sluice-hpc/sluice/schemas/nodeapi"
+)
+
+const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+// Node is what a node adds to every job.
+type Node struct {
+	Name string
+	// Host is the machine's short host name.
+	Host string
+	// Env is added to every job's environment.
+	Env []string
+	// BinDir holds the cluster's commands. It goes first on a PATH that the job did not bring.
+	BinDir string
+}
+
+// Inputs are the parts of a job that had to be looked up.
+type Inputs struct {
+	User    identity.User
+	Payload *nodeapi.PayloadReply
+	// Login is the user's login environment, if the job asked for it and it could be had.
+	Login []string
+	// Notices are problems to tell the user about.
+	Notices []string
+}
+
+// Spec says how to start a job's script.
+func (n *Node) Spec(launch *nodeapi.Launch, in *Inputs) *keeper.Spec {
+	job := &launch.Job
+	env := n.userEnv(in, job.Spec.GetUserEnv)
+	paths := iopattern.OnHost(job, n.Host)
+	spec := &keeper.Spec{
+		Script: in.Payload.Script, Args: job.Spec.Args, PIDVar: "SLURM_TASK_PID",
+		UID: job.Owner.UID, GID: job.Owner.GID, Groups: []uint32{job.Owner.GID},
+		Umask: job.Spec.Umask, Limits: limits(env),
+		Dir: job.Spec.WorkDir, TempDir: cmp.Or(lookup(env, "TMPDIR"), "/tmp"),
+		Stdin: paths.StdIn, Stdout: paths.StdOut, Stderr: paths.StdErr,
+		Append: job.Spec.OpenMode == "append", Notices: in.Notices,
+	}
+	for _, group := range in.User.Groups {
+		if group.GID != job.Owner.GID {
+			spec.Groups = append(spec.Groups, group.GID)
+		}
+	}
+	env = slices.DeleteFunc(env, func(entry string) bool { return belongsToAJob(nameOf(entry)) })
+	env = withDefaults(env, []string{
+		"SLURM_SUBMIT_DIR=" + job.Spec.WorkDir,
+		"SLURM_SUBMIT_HOST=" + cmp.Or(job.Spec.SubmitHost, n.Host),
+		"SLURM_PRIO_PROCESS=0",
+	})
+	spec.Env = slices.Concat(without(env, n.Env), n.Env, jobVariables(launch, n.Name))
+	return spec
+}
+
+// userEnv returns a new slice with the job's own environment over whatever it gets from the node.
+func (n *Node) userEnv(in *Inputs, wantsLogin bool) []string {
+	env := slices.Clone(in.Payload.Env)
+	if wantsLogin || len(env) == 0 {
+		env = withDefaults(env, withDefaults(slices.Clone(in.Login), minimalEnv(in.User)))
+	}
+	if slices.ContainsFunc(in.Payload.Env, func(entry string) bool { return nameOf(entry) == "PATH" }) {
+		return env
+	}
+	path := cmp.Or(lookup(env, "PATH"), defaultPath)
+	if n.BinDir != "" {
+		path = n.BinDir + ":" + path
+	}
+	return append(without(env, []string{"PATH="}), "PATH="+path)
+}
+
+func minimalEnv(user identity.User) []string {
+	return []string{
+		"HOME=" + user.Home, "USER=" + user.Name, "LOGNAME=" + user.Name,
+		"SHELL=" + cmp.Or(user.Shell, "/bin/sh"), "PATH=" + defaultPath,
+	}
+}
+
+func nameOf(entry string) string {
+	name, _, _ := strings.Cut(entry, "=")
+	return name
+}
+
+func lookup(env []string, name string) string {
+	for _, entry := range env {
+		if found, value, _ := strings.Cut(entry, "="); found == name {
+			return value
+		}
+	}
+	return ""
+}
+
+// without removes from env, in place, the variables that others has.
+func without(env, others []string) []string {
+	names := make(map[string]bool, len(others))
+	for _, entry := range others {
+		names[nameOf(entry)] = true
+	}
+	return slices.DeleteFunc(env, func(entry string) bool { return names[nameOf(entry)] })
+}
+
+// withDefaults adds to env the defaults that it lacks, and uses both slices up.
+func withDefaults(env, defaults []string) []string { return append(env, without(defaults, env)...) }
+
+const limitPrefix = "SLURM_RLIMIT_"
+
+var resources = map[string]int{
+	"AS": unix.RLIMIT_AS, "CORE": unix.RLIMIT_CORE, "CPU": unix.RLIMIT_CPU, "DATA": unix.RLIMIT_DATA,
+	"FSIZE": unix.RLIMIT_FSIZE, "MEMLOCK": unix.RLIMIT_MEMLOCK, "NOFILE": unix.RLIMIT_NOFILE,
+	"NPROC": unix.RLIMIT_NPROC, "RSS": unix.RLIMIT_RSS, "STACK": unix.RLIMIT_STACK,
+}
+
+// limits reads the submitter's soft limits, which travel in the environment as they do in Slurm.
+func limits(env []string) []keeper.Limit {
+	var found []keeper.Limit
+	for _, entry := range env {
+		rest, isLimit := strings.CutPrefix(entry, limitPrefix)
+		if !isLimit {
+			continue
+		}
+		name, value, _ := strings.Cut(rest, "=")
+		resource, known := resources[name]
+		if soft, err := strconv.ParseUint(value, 10, 64); known && err == nil {
+			found = append(found, keeper.Limit{Resource: resource, Soft: soft})
+		}
+	}
+	return found
+}

@@ -1,0 +1,172 @@
+package batch
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/sluice-hpc/sluice/schemas/api"
+	"github.com/sluice-hpc/sluice/schemas/nodeapi"
+)
+
+// yearSeconds is how far off Slurm puts the end of a job with no time limit.
+const yearSeconds = 365 * 24 * 60 * 60
+
+// belongsToAJob reports whether a variable describes one job or step. When a job submits another,
+// these must not pass from the one to the other. Whatever this package or the keeper sets is among them.
+func belongsToAJob(name string) bool {
+	rest, isSlurm := strings.CutPrefix(name, "SLURM_")
+	if !isSlurm {
+		return name == "ENVIRONMENT" || name == "HOSTNAME" || name == "SLURMD_NODENAME" || name == "PWD" || name == "TMPDIR"
+	}
+	switch rest {
+	case "JOB_ID", "JOBID", "JOB_NAME", "JOB_USER", "JOB_UID", "JOB_GID", "JOB_ACCOUNT", "JOB_QOS",
+		"JOB_PARTITION", "JOB_START_TIME", "JOB_END_TIME", "JOB_DEPENDENCY", "JOB_LICENSES", "JOB_RESERVATION",
+		"JOB_NODELIST", "NODELIST", "JOB_NUM_NODES", "NNODES", "NODE_ALIASES", "CLUSTER_NAME", "RESTART_COUNT",
+		"JOB_CPUS_PER_NODE", "CPUS_ON_NODE", "CPUS_PER_TASK", "TRES_PER_TASK", "MEM_PER_CPU", "MEM_PER_NODE",
+		"NTASKS", "NPROCS", "NTASKS_PER_NODE", "TASKS_PER_NODE", "JOB_GPUS", "GPUS_ON_NODE", "SHARDS_ON_NODE",
+		"NODEID", "PROCID", "LOCALID", "GTIDS", "TASK_PID", "STEPID", "LAUNCH_NODE_IPADDR", "OOM_KILL_STEP":
+		return true
+	}
+	for _, prefix := range []string{"ARRAY_", "STEP_", "TOPOLOGY_", "CPU_BIND", "SRUN_COMM_", "PTY_", "RLIMIT_"} {
+		if strings.HasPrefix(rest, prefix) {
+			return true
+		}
+	}
+	return false
+}
+
+// variables is a growing environment.
+type variables []string
+
+// set gives the value to each of SLURM_<names>, unless it is empty.
+func (v *variables) set(value string, names ...string) {
+	for _, name := range names {
+		if value != "" {
+			*v = append(*v, "SLURM_"+name+"="+value)
+		}
+	}
+}
+
+func number[N int | int64 | uint32 | uint64](n N) string { return strconv.FormatInt(int64(n), 10) }
+
+// ifGiven is empty for zero.
+func ifGiven[N int | int64](n N) string {
+	if n == 0 {
+		return ""
+	}
+	return number(n)
+}
+
+// jobVariables describes a job to its script.
+func jobVariables(launch *nodeapi.Launch, node string) []string {
+	job := &launch.Job
+	v := append(make(variables, 0, 48), "ENVIRONMENT=BATCH", "HOSTNAME="+node, "SLURMD_NODENAME="+node)
+	v.set(launch.Cluster, "CLUSTER_NAME")
+	v.set(number(job.JobID), "JOB_ID", "JOBID")
+	v.set(job.Spec.Name, "JOB_NAME")
+	v.set(job.Owner.User, "JOB_USER")
+	v.set(number(job.Owner.UID), "JOB_UID")
+	v.set(number(job.Owner.GID), "JOB_GID")
+	v.set(job.Spec.Account, "JOB_ACCOUNT")
+	v.set(job.Spec.QOS, "JOB_QOS")
+	v.set(job.Partition, "JOB_PARTITION")
+	v.set(number(job.StartTime), "JOB_START_TIME")
+	v.set(number(cmp.Or(job.EndTime, job.StartTime+yearSeconds)), "JOB_END_TIME")
+	v.set(dependencies(&job.Spec), "JOB_DEPENDENCY")
+	v.set(licenses(job.Spec.Licenses), "JOB_LICENSES")
+	v.set(ifGiven(job.Restarts), "RESTART_COUNT")
+	v.set("0", "NODEID", "PROCID", "LOCALID", "GTIDS", "OOM_KILL_STEP")
+	v.set(node, "TOPOLOGY_ADDR")
+	v.set("node", "TOPOLOGY_ADDR_PATTERN")
+	v.setAllocation(job)
+	if part, shape := job.Array, launch.Array; part != nil && part.Task != nil && shape != nil {
+		v.set(number(part.JobID), "ARRAY_JOB_ID")
+		v.set(number(*part.Task), "ARRAY_TASK_ID")
+		v.set(number(shape.Count), "ARRAY_TASK_COUNT")
+		v.set(number(shape.Min), "ARRAY_TASK_MIN")
+		v.set(number(shape.Max), "ARRAY_TASK_MAX")
+		v.set(number(shape.Step), "ARRAY_TASK_STEP")
+	}
+	return v
+}
+
+func (v *variables) setAllocation(job *api.Job) {
+	asked := &job.Spec.Resources
+	countedTasks := asked.Tasks > 0 || asked.TasksPerNode > 0
+	cpus, tasks, allTasks := make([]int, len(job.Shares)), make([]int, len(job.Shares)), 0
+	for i, share := range job.Shares {
+		// A job that does not count its tasks has room for as many as its CPUs hold.
+		cpus[i], tasks[i] = share.CPUs, max(1, share.CPUs/max(1, asked.CPUsPerTask))
+		if countedTasks {
+			tasks[i] = share.Tasks
+			allTasks += share.Tasks
+		}
+	}
+	v.set(job.NodeList, "JOB_NODELIST", "NODELIST")
+	v.set(number(len(job.Shares)), "JOB_NUM_NODES", "NNODES")
+	v.set(runLengths(cpus), "JOB_CPUS_PER_NODE")
+	v.set(runLengths(tasks), "TASKS_PER_NODE")
+	v.set(runLengths(cpus[:min(1, len(cpus))]), "CPUS_ON_NODE")
+	v.set(ifGiven(cmp.Or(asked.Tasks, allTasks)), "NTASKS", "NPROCS")
+	v.set(ifGiven(asked.TasksPerNode), "NTASKS_PER_NODE")
+	v.set(ifGiven(asked.MemPerCPU), "MEM_PER_CPU")
+	v.set(ifGiven(asked.MemPerNode), "MEM_PER_NODE")
+	if asked.CPUsPerTask > 0 {
+		v.set(number(asked.CPUsPerTask), "CPUS_PER_TASK")
+		v.set("cpu="+number(asked.CPUsPerTask), "TRES_PER_TASK")
+	}
+}
+
+// runLengths writes 2, 2, 2, 1 as "2(x3),1".
+func runLengths(counts []int) string {
+	var runs []string
+	for len(counts) > 0 {
+		length := 1
+		for length < len(counts) && counts[length] == counts[0] {
+			length++
+		}
+		run := number(counts[0])
+		if length > 1 {
+			run += "(x" + number(length) + ")"
+		}
+		runs, counts = append(runs, run), counts[length:]
+	}
+	return strings.Join(runs, ",")
+}
+
+// dependencies spells them as --dependency does.
+func dependencies(spec *api.JobSpec) string {
+	separator := ","
+	if spec.AnyDependency {
+		separator = "?"
+	}
+	var text strings.Builder
+	for i, d := range spec.Dependencies {
+		switch {
+		case i == 0:
+			text.WriteString(string(d.Kind))
+		case spec.AnyDependency || d.Kind != spec.Dependencies[i-1].Kind:
+			text.WriteString(separator + string(d.Kind))
+		}
+		if d.JobID != 0 {
+			fmt.Fprintf(&text, ":%d", d.JobID)
+		}
+		if d.Task != nil {
+			fmt.Fprintf(&text, "_%d", *d.Task)
+		}
+		if d.Delay != 0 {
+			fmt.Fprintf(&text, "+%d", d.Delay)
+		}
+	}
+	return text.String()
+}
+
+func licenses(list []api.License) string {
+	items := make([]string, len(list))
+	for i, license := range list {
+		items[i] = license.Name + ":" + number(license.Count)
+	}
+	return strings.Join(items, ",")
+}

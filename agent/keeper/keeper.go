@@ -1,0 +1,179 @@
+package keeper
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sluice-hpc/sluice/agent/proctree"
+	"github.com/sluice-hpc/sluice/agent/spawn"
+)
+
+const (
+	// tickInterval is the precision of the keeper's timers. It does not tick while it is idle.
+	tickInterval = 100 * time.Millisecond
+	// syncInterval bounds how long an outcome is safe from a crash but not from a power cut.
+	syncInterval = time.Second
+	// firstAgentWait is how long a new keeper waits for the agent that started it.
+	firstAgentWait = 10 * time.Second
+)
+
+// tracker knows which processes belong to which task. See proctree.Tracker for the methods.
+type tracker interface {
+	Add() (proctree.Tree, func(*spawn.Plan))
+	SetRoot(tree proctree.Tree, pid int)
+	Remove(tree proctree.Tree)
+	Release(pid int) proctree.Tree
+	Occupied() map[proctree.Tree]bool
+	Members() map[proctree.Tree][]proctree.Process
+}
+
+// keeper's fields belong to its main loop, which waits for nothing that a user controls.
+type keeper struct {
+	dir     string
+	log     *slog.Logger
+	ledger  *ledger
+	tracker tracker
+	spool   *spool
+	meter   meter
+
+	tasks  map[ID]*task
+	byTree map[proctree.Tree]*task
+	// byPID has the tasks whose first process runs. launching has those before that, and draining
+	// those after.
+	byPID               map[int]*task
+	launching, draining map[*task]bool
+	// members is this round's scan of the processes, if anything needed one.
+	members map[proctree.Tree][]proctree.Process
+
+	agent *session
+	// stayUntil keeps a keeper with no agent and no task from exiting.
+	stayUntil time.Time
+	nextSync  time.Time
+
+	messages chan message
+	// results brings work for the main loop from the goroutines that wait for a child.
+	results chan func()
+}
+
+func newKeeper(dir string, ledger *ledger, tracker tracker, spool *spool, log *slog.Logger) *keeper {
+	return &keeper{
+		dir: dir, log: log, ledger: ledger, tracker: tracker, spool: spool,
+		tasks: map[ID]*task{}, byTree: map[proctree.Tree]*task{}, byPID: map[int]*task{},
+		launching: map[*task]bool{}, draining: map[*task]bool{},
+		stayUntil: time.Now().Add(firstAgentWait),
+		messages:  make(chan message, 64), results: make(chan func(), 64),
+	}
+}
+
+// run returns nil once there is nothing to keep. After an error, tasks may still be running.
+func (k *keeper) run() error {
+	childEnded, terminated := make(chan os.Signal, 1), make(chan os.Signal, 1)
+	signal.Notify(childEnded, unix.SIGCHLD)
+	signal.Notify(terminated, unix.SIGTERM, unix.SIGINT)
+	signal.Ignore(unix.SIGHUP)
+	ticker := time.NewTicker(tickInterval)
+	defer ticker.Stop()
+	for busy := true; busy || k.agent != nil; {
+		var tick <-chan time.Time
+		if busy || k.ledger.unsynced {
+			tick = ticker.C
+		}
+		select {
+		case m := <-k.messages:
+			k.receive(m)
+		case result := <-k.results:
+			result()
+		case <-childEnded:
+			k.reap()
+		case now := <-tick:
+			if err := k.tick(now); err != nil {
+				return err
+			}
+		case s := <-terminated:
+			return fmt.Errorf("got signal %q", s)
+		}
+		for range len(k.messages) {
+			k.receive(<-k.messages)
+		}
+		strays := k.settle()
+		k.publish()
+		k.members = nil
+		busy = len(k.tasks) > 0 || strays || time.Now().Before(k.stayUntil)
+	}
+	return nil
+}
+
+func (k *keeper) receive(m message) {
+	switch {
+	case m.command != nil:
+		k.obey(m.command)
+	case m.joined != nil:
+		status := Status{Epoch: k.ledger.epoch, Ended: k.ledger.outcomes()}
+		for id := range k.tasks {
+			status.Running = append(status.Running, id)
+		}
+		k.agent, k.stayUntil = m.joined, time.Time{}
+		k.agent.send(status)
+	default:
+		k.agent.close()
+		k.agent = nil
+	}
+}
+
+func (k *keeper) obey(c *Command) {
+	t := k.tasks[c.ID]
+	_, ended := k.ledger.ended[c.ID]
+	switch {
+	case ended && c.Forget:
+		k.ledger.forget(c.ID)
+	case !ended && t == nil && c.Start != nil:
+		k.start(c.ID, c.Start)
+	case t != nil && c.Signal != nil:
+		k.signal(t, *c.Signal)
+	case t != nil && c.Stop != nil:
+		k.stop(t, *c.Stop)
+	}
+}
+
+// publish records the new outcomes and then tells the agent. A full disk is no reason to end jobs.
+func (k *keeper) publish() {
+	outcomes, err := k.ledger.write()
+	if err != nil {
+		k.log.Error("outcomes are held in memory only", "error", err)
+	}
+	if len(outcomes) > 0 && k.agent != nil {
+		k.agent.send(Status{Ended: outcomes})
+	}
+}
+
+func (k *keeper) tick(now time.Time) error {
+	for _, t := range k.tasks {
+		k.enforceStop(t, now)
+	}
+	k.sample(now)
+	if now.Before(k.nextSync) {
+		return nil
+	}
+	k.nextSync = now.Add(syncInterval)
+	if err := k.ledger.sync(); err != nil {
+		k.log.Error("outcomes may not survive a power cut", "error", err)
+	}
+	if _, err := os.Stat(k.dir); k.agent == nil && errors.Is(err, os.ErrNotExist) {
+		return errors.New("the state folder was removed, so no agent can return")
+	}
+	return nil
+}
+
+// processes lists a tree's processes, with at most one scan for each round of the loop.
+func (k *keeper) processes(tree proctree.Tree) []proctree.Process {
+	if k.members == nil {
+		k.members = k.tracker.Members()
+	}
+	return k.members[tree]
+}

@@ -1,0 +1,154 @@
+package keeper
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sluice-hpc/sluice/agent/spawn"
+)
+
+const (
+	fallbackDir = "/tmp"
+	// errorPrefix is Slurm's, because tools search jobs' output for it.
+	errorPrefix = "slurmstepd: error: "
+)
+
+// launch starts a task's first process. Whatever concerns the user's paths happens in that process,
+// as the user. When it meets a problem that has a remedy it exits, and another takes its place.
+type launch struct {
+	Spec
+	script string
+	enrol  func(*spawn.Plan)
+	// pid is the latest attempt's.
+	pid *atomic.Int32
+
+	makeFolders bool
+	// exitCode, once set, is all that is left to do after printing the notices.
+	exitCode int
+}
+
+// run returns an error if the task has no process to wait for.
+func (l *launch) run() error {
+	if err := os.Mkdir(filepath.Dir(l.script), 0o711); err != nil {
+		return err
+	}
+	for {
+		err := l.plan().Run(l.pid)
+		var failure *spawn.Error
+		if !errors.As(err, &failure) {
+			return err
+		}
+		if !l.remedy(failure) {
+			complain(&l.Spec, failure.Error())
+			return err
+		}
+	}
+}
+
+func (l *launch) plan() *spawn.Plan {
+	p := spawn.New()
+	l.enrol(p)
+	p.WriteProgram(l.script, l.Script, l.UID)
+	p.Become(l.UID, l.GID, l.Groups)
+	p.Umask(l.Umask)
+	p.Chdir(l.Dir)
+	if l.TempDir != fallbackDir {
+		p.TryMkdir(l.TempDir, 0o700)
+		p.RequireWritable(l.TempDir)
+	}
+	if l.makeFolders {
+		makeParents(p, l.Stdout)
+		makeParents(p, l.Stderr)
+	}
+	// O_APPEND in both modes, so that the script does not write over a later notice.
+	flags := unix.O_WRONLY | unix.O_CREAT | unix.O_APPEND
+	if !l.Append {
+		flags |= unix.O_TRUNC
+	}
+	p.Open(1, l.Stdout, flags)
+	if l.Stderr == l.Stdout {
+		p.Dup(1, 2)
+	} else {
+		p.Open(2, l.Stderr, flags)
+	}
+	p.Open(0, l.Stdin, unix.O_RDONLY)
+	if l.exitCode != 0 {
+		p.Say(errorLine(l.Notices[len(l.Notices)-1]))
+		p.Exit(l.exitCode)
+		return p
+	}
+	for _, notice := range l.Notices {
+		p.Say(errorLine(notice))
+	}
+	for _, limit := range l.Limits {
+		p.Limit(limit.Resource, limit.Soft)
+	}
+	env := slices.Concat(l.Env, []string{"PWD=" + l.Dir, "TMPDIR=" + l.TempDir})
+	p.Exec(slices.Concat([]string{l.script}, l.Args), env, l.PIDVar)
+	return p
+}
+
+func makeParents(p *spawn.Plan, file string) {
+	for i := 1; i < len(file); i++ {
+		if file[i] == '/' {
+			p.TryMkdir(file[:i], 0o777)
+		}
+	}
+}
+
+// remedy changes the launch so that the next attempt gets further, if it can. No remedy works twice.
+func (l *launch) remedy(failure *spawn.Error) bool {
+	switch {
+	case failure.Step == spawn.StepChdir && l.Dir != fallbackDir:
+		l.notef("couldn't chdir to `%s': %s: going to /tmp instead", l.Dir, failure.Reason())
+		l.Dir = fallbackDir
+	case failure.Step == spawn.StepAccess:
+		l.notef("Unable to create TMPDIR [%s]: %s", l.TempDir, failure.Reason())
+		l.notef("Setting TMPDIR to /tmp")
+		l.TempDir = fallbackDir
+	case failure.Step == spawn.StepOpen && failure.Errno == unix.ENOENT && !l.makeFolders:
+		l.makeFolders = true
+	case failure.Step == spawn.StepExec:
+		subject := l.script
+		if failure.Errno == unix.ENOENT {
+			subject = "bad interpreter(" + interpreter(l.Script) + ")"
+		}
+		l.notef("execve(): %s: %s", subject, failure.Reason())
+		l.exitCode, l.Append = int(failure.Errno), true
+	default:
+		return false
+	}
+	return true
+}
+
+func (l *launch) notef(format string, args ...any) {
+	l.Notices = append(l.Notices, fmt.Sprintf(format, args...))
+}
+
+func interpreter(script string) string {
+	line, _, _ := strings.Cut(strings.TrimPrefix(script, "#!"), "\n")
+	return strings.Trim(line, " \t")
+}
+
+func errorLine(text string) string { return errorPrefix + text + "\n" }
+
+// complain adds a line to a task's stderr, as the task's user, if the file is there and takes it.
+func complain(spec *Spec, text string) {
+	const flags = unix.O_WRONLY | unix.O_APPEND | unix.O_NONBLOCK
+	p := spawn.New()
+	p.Become(spec.UID, spec.GID, spec.Groups)
+	if spec.Stderr == "/dev/stdout" {
+		p.Open(2, spec.Stdout, flags)
+	} else {
+		p.Open(2, spec.Stderr, flags)
+	}
+	p.Say(errorLine(text))
+	_ = p.Run(new(atomic.Int32)) // There is nowhere else to tell the user.
+}

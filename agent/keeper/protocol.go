@@ -1,0 +1,128 @@
+package keeper
+
+import (
+	"bufio"
+	"encoding/binary"
+	"fmt"
+	"io"
+
+	"github.com/tinylib/msgp/msgp"
+
+	"github.com/sluice-hpc/sluice/schemas/nodeapi"
+)
+
+//go:generate go tool msgp -file protocol.go -o msgp_gen.go -io=false -tests=false -unexported
+
+// A keeper outlives an upgrade of its agent, so these messages only ever gain fields.
+
+// ID names a task: one process tree.
+type ID struct {
+	Job uint64 `msg:"job"`
+	Run int    `msg:"run,omitempty"`
+}
+
+// Command is one request from the agent. Repeating it changes nothing.
+type Command struct {
+	ID     ID              `msg:"id"`
+	Start  *Spec           `msg:"start,omitempty"`
+	Signal *nodeapi.Signal `msg:"signal,omitempty"`
+	Stop   *Stop           `msg:"stop,omitempty"`
+	// Forget drops the task's Outcome.
+	Forget bool `msg:"forget,omitempty"`
+}
+
+// Spec says how to start a task.
+type Spec struct {
+	// Script is copied to a file that only the user can read, and run with Args.
+	Script string   `msg:"script"`
+	Args   []string `msg:"args,omitempty"`
+	Env    []string `msg:"env,omitempty"`
+	// PIDVar names a variable that gets the first process's id.
+	PIDVar string `msg:"pid_var,omitempty"`
+
+	UID    uint32   `msg:"uid"`
+	GID    uint32   `msg:"gid"`
+	Groups []uint32 `msg:"groups,omitempty"`
+	Umask  uint32   `msg:"umask"`
+	Limits []Limit  `msg:"limits,omitempty"`
+
+	// Dir is the working folder. TempDir becomes TMPDIR, and is made if it is missing. Where the
+	// user cannot have one of them, /tmp takes its place and stderr says so.
+	Dir     string `msg:"dir"`
+	TempDir string `msg:"temp_dir"`
+	// The missing folders of Stdout and Stderr are made.
+	Stdin  string `msg:"stdin"`
+	Stdout string `msg:"stdout"`
+	Stderr string `msg:"stderr"`
+	Append bool   `msg:"append,omitempty"`
+	// Notices are errors to print on stderr before the script starts.
+	Notices []string `msg:"notices,omitempty"`
+}
+
+// Limit is a soft resource limit.
+type Limit struct {
+	Resource int    `msg:"resource"`
+	Soft     uint64 `msg:"soft"`
+}
+
+// Stop ends a task: it prints Notice, sends SIGCONT and SIGTERM, and KillWait seconds later SIGKILL.
+type Stop struct {
+	Notice   string `msg:"notice"`
+	KillWait int    `msg:"kill_wait"`
+}
+
+// Outcome is how a task ended. None of its processes is left.
+type Outcome struct {
+	ID  ID             `msg:"id"`
+	End nodeapi.RunEnd `msg:"end"`
+}
+
+// Status is a message from the keeper. The first lists all that it has, and the rest add to Ended.
+type Status struct {
+	// Epoch changes when a keeper dies with its records incomplete. Within one epoch, a task that is
+	// neither listed nor forgotten was never started.
+	Epoch   uint64    `msg:"epoch,omitempty"`
+	Running []ID      `msg:"running,omitempty"`
+	Ended   []Outcome `msg:"ended,omitempty"`
+}
+
+// record is an entry in the keeper's journal. Only a snapshot has the first three fields.
+type record struct {
+	Epoch uint64 `msg:"epoch,omitempty"`
+	Spool string `msg:"spool,omitempty"`
+	// Clean says that the keeper exited with no task running.
+	Clean     bool      `msg:"clean,omitempty"`
+	Ended     []Outcome `msg:"ended,omitempty"`
+	Forgotten []ID      `msg:"forgotten,omitempty"`
+}
+
+// maxFrameBytes is far above a full-size script with its environment.
+const maxFrameBytes = 64 << 20
+
+// writeFrame writes a message after its length.
+func writeFrame(w io.Writer, message msgp.Marshaler) error {
+	frame, err := message.MarshalMsg(make([]byte, 4))
+	if err != nil {
+		return err
+	}
+	binary.LittleEndian.PutUint32(frame, uint32(len(frame)-4))
+	_, err = w.Write(frame)
+	return err
+}
+
+func readFrame(r *bufio.Reader, message msgp.Unmarshaler) error {
+	var header [4]byte
+	if _, err := io.ReadFull(r, header[:]); err != nil {
+		return err
+	}
+	length := binary.LittleEndian.Uint32(header[:])
+	if length > maxFrameBytes {
+		return fmt.Errorf("a message of %d bytes is over the limit of %d", length, maxFrameBytes)
+	}
+	body := make([]byte, length)
+	if _, err := io.ReadFull(r, body); err != nil {
+		return err
+	}
+	_, err := message.UnmarshalMsg(body)
+	return err
+}

@@ -1,0 +1,62 @@
+package keeper
+
+import (
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sluice-hpc/sluice/agent/proctree"
+	"github.com/sluice-hpc/sluice/schemas/api"
+)
+
+const (
+	// The gap between a task's memory samples is half its age, within these bounds.
+	minSampleGap = 50 * time.Millisecond
+	maxSampleGap = 10 * time.Second
+	// After a round of samples the keeper rests this many times as long as the round took.
+	sampleRestFactor = 50
+
+	blockBytes = 512
+	// rssSlackBytes allows for the kernel counting resident pages in batches for each CPU.
+	rssSlackBytes = 4 << 20
+)
+
+// meter works out what tasks consumed.
+type meter struct {
+	// ownPeak is the keeper's peak memory, as last read.
+	ownPeak   int64
+	restUntil time.Time
+}
+
+// charge adds a reaped process, with all that it had reaped itself, to a task's usage.
+func (m *meter) charge(usage *api.Usage, reaped *unix.Rusage) {
+	usage.UserMicros += reaped.Utime.Nano() / 1000
+	usage.SystemMicros += reaped.Stime.Nano() / 1000
+	usage.ReadBytes += reaped.Inblock * blockBytes
+	usage.WriteBytes += reaped.Oublock * blockBytes
+	// A child's ru_maxrss starts at the keeper's, whose memory it shared until exec. Only a higher
+	// figure is the task's own.
+	peak := reaped.Maxrss << 10
+	if peak > m.ownPeak+rssSlackBytes {
+		m.ownPeak = max(m.ownPeak, proctree.PeakBytes([]proctree.Process{{PID: os.Getpid()}}))
+	}
+	if peak > m.ownPeak+rssSlackBytes {
+		usage.MaxRSSBytes = max(usage.MaxRSSBytes, peak)
+	}
+}
+
+// sample measures the memory of the tasks that are due.
+func (k *keeper) sample(now time.Time) {
+	if now.Before(k.meter.restUntil) {
+		return
+	}
+	began := time.Now()
+	for _, t := range k.byPID {
+		if now.After(t.nextSample) {
+			t.usage.MaxRSSBytes = max(t.usage.MaxRSSBytes, proctree.PeakBytes(k.processes(t.tree)))
+			t.nextSample = now.Add(min(now.Sub(t.started)/2, maxSampleGap))
+		}
+	}
+	k.meter.restUntil = now.Add(min(sampleRestFactor*time.Since(began), maxSampleGap))
+}
