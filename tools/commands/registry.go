@@ -2,6 +2,7 @@ package commands
 
 import (
 	"github.com/sluice-hpc/sluice/internal/cli"
+	"github.com/sluice-hpc/sluice/tools/sbatch"
 	"github.com/sluice-hpc/sluice/tools/sinfo"
 	"github.com/sluice-hpc/sluice/tools/squeue"
 )
@@ -9,6 +10,7 @@ import (
 // slurmCommands are those that a link of the same name runs.
 func slurmCommands() []*cli.Command {
 	return []*cli.Command{
+		sbatch.Command(),
 		sinfo.Command(),
 		squeue.Command(),
 	}

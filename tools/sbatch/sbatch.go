@@ -1,0 +1,174 @@
+// Package sbatch submits batch scripts.
+package sbatch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+
+	"golang.org/x/term"
+
+	"github.com/sluice-hpc/sluice/internal/cli"
+	"github.com/sluice-hpc/sluice/internal/getopt"
+	"github.com/sluice-hpc/sluice/internal/jobspec"
+	"github.com/sluice-hpc/sluice/internal/timespec"
+	"github.com/sluice-hpc/sluice/schemas/api"
+	"github.com/sluice-hpc/sluice/tools/client"
+)
+
+// badOptionStatus is the exit status for an option that cannot be read.
+const badOptionStatus = 255
+
+// Command describes sbatch.
+func Command() *cli.Command {
+	return &cli.Command{
+		Name:         "sbatch",
+		Summary:      "Submit a batch script, from a file or from standard input.",
+		Usage:        []string{"[options] [script [args...]]", "[options] --wrap=command"},
+		Options:      func() getopt.Table { return new(options).table() },
+		Sections:     sections,
+		SyntaxStatus: badOptionStatus,
+		Run:          run,
+	}
+}
+
+func run(ctx context.Context, env *cli.Env) error {
+	o, err := prepare(env)
+	if err != nil {
+		return err
+	}
+	cluster, err := connect(ctx, env, o.user)
+	if err != nil {
+		return o.failed(env, err)
+	}
+	defer cluster.Close()
+	name, err := o.clusterName(ctx, cluster)
+	if err != nil {
+		return err
+	}
+	results, err := cluster.Submit(ctx, o.Request)
+	if err != nil {
+		return o.failed(env, err)
+	}
+	result := results[0]
+	o.printWarnings(env, result.Warnings)
+	switch {
+	case result.Error != nil:
+		return o.failed(env, result.Error)
+	case o.Request.TestOnly:
+		printEstimate(env, result)
+		return nil
+	}
+	o.printID(env, result.JobID, name)
+	if !o.wait {
+		return nil
+	}
+	if err := env.Stdout.Flush(); err != nil {
+		return err
+	}
+	jobs, err := cluster.Wait(ctx, result.JobID)
+	if err != nil {
+		return fmt.Errorf("Unable to wait for job %d: %w", result.JobID, err)
+	}
+	return cli.Exit(exitStatus(jobs))
+}
+
+// connect logs in as the caller, or for root's --uid as another user.
+func connect(ctx context.Context, env *cli.Env, user string) (*client.Client, error) {
+	own, err := client.Connect(ctx, client.WithEnv(env.Getenv))
+	if err != nil || user == "" {
+		return own, err
+	}
+	defer own.Close()
+	token, err := own.Token(ctx, user, 0)
+	if err != nil {
+		return nil, err
+	}
+	return client.Connect(ctx, client.WithEnv(env.Getenv), client.WithToken(token))
+}
+
+// clusterName checks -M. Without it there is nothing to ask, and the name is empty.
+func (o *options) clusterName(ctx context.Context, cluster *client.Client) (string, error) {
+	if o.clusters == "" {
+		return "", nil
+	}
+	reply, err := cluster.Ping(ctx)
+	if err != nil {
+		return "", fmt.Errorf("Batch job submission failed: %w", err)
+	}
+	return reply.Cluster, cli.CheckClusters(o.clusters, reply.Cluster)
+}
+
+// failed reports that no job was submitted, as far as sbatch knows.
+func (o *options) failed(env *cli.Env, err error) error {
+	message := err.Error()
+	if refusal, ok := errors.AsType[*api.Error](err); ok {
+		// Slurm's test leaves out what the nodes lack.
+		if refusal.Detail != "" && (!o.Request.TestOnly || refusal.Code != api.CodeNodeConfig) {
+			env.Errorf("%s", refusal.Detail)
+		}
+		message = refusal.Message
+	}
+	if o.Request.TestOnly {
+		return cli.Failf("allocation failure: %s", message)
+	}
+	env.Errorf("Batch job submission failed: %s", message)
+	if status, err := strconv.ParseUint(env.Getenv("SLURM_EXIT_ERROR"), 10, 8); err == nil && status != 0 {
+		return cli.Exit(status)
+	}
+	return cli.Exit(1)
+}
+
+// printWarnings tells only people about mail. Workflow tools ask for it as a matter of course, and
+// some read standard error as part of the reply.
+func (o *options) printWarnings(env *cli.Env, warnings []string) {
+	for _, warning := range warnings {
+		if warning != jobspec.MailWarning || o.verbose || isTerminal(env) {
+			env.Warnf("%s", warning)
+		}
+	}
+}
+
+func isTerminal(env *cli.Env) bool {
+	file, ok := env.Stderr.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+func printEstimate(env *cli.Env, result api.SubmitResult) {
+	plan := result.Estimate
+	if plan == nil {
+		env.Infof("Job %d is valid, but has no expected start", result.JobID)
+		return
+	}
+	env.Infof("Job %d to start at %s using %d processors on nodes %s in partition %s",
+		result.JobID, timespec.Stamp(plan.StartTime), plan.CPUs, plan.NodeList, plan.Partition)
+}
+
+func (o *options) printID(env *cli.Env, id uint64, cluster string) {
+	lead, join := "Submitted batch job ", " on cluster "
+	if o.parsable {
+		lead, join = "", ";"
+	}
+	if cluster == "" {
+		join = ""
+	}
+	if !o.quiet {
+		fmt.Fprintf(env.Stdout, "%s%d%s%s\n", lead, id, join, cluster)
+	}
+}
+
+// exitStatus is the highest among an array's tasks. A signal counts as 1, and so does a failure that
+// left no exit code. As in Slurm, a job that was cancelled before it started counts as 0.
+func exitStatus(jobs []api.Job) int {
+	status := 0
+	for i := range jobs {
+		job := &jobs[i]
+		status = max(status, job.Exit.Code)
+		if job.Exit.Signal != 0 || job.State == api.Failed || job.State == api.NodeFail || job.State == api.Deadline {
+			status = max(status, 1)
+		}
+	}
+	return status
+}
