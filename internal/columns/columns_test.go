@@ -3,7 +3,6 @@ package columns
 import (
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -94,7 +93,7 @@ func TestOrder(t *testing.T) {
 		order, err := wordFields().ParseOrder(keys)
 		got := fmt.Sprint(err)
 		if err == nil {
-			got = strings.Join(slices.SortedFunc(slices.Values(words), order), " ")
+			got = strings.Join(order.Sorted(words), " ")
 		}
 		if got != want {
 			t.Errorf("-S %s gave %q, want %q", keys, got, want)

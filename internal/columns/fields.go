@@ -3,7 +3,6 @@
 package columns
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,8 +18,9 @@ type Field[R any] struct {
 	// WholeHeader keeps a right-justified header from being cut, as Slurm does for node lists.
 	WholeHeader bool
 	Text        func(R) string
-	// Compare orders records. If it is nil, their Text does.
-	Compare func(a, b R) int
+	// Records sort by Rank, or else by Host ("n2" before "n10"), or else by Text.
+	Rank func(R) int64
+	Host func(R) string
 }
 
 // Named makes a field without a value. names is a list with spaces between its items.
@@ -51,12 +51,13 @@ func (f Field[R]) Measures(number func(R) int64, format func(int64) string) Fiel
 
 // SortsBy returns the field with a number to sort by.
 func (f Field[R]) SortsBy(number func(R) int64) Field[R] {
-	return f.Orders(func(a, b R) int { return cmp.Compare(number(a), number(b)) })
+	f.Rank = number
+	return f
 }
 
-// Orders returns the field with the given order.
-func (f Field[R]) Orders(compare func(a, b R) int) Field[R] {
-	f.Compare = compare
+// SortsByHost returns the field with a host name to sort by.
+func (f Field[R]) SortsByHost(host func(R) string) Field[R] {
+	f.Host = host
 	return f
 }
 

@@ -9,7 +9,6 @@ import (
 
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/columns"
-	"github.com/sluice-hpc/sluice/internal/hostlist"
 	"github.com/sluice-hpc/sluice/internal/listing"
 	"github.com/sluice-hpc/sluice/internal/timespec"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -30,7 +29,7 @@ func fieldSections() []cli.Section {
 }
 
 // parseOrder reads the keys of -S, among which "#P" is the order of the configuration.
-func parseOrder(keys string) (func(a, b *group) int, error) {
+func parseOrder(keys string) (columns.Order[*group], error) {
 	position := field('#', "", "", "").SortsBy(func(g *group) int64 { return int64(g.position) })
 	return append(allFields(), position).ParseOrder(strings.NewReplacer("#P", "#", "#R", "#").Replace(keys))
 }
@@ -42,12 +41,12 @@ func partitionFields() fields {
 	number := func(of func(p *api.Partition) int) func(*group) int64 {
 		return func(g *group) int64 { return limitless(of(g.partition)) }
 	}
-	byName := func(a, b *group) int { return strings.Compare(a.partition.Name, b.partition.Name) }
+	name := text(func(p *api.Partition) string { return p.Name })
 	cpuLimit := func(n int64) string { return choose(n == math.MaxInt64, "UNLIMITED", decimal(n)) }
 	return fields{
 		field('P', "Partition", "PARTITION", "the partition, with `*` after the default").
-			Shows(text(func(p *api.Partition) string { return p.Name + choose(p.Default, "*", "") })).Orders(byName),
-		field('R', "PartitionName", "PARTITION", "the partition's name alone").Shows(text(func(p *api.Partition) string { return p.Name })),
+			Shows(text(func(p *api.Partition) string { return p.Name + choose(p.Default, "*", "") })),
+		field('R', "PartitionName", "PARTITION", "the partition's name alone").Shows(name),
 		field('a', "Available", "AVAIL", "the partition's state").Shows(text(func(p *api.Partition) string { return strings.ToLower(string(p.State)) })),
 		field('l', "Time", "TIMELIMIT", "the longest time limit").Measures(number(func(p *api.Partition) int { return p.MaxTime }), timeLimit),
 		field('L', "DefaultTime", "DEFAULTTIME", "the default time limit").Measures(number(func(p *api.Partition) int { return p.DefaultTime }), timeLimit),
@@ -88,8 +87,8 @@ func nodeFields() fields {
 		field('H', "TimeStamp", "TIMESTAMP", "when the reason was given").Measures(func(g *group) int64 { return g.first().Reason.Time }, timespec.Stamp),
 		field('u', "User", "USER", "who gave the reason").Shows(text(func(n *api.Node) string { return cmp.Or(n.Reason.User, unknown) })),
 		field('U', "UserLong", "USER", "the same, with the uid").Shows(text(reasonUserAndID)),
-		field('n', "NodeHost", "HOSTNAMES", "the host name").Shows(host).Orders(naturally(host)),
-		field('o', "NodeAddr", "NODE_ADDR", "the address").Shows(addr).Orders(naturally(addr)),
+		field('n', "NodeHost", "HOSTNAMES", "the host name").Shows(host).SortsByHost(host),
+		field('o', "NodeAddr", "NODE_ADDR", "the address").Shows(addr).SortsByHost(addr),
 		field(0, "Port", "PORT", "the configured port").Counts(func(g *group) int64 { return int64(g.first().Config.Port) }),
 		field('f', "Features", "AVAIL_FEATURES", "the features").Shows(features),
 		field('b', "features_act", "ACTIVE_FEATURES", "the same as Features").Shows(features),
@@ -101,10 +100,6 @@ func nodeFields() fields {
 		field('v', "Version", "VERSION", "the agent's version").Shows(text(agentVersion)),
 		field('i', "Reservation", "RESERVATION", "always empty").Always(""),
 	}
-}
-
-func naturally(name func(*group) string) func(a, b *group) int {
-	return func(a, b *group) int { return hostlist.Compare(name(a), name(b)) }
 }
 
 // rangeFields may differ within a line, unless --exact is given.
@@ -126,7 +121,7 @@ func rangeFields() fields {
 		size('X', "Sockets", "SOCKETS", "sockets on each node", sockets),
 		size('Y', "Cores", "CORES", "cores on each socket", cores),
 		size('Z', "Threads", "THREADS", "threads on each core", threads),
-		field('z', "SocketCoreThread", "S:C:T", "sockets, cores and threads").Shows(shape).Orders(naturally(shape)),
+		field('z', "SocketCoreThread", "S:C:T", "sockets, cores and threads").Shows(shape).SortsBy(sockets.least),
 		field('O', "CPUsLoad", "CPU_LOAD", "the load average").Shows(measure(loadHundredths).between(hundredths)).SortsBy(measure(loadHundredths).least),
 		field('e', "FreeMem", "FREE_MEM", "the machine's free memory, in MiB").Shows(measure(freeMemory).between(decimal)).SortsBy(measure(freeMemory).least),
 	}
@@ -141,7 +136,7 @@ func totalFields() fields {
 	}
 	return fields{
 		field('N', "NodeList", "NODELIST", "the nodes").Shows((*group).nodeList).
-			Orders(naturally(func(g *group) string { return g.first().Config.Name })).WithWholeHeader(),
+			SortsByHost(func(g *group) string { return g.first().Config.Name }).WithWholeHeader(),
 		field('D', "Nodes", "NODES", "the number of nodes").Counts(func(g *group) int64 { return int64(len(g.nodes)) }),
 		field('A', "NodeAI", "NODES(A/I)", "nodes as `allocated/idle`").Shows(inUse).SortsBy(allocatedNodes),
 		field('F', "NodeAIOT", "NODES(A/I/O/T)", "nodes as `allocated/idle/other/total`").

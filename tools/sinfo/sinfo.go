@@ -45,7 +45,7 @@ type lister struct {
 	*options
 	layout *columns.Layout[*group]
 	fitted bool
-	order  func(a, b *group) int
+	order  columns.Order[*group]
 }
 
 func newLister(env *cli.Env) (*lister, error) {
@@ -96,8 +96,7 @@ func (l *lister) print(env *cli.Env, cluster *api.ClusterReply, who viewer) erro
 		fmt.Fprintln(env.Stdout, "No reservations in the system")
 		return nil
 	}
-	groups := l.merge(cluster, who, l.layout)
-	slices.SortStableFunc(groups, l.order)
+	groups := l.order.Sorted(l.merge(cluster, who, l.layout))
 	page := listing.Page[*group]{Cluster: cluster.Config.ClusterName, Layout: l.layout, Records: slices.Values(groups)}
 	if l.fitted {
 		page.Layout = fit(l.layout, groups)

@@ -7,7 +7,6 @@ import (
 
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/columns"
-	"github.com/sluice-hpc/sluice/internal/hostlist"
 	"github.com/sluice-hpc/sluice/internal/listing"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -54,7 +53,7 @@ func (v *view) commonFields() fields {
 
 func (v *view) identityFields() fields {
 	return fields{
-		field('i', "JobArrayID", "JOBID", "the id as `41`, `41_7` or `41_[3-6]`").Shows(v.id).Orders(compareIDs),
+		field('i', "JobArrayID", "JOBID", "the id as `41`, `41_7` or `41_[3-6]`").Shows(v.id).SortsBy(idRank),
 		field('A', "JobID", "JOBID", "the number that is this job's or task's alone").Counts(func(j row) int64 { return int64(j.JobID) }),
 		field('F', "ArrayJobID", "ARRAY_JOB_ID", "the array's id, or else the job's").Counts(arrayJobID),
 		field('K', "ArrayTaskID", "ARRAY_TASK_ID", "the array index or indices").Shows(v.tasks).SortsBy(taskRank),
@@ -84,8 +83,8 @@ func (v *view) stateFields() fields {
 		field('r', "Reason", "REASON", "why the job waits or failed").Shows(reason),
 		field('R', "ReasonList", "NODELIST(REASON)", "that reason in brackets, or else the nodes").Shows(reasonOrNodes).WithWholeHeader(),
 		field('E', "Dependency", "DEPENDENCY", "the dependencies that remain").Shows(func(j row) string { return cmp.Or(j.Dependency, null) }),
-		field('Q', "PriorityLong", "PRIORITY", "the priority").Counts(priority).Orders(v.comparePriority),
-		field('p', "Priority", "PRIORITY", "the priority, scaled to lie between 0 and 1").Shows(priorityFraction).Orders(v.comparePriority),
+		field('Q', "PriorityLong", "PRIORITY", "the priority").Counts(priority).SortsBy(v.priorityRank),
+		field('p', "Priority", "PRIORITY", "the priority, scaled to lie between 0 and 1").Shows(priorityFraction).SortsBy(v.priorityRank),
 		field('y', "Nice", "NICE", "the nice value").Counts(func(j row) int64 { return int64(j.Spec.Nice) }),
 		field(0, "Requeue", "REQUEUE", "1 if the job may be requeued").Counts(func(j row) int64 { return flag(j.Spec.Requeue) }),
 		field(0, "RestartCnt", "RESTART_COUNT", "how often it has been").Counts(func(j row) int64 { return int64(j.Restarts) }),
@@ -114,8 +113,8 @@ func (v *view) resourceFields() fields {
 	cpus := func(j row) int64 { return int64(j.CPUs) }
 	memory := func(j row) int64 { return max(j.Spec.Resources.MemPerNode, j.Spec.Resources.MemPerCPU) }
 	return fields{
-		field('N', "NodeList", "NODELIST", "the allocated nodes").Shows(func(j row) string { return j.NodeList }).Orders(compareNodes).WithWholeHeader(),
-		field('B', "BatchHost", "EXEC_HOST", "the node that runs the script").Shows(batchHost).Orders(compareNodes),
+		field('N', "NodeList", "NODELIST", "the allocated nodes").Shows(func(j row) string { return j.NodeList }).SortsByHost(firstNode).WithWholeHeader(),
+		field('B', "BatchHost", "EXEC_HOST", "the node that runs the script").Shows(batchHost).SortsByHost(firstNode),
 		field('Y', "SchedNodes", "SCHEDNODES", "the nodes that backfill plans for the job").Shows(func(j row) string { return cmp.Or(j.PlannedNodes, null) }),
 		field('n', "ReqNodes", "REQ_NODES", "the nodes asked for by name").Shows(func(j row) string { return j.Spec.Resources.Required }),
 		field('x', "ExcNodes", "EXC_NODES", "the excluded nodes").Shows(func(j row) string { return j.Spec.Resources.Excluded }),
@@ -136,12 +135,12 @@ func (v *view) resourceFields() fields {
 	}
 }
 
-// compareNodes orders jobs by their first node, and puts those with none last.
-func compareNodes(a, b row) int {
-	if len(a.Shares) == 0 || len(b.Shares) == 0 {
-		return cmp.Compare(len(b.Shares), len(a.Shares))
+// firstNode is the node that a job sorts by. Jobs without nodes go last.
+func firstNode(job row) string {
+	if len(job.Shares) == 0 {
+		return "~"
 	}
-	return hostlist.Compare(a.Shares[0].Node, b.Shares[0].Node)
+	return job.Shares[0].Node
 }
 
 func unusedFields() fields {
@@ -207,13 +206,13 @@ func (v *view) stepFields() fields {
 		return int64(j.Shares[0].CPUs)
 	}
 	return append(v.commonFields(),
-		field('i', "StepID", "STEPID", "the id as `41.batch`").Shows(func(j row) string { return v.id(j) + "." + api.BatchStep }).Orders(compareIDs),
+		field('i', "StepID", "STEPID", "the id as `41.batch`").Shows(func(j row) string { return v.id(j) + "." + api.BatchStep }).SortsBy(idRank),
 		field('j', "StepName Name", "NAME", "the step's name").Always(api.BatchStep),
 		field(0, "StepState", "STATE", "the step's state").Shows(func(j row) string { return string(j.State) }),
 		field(0, "JobID", "JOB_ID", "the job's number").Counts(func(j row) int64 { return int64(j.JobID) }),
 		field(0, "ArrayJobID", "ARRAY_JOB_ID", "the array's id, or 0").Counts(arrayID),
 		field(0, "ArrayTaskID", "ARRAY_TASK_ID", "the array index").Shows(v.tasks),
-		field('N', "Nodes NodeList", "NODELIST", "the step's nodes").Shows(batchHost).Orders(compareNodes).WithWholeHeader(),
+		field('N', "Nodes NodeList", "NODELIST", "the step's nodes").Shows(batchHost).SortsByHost(firstNode).WithWholeHeader(),
 		field(0, "NumCPUs", "NUM_CPUS", "the step's CPUs").Counts(cpus),
 		unused('A', "NumTasks", "TASKS", "1"),
 		unused('l', "TimeLimit", "TIME_LIMIT", "UNLIMITED"),

@@ -1,10 +1,10 @@
 package squeue
 
 import (
-	"cmp"
 	"iter"
 	"slices"
 
+	"github.com/sluice-hpc/sluice/internal/columns"
 	"github.com/sluice-hpc/sluice/internal/jobref"
 	"github.com/sluice-hpc/sluice/internal/taskset"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -14,8 +14,8 @@ import (
 type row = *api.Job
 
 // arrange turns the server's answer into the lines to print, in order. Slurm leaves ties in no
-// set order; here they go by id.
-func (o *options) arrange(jobs []api.Job, user string, order func(a, b row) int) iter.Seq[row] {
+// set order; here they keep the server's, which is by id.
+func (o *options) arrange(jobs []api.Job, user string, order columns.Order[row]) iter.Seq[row] {
 	rows := make([]row, 0, len(jobs))
 	for i := range jobs {
 		job := &jobs[i]
@@ -27,12 +27,7 @@ func (o *options) arrange(jobs []api.Job, user string, order func(a, b row) int)
 			rows = append(rows, job)
 		}
 	}
-	slices.SortFunc(rows, func(a, b row) int {
-		if c := order(a, b); c != 0 {
-			return c
-		}
-		return cmp.Or(compareIDs(a, b), cmp.Compare(a.Partition, b.Partition))
-	})
+	rows = order.Sorted(rows)
 	if o.array {
 		return eachTask(rows)
 	}
@@ -102,10 +97,8 @@ func yieldTasks(job row, yield func(row) bool) bool {
 	return true
 }
 
-// compareIDs keeps an array together: its single tasks by index, then those still folded.
-func compareIDs(a, b row) int {
-	return cmp.Or(cmp.Compare(arrayJobID(a), arrayJobID(b)), cmp.Compare(taskRank(a), taskRank(b)), cmp.Compare(a.JobID, b.JobID))
-}
+// idRank keeps an array together: its single tasks by index, then those still folded.
+func idRank(job row) int64 { return arrayJobID(job)*(foldedRank+1) + taskRank(job) }
 
 func arrayJobID(job row) int64 {
 	if job.Array != nil {
@@ -114,9 +107,11 @@ func arrayJobID(job row) int64 {
 	return int64(job.JobID)
 }
 
+const foldedRank = api.MaxArrayIndex + 1
+
 func taskRank(job row) int64 {
 	if job.Array != nil && job.Array.Task != nil {
 		return int64(*job.Array.Task)
 	}
-	return api.MaxArrayIndex + 1
+	return foldedRank
 }

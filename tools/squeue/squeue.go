@@ -43,7 +43,7 @@ type lister struct {
 	*options
 	view   *view
 	layout *columns.Layout[row]
-	order  func(a, b row) int
+	order  columns.Order[row]
 }
 
 func newLister(env *cli.Env) (*lister, error) {

@@ -134,14 +134,8 @@ func moment(unix int64) string {
 
 func (v *view) size(mib int64) string { return v.sizes.Format(float64(mib), memsize.MiB) }
 
-func (v *view) comparePriority(a, b row) int {
-	if v.tiers != nil {
-		if c := cmp.Compare(v.tiers[a.Partition], v.tiers[b.Partition]); c != 0 {
-			return c
-		}
-	}
-	return cmp.Compare(a.Priority, b.Priority)
-}
+// priorityRank puts the partition's tier above the job's priority, which has 32 bits.
+func (v *view) priorityRank(job row) int64 { return int64(v.tiers[job.Partition])<<32 + job.Priority }
 
 func priorityFraction(job row) string {
 	return strconv.FormatFloat(float64(job.Priority)/math.MaxUint32, 'f', 14, 64)
