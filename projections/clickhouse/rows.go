@@ -1,0 +1,124 @@
+package clickhouse
+
+import (
+	"cmp"
+	"context"
+	"math"
+
+	"github.com/sluice-hpc/sluice/internal/taskset"
+	"github.com/sluice-hpc/sluice/schemas/api"
+)
+
+// never stands for a time that has not come, so that it is later than any period.
+const never = math.MaxUint32
+
+// Attempt is one attempt at a job, as of one frame of the log. The job's StartTime and EndTime are
+// facts, and zero until then.
+type Attempt struct {
+	api.Record
+	Sequence uint64
+	// ScriptHash and EnvHash name the job's payloads, whether or not they are kept.
+	ScriptHash, EnvHash string
+}
+
+// key is the sorting key of job_rows.
+type key struct {
+	lead            uint64
+	place, restarts uint32
+}
+
+func keyOf(job *api.Job) key {
+	k := key{lead: job.JobID, place: math.MaxUint32, restarts: uint32(job.Restarts)}
+	if job.Array != nil && job.Array.JobID != job.JobID {
+		k.lead, k.place = job.Array.JobID, uint32(job.JobID-job.Array.JobID)
+	}
+	return k
+}
+
+const jobColumns = `job_rows (lead_id, place, restarts, log_sequence, job_id, array_task_id, array_tasks, job_count,
+	user, uid, group_name, gid, name, account, qos, wckey, partition, state, reason, exit_code, exit_signal,
+	submit_time, eligible_time, start_time, end_time, time_limit, priority, backfilled,
+	nodes, cpus, mem_mib, node_names, features, licenses, comment, work_dir, submit_line, script_hash, env_hash, record)`
+
+// WriteJobs stores what History and the jobs view show of the attempts.
+func (db *DB) WriteJobs(ctx context.Context, attempts []Attempt) error {
+	var record []byte
+	return insert(ctx, db, jobColumns, attempts, func(a *Attempt) []any {
+		record, _ = a.MarshalMsg(record[:0]) // Only interface fields can fail, and there are none.
+		job, spec, k := &a.Job, &a.Job.Spec, keyOf(&a.Job)
+		task, tasks, count := arrayValues(job.Array)
+		return []any{
+			k.lead, k.place, k.restarts, a.Sequence, job.JobID, task, tasks, count,
+			job.Owner.User, job.Owner.UID, job.Owner.Group, job.Owner.GID, spec.Name, spec.Account, spec.QOS, spec.WCKey,
+			job.Partition, string(job.State), job.Reason, int32(job.Exit.Code), int32(job.Exit.Signal),
+			moment(job.SubmitTime), moment(job.EligibleTime), moment(job.StartTime), moment(job.EndTime),
+			int64(spec.TimeLimit), job.Priority, job.Backfilled,
+			uint32(job.Nodes), uint32(job.CPUs), job.Mem, nodeNames(job.Shares), spec.Resources.Constraint, licenseCounts(spec.Licenses),
+			spec.Comment, spec.WorkDir, spec.SubmitLine, a.ScriptHash, a.EnvHash, record,
+		}
+	})
+}
+
+const stepColumns = `step_rows (job_id, restarts, step_id, log_sequence, user, name, state, exit_code, exit_signal,
+	start_time, end_time, node_list, nodes, cpus, mem_mib, tasks,
+	user_micros, system_micros, max_rss_bytes, read_bytes, write_bytes)`
+
+// WriteSteps stores what the steps view shows of the attempts.
+func (db *DB) WriteSteps(ctx context.Context, attempts []Attempt) error {
+	type row struct {
+		*api.Step
+		of *Attempt
+	}
+	var rows []row
+	for i := range attempts {
+		for j := range attempts[i].Steps {
+			rows = append(rows, row{&attempts[i].Steps[j], &attempts[i]})
+		}
+	}
+	return insert(ctx, db, stepColumns, rows, func(s *row) []any {
+		job, usage := &s.of.Job, cmp.Or(s.Usage, &api.Usage{})
+		return []any{
+			job.JobID, uint32(job.Restarts), s.StepID, s.of.Sequence, job.Owner.User, s.Name, string(s.State),
+			int32(s.Exit.Code), int32(s.Exit.Signal), moment(s.StartTime), moment(s.EndTime),
+			s.NodeList, uint32(s.Nodes), uint32(s.CPUs), s.Mem, uint32(s.Tasks),
+			usage.UserMicros, usage.SystemMicros, usage.MaxRSSBytes, usage.ReadBytes, usage.WriteBytes,
+		}
+	})
+}
+
+func moment(unix int64) uint32 {
+	if unix <= 0 {
+		return never
+	}
+	return uint32(min(unix, never))
+}
+
+// arrayValues gives the task of a single one or -1, the tasks of a waiting record, and their number.
+func arrayValues(part *api.ArrayPart) (task int64, tasks string, count uint32) {
+	if part == nil {
+		return -1, "", 1
+	}
+	if part.Task != nil {
+		return int64(*part.Task), "", 1
+	}
+	if set, err := taskset.Parse(part.Tasks); err == nil {
+		count = uint32(set.Len())
+	}
+	return -1, part.Tasks, count
+}
+
+func nodeNames(shares []api.Share) []string {
+	names := make([]string, len(shares))
+	for i, share := range shares {
+		names[i] = share.Node
+	}
+	return names
+}
+
+func licenseCounts(licenses []api.License) map[string]uint32 {
+	counts := make(map[string]uint32, len(licenses))
+	for _, license := range licenses {
+		counts[license.Name] += uint32(license.Count)
+	}
+	return counts
+}
