@@ -10,12 +10,16 @@ import (
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
 )
 
+// maxSubscriptions bounds the server's memory for one user's connection.
+const maxSubscriptions = 1000
+
 // grantRights fills in the account that who joins, and the subjects that it may use there. The
 // grant has no expiry, since that would cut a connection that outlives its token.
 func grantRights(grant *jwt.UserClaims, who identity.Principal) error {
 	grant.Name, grant.Audience = who.Name, clusterAccount
 	switch who.Role {
 	case identity.RoleUser:
+		grant.Subs = maxSubscriptions
 		grant.Pub.Allow.Add(api.RequestSubject(who.Name, "*"))
 		grant.Sub.Allow.Add(api.InboxPrefix(who.Name)+".>", api.JobChangesSubject(who.Name))
 	case identity.RoleAgent:

@@ -2,6 +2,7 @@ package bus_test
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -197,6 +198,14 @@ func TestBadCredentialsAreTurnedAway(t *testing.T) {
 		if _, err := nats.Connect(b.URL, credential); !errors.Is(err, nats.ErrAuthorization) {
 			t.Errorf("%s: got %v, want an authorization error", name, err)
 		}
+	}
+}
+
+func TestAUsersSubscriptionsAreBounded(t *testing.T) {
+	alice := bustest.Start(t).User(t, "alice")
+	listen(t, alice, "", slices.Repeat([]string{api.JobChangesSubject("alice")}, 1001)...)
+	if err := alice.LastError(); !errors.Is(err, nats.ErrMaxSubscriptionsExceeded) {
+		t.Errorf("got %v", err)
 	}
 }
 

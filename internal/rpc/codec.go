@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"reflect"
+	"unicode/utf8"
 
 	"github.com/tinylib/msgp/msgp"
 
@@ -54,6 +55,10 @@ func decodeJSON(body []byte, expected *shape, into Message) *api.Error {
 	}
 	if body[0] != '{' {
 		return api.Errorf(api.CodeBadRequest, "Invalid request: expected a JSON object or a MessagePack map")
+	}
+	// Unmarshal would quietly replace the bad bytes, and so change a script.
+	if !utf8.Valid(body) {
+		return api.Errorf(api.CodeBadRequest, "Invalid request: JSON must be UTF-8; use MessagePack for other text")
 	}
 	// Unmarshal reports bad syntax before it allocates anything.
 	if json.Valid(body) {

@@ -81,6 +81,7 @@ func TestMalformedBodiesAreRefusedCheaply(t *testing.T) {
 	}{
 		{[]byte("hello"), "expected a JSON object or a MessagePack map"},
 		{[]byte(`{"jobs": [}`), "bad JSON at byte 11"},
+		{[]byte("{\"key\": \"caf\xe9\"}"), "must be UTF-8"},
 		{[]byte(`{} {}`), "bad JSON at byte 4"},
 		{[]byte(`{"jobs": [{"nice": 99999999999999999999}]}`), "out of range"},
 		{[]byte(`{"jobs": ` + strings.Repeat("[", 100_000)), "bad JSON"},
