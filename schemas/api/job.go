@@ -82,6 +82,8 @@ type Job struct {
 	Backfilled   bool   `json:"backfilled,omitempty"`
 
 	Exit Exit `json:"exit,omitzero"`
+	// SystemComment says why the job's script could not be launched.
+	SystemComment string `json:"system_comment,omitempty"`
 	// CancelledBy is the uid of whoever cancelled the job.
 	CancelledBy *uint32 `json:"cancelled_by,omitempty"`
 }

@@ -20,11 +20,12 @@ const (
 	MaxArrayIndex = 4_000_000
 )
 
-// A retry with the same key gets the first answer for KeyWindow, unless MaxKeys newer keys have
-// pushed it out.
+// A retry with the same key gets the first answer for KeyWindow, unless MaxKeys newer keys, or
+// MaxAnswerBytes of newer answers, have pushed it out.
 const (
-	KeyWindow = 10 * time.Minute
-	MaxKeys   = 250_000
+	KeyWindow      = 10 * time.Minute
+	MaxKeys        = 250_000
+	MaxAnswerBytes = 128 << 20
 )
 
 // Unlimited stands for "no limit" in a time limit or a count.

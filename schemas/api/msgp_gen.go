@@ -3304,8 +3304,8 @@ func (z *HistoryRequest) Msgsize() (s int) {
 func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(23)
-	var zb0001Mask uint32 /* 23 bits */
+	zb0001Len := uint32(24)
+	var zb0001Mask uint32 /* 24 bits */
 	_ = zb0001Mask
 	if z.Array == nil {
 		zb0001Len--
@@ -3375,9 +3375,13 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x200000
 	}
-	if z.CancelledBy == nil {
+	if z.SystemComment == "" {
 		zb0001Len--
 		zb0001Mask |= 0x400000
+	}
+	if z.CancelledBy == nil {
+		zb0001Len--
+		zb0001Mask |= 0x800000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -3535,6 +3539,11 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 			}
 		}
 		if (zb0001Mask & 0x400000) == 0 { // if not omitted
+			// string "system_comment"
+			o = append(o, 0xae, 0x73, 0x79, 0x73, 0x74, 0x65, 0x6d, 0x5f, 0x63, 0x6f, 0x6d, 0x6d, 0x65, 0x6e, 0x74)
+			o = msgp.AppendString(o, z.SystemComment)
+		}
+		if (zb0001Mask & 0x800000) == 0 { // if not omitted
 			// string "cancelled_by"
 			o = append(o, 0xac, 0x63, 0x61, 0x6e, 0x63, 0x65, 0x6c, 0x6c, 0x65, 0x64, 0x5f, 0x62, 0x79)
 			if z.CancelledBy == nil {
@@ -3754,6 +3763,12 @@ func (z *Job) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					}
 				}
 			}
+		case "system_comment":
+			z.SystemComment, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "SystemComment")
+				return
+			}
 		case "cancelled_by":
 			if msgp.IsNil(bts) {
 				bts, err = msgp.ReadNilBytes(bts)
@@ -3795,7 +3810,7 @@ func (z *Job) Msgsize() (s int) {
 	for za0001 := range z.Shares {
 		s += z.Shares[za0001].Msgsize()
 	}
-	s += 14 + msgp.StringPrefixSize + len(z.PlannedNodes) + 11 + msgp.BoolSize + 5 + 1 + 5 + msgp.IntSize + 7 + msgp.IntSize + 13
+	s += 14 + msgp.StringPrefixSize + len(z.PlannedNodes) + 11 + msgp.BoolSize + 5 + 1 + 5 + msgp.IntSize + 7 + msgp.IntSize + 15 + msgp.StringPrefixSize + len(z.SystemComment) + 13
 	if z.CancelledBy == nil {
 		s += msgp.NilSize
 	} else {

@@ -1,0 +1,131 @@
+package cluster
+
+import (
+	"github.com/sluice-hpc/sluice/events"
+	"github.com/sluice-hpc/sluice/schemas/api"
+)
+
+// Changes is what one frame did. It is valid until the next Apply.
+type Changes struct {
+	// Jobs are the records that are new or different, each once. A record that has left memory
+	// after MinJobAge is not a change.
+	Jobs []*Job
+	// Closed are the attempts that a requeue closed, as history keeps them.
+	Closed []api.Record
+	// Transitions are the changes of state, in order.
+	Transitions []Transition
+	// Nodes are those whose orders may have changed. One may be listed several times.
+	Nodes []*Node
+}
+
+// Transition is a job entering a state.
+type Transition struct {
+	Job   *Job
+	State api.JobState
+}
+
+// Apply folds the next frame.
+func (s *State) Apply(entry *events.Entry) *Changes {
+	s.changes = Changes{
+		Jobs: emptied(s.changes.Jobs), Closed: emptied(s.changes.Closed),
+		Transitions: emptied(s.changes.Transitions), Nodes: emptied(s.changes.Nodes),
+	}
+	s.Position = entry.Position
+	s.Writers[entry.Writer] = LastFrame{Seq: entry.Seq, Term: entry.Term, Instance: entry.Instance, Serial: entry.Serial}
+	for _, event := range entry.Events {
+		s.apply(event)
+	}
+	s.settle()
+	return &s.changes
+}
+
+func emptied[T any](list []T) []T {
+	clear(list)
+	return list[:0]
+}
+
+func (s *State) apply(event events.Event) {
+	switch e := event.(type) {
+	case *events.RequestAnswered:
+		s.answers.add(e, s.Now())
+
+	case *events.JobSubmitted:
+		s.submitted(e)
+	case *events.ArraySplit:
+		s.arraySplit(e)
+	case *events.ArrayThrottled:
+		s.arrayThrottled(e)
+	case *events.JobHeld:
+		s.setHold(e.Job, e.Hold)
+	case *events.JobReleased:
+		s.setHold(e.Job, events.NotHeld)
+	case *events.JobUpdated:
+		s.updated(e)
+	case *events.JobAllocated:
+		s.allocated(e)
+	case *events.JobSignalled:
+		s.signalled(e)
+	case *events.JobStopOrdered:
+		s.stopOrdered(e)
+	case *events.JobFinished:
+		s.finished(e)
+	case *events.JobRequeued:
+		s.requeued(e)
+
+	case *events.RunStarted:
+		s.runStarted(e)
+	case *events.RunEnded:
+		s.runEnded(e)
+	case *events.NodeRegistered:
+		s.nodeRegistered(e)
+	case *events.NodeLost:
+		s.nodeLost(e)
+
+	case *events.Configured:
+		s.ConfigDigest = e.Digest
+		s.configure(&e.Config)
+	case *events.PartitionDefined:
+		s.partitionDefined(e)
+	case *events.PartitionDeleted:
+		s.partitionDeleted(e)
+	case *events.NodesRedefined:
+		s.nodesRedefined(e)
+	case *events.NodesOrdered:
+		s.nodesOrdered(e)
+	}
+}
+
+// settle works out what follows from a frame's events and from the time that has passed. It waits
+// for the end of the frame so that every event meets the records that its writer saw.
+func (s *State) settle() {
+	s.fireTimers()
+	for len(s.dirty) > 0 || len(s.awakened) > 0 {
+		s.wakeWaiters()
+		for i := 0; i < len(s.dirty); i++ { // reindex may add to the list
+			s.reindex(s.dirty[i])
+		}
+		s.dirty = emptied(s.dirty)
+	}
+	s.answers.expire(s.Now())
+}
+
+// touch notes that a job has changed.
+func (s *State) touch(job *Job) {
+	s.recheck(job)
+	s.report(job)
+}
+
+// recheck notes that something around a job has changed.
+func (s *State) recheck(job *Job) {
+	if !job.index.dirty {
+		job.index.dirty = true
+		s.dirty = append(s.dirty, job)
+	}
+}
+
+func (s *State) report(job *Job) {
+	if job.index.reported != s.Seq {
+		job.index.reported = s.Seq
+		s.changes.Jobs = append(s.changes.Jobs, job)
+	}
+}

@@ -1,0 +1,269 @@
+package cluster
+
+import (
+	"github.com/sluice-hpc/sluice/events"
+	"github.com/sluice-hpc/sluice/schemas/api"
+	"github.com/sluice-hpc/sluice/schemas/nodeapi"
+)
+
+const (
+	// keptSignals bounds the signals that wait for an agent that is out of touch.
+	keptSignals = 32
+	// lateReportSeconds is how old a report must be before the node's clock is believed over the
+	// log's. Below that, the difference is more likely skew than an outage.
+	lateReportSeconds = 5
+)
+
+func (s *State) submitted(e *events.JobSubmitted) {
+	job := &Job{
+		ID: e.Job, Owner: &e.Owner, Spec: &e.Spec, Script: e.Script, Env: e.Env,
+		Hold: e.Hold, SubmitTime: s.Now(),
+	}
+	if e.Job < s.nextJobID || e.Array != nil && !s.makeArray(job, e.Array) {
+		return
+	}
+	s.nextJobID = e.Job + uint64(job.Count())
+	s.Counts.Submitted += int64(job.Count())
+	s.jobs.Set(job.ID, job)
+	s.startWaiting(job)
+	s.enter(job, api.Pending)
+}
+
+// enter moves a job to a state, and keeps every count in step.
+func (s *State) enter(job *Job, state api.JobState) {
+	s.tally(job, -1)
+	job.State = state
+	s.tally(job, +1)
+	s.touch(job)
+	s.awaken(job)
+	s.changes.Transitions = append(s.changes.Transitions, Transition{job, state})
+}
+
+func (s *State) tally(job *Job, sign int) {
+	switch {
+	case job.State == api.Pending:
+		s.Counts.Pending += int64(sign * job.Count())
+	case job.Active():
+		s.Counts.Running += int64(sign)
+	}
+	if job.Array != nil {
+		job.Array.tally(job, sign)
+	}
+}
+
+func (s *State) setHold(id uint64, hold events.Hold) {
+	if job := s.Job(id); job != nil {
+		job.Hold = hold
+		s.touch(job)
+	}
+}
+
+func (s *State) updated(e *events.JobUpdated) {
+	job := s.Job(e.Job)
+	if job == nil {
+		return
+	}
+	if job.Active() {
+		s.holdLicenses(job.Spec, -1)
+		s.holdLicenses(&e.Spec, +1)
+		job.Run.Warned = job.Run.Warned && e.Spec.TimeLimit == job.Spec.TimeLimit
+	} else if job.State == api.Pending && e.Spec.Begin != job.Spec.Begin {
+		job.EligibleTime = 0
+	}
+	job.Spec = &e.Spec
+	if e.NewDependencies {
+		s.startWaiting(job)
+	}
+	s.touch(job)
+}
+
+func (s *State) allocated(e *events.JobAllocated) {
+	job := s.Job(e.Job)
+	if job == nil || job.State != api.Pending || job.Count() != 1 || len(e.Shares) == 0 {
+		return
+	}
+	if e.TimeLimit != 0 {
+		spec := *job.Spec
+		spec.TimeLimit = e.TimeLimit
+		job.Spec = &spec
+	}
+	if job.Array != nil {
+		job.Array.single(job)
+		job.Array.lastStart = s.Now()
+	}
+	job.Waits = nil
+	job.Run = &Run{Partition: e.Partition, Shares: e.Shares, StartTime: s.Now(), Backfilled: e.Backfilled}
+	job.EligibleTime = notAfter(job.EligibleTime, s.Now())
+	s.occupy(job, +1)
+	s.Counts.Started++
+	if e.Backfilled {
+		s.Counts.Backfilled++
+	}
+	s.enter(job, api.Running)
+}
+
+// notAfter returns moment if it is set and not after limit, and otherwise limit.
+func notAfter(moment, limit int64) int64 {
+	if moment == 0 {
+		return limit
+	}
+	return min(moment, limit)
+}
+
+// occupy takes or gives back what a job's run holds.
+func (s *State) occupy(job *Job, sign int) {
+	s.holdLicenses(job.Spec, sign)
+	for _, share := range job.Run.Shares {
+		node := s.Node(share.Node)
+		if node == nil {
+			continue
+		}
+		node.AllocCPUs += sign * share.CPUs
+		node.AllocMem += int64(sign) * share.Mem
+		if sign > 0 {
+			node.jobs.Set(job.ID, job)
+		} else {
+			node.jobs.Delete(job.ID)
+			node.LastBusy = s.Now()
+		}
+	}
+	s.ordersChanged(job)
+}
+
+func (s *State) holdLicenses(spec *api.JobSpec, sign int) {
+	for _, license := range spec.Licenses {
+		s.licensesUsed[license.Name] += sign * license.Count
+	}
+}
+
+func (s *State) ordersChanged(job *Job) {
+	if node := s.Node(job.Run.Shares[0].Node); node != nil {
+		s.changes.Nodes = append(s.changes.Nodes, node)
+	}
+}
+
+func (s *State) signalled(e *events.JobSignalled) {
+	job := s.Job(e.Job)
+	if job == nil || !job.Active() {
+		return
+	}
+	run := job.Run
+	signal := nodeapi.Signal{Serial: 1, Number: e.Signal, Batch: e.Batch, Full: e.Full}
+	if count := len(run.Signals); count > 0 {
+		signal.Serial += run.Signals[count-1].Serial
+	}
+	run.Signals = append(run.Signals[max(0, len(run.Signals)+1-keptSignals):], signal)
+	run.Warned = run.Warned || e.Warning
+	s.ordersChanged(job)
+	s.recheck(job)
+}
+
+func (s *State) stopOrdered(e *events.JobStopOrdered) {
+	job := s.Job(e.Job)
+	if job == nil || !job.Active() {
+		return
+	}
+	job.Run.Stop, job.Run.StopBy = e.Cause, e.By
+	s.ordersChanged(job)
+	if job.State != api.Completing {
+		s.enter(job, api.Completing)
+	}
+}
+
+// OpenRun returns the job whose current run this is, unless the run has ended.
+func (s *State) OpenRun(id nodeapi.RunID) *Job {
+	job := s.Job(id.Job)
+	if job == nil || !job.Active() || job.Restarts != id.Run || job.Run.End != nil {
+		return nil
+	}
+	return job
+}
+
+func (s *State) runStarted(e *events.RunStarted) {
+	if job := s.OpenRun(e.Run); job != nil {
+		job.Run.Started = true
+		s.report(job)
+	}
+}
+
+func (s *State) runEnded(e *events.RunEnded) {
+	job := s.OpenRun(e.Run)
+	if job == nil {
+		return
+	}
+	job.Run.End, job.Run.EndTime = &e.End, s.Now()
+	if e.End.Time != 0 && s.Now()-e.End.Time > lateReportSeconds {
+		job.Run.EndTime = max(e.End.Time, job.Run.StartTime)
+	}
+	s.ordersChanged(job)
+	s.touch(job)
+}
+
+func (s *State) finished(e *events.JobFinished) {
+	job := s.Job(e.Job)
+	if job == nil || job.State.Finished() || !e.State.Finished() {
+		return
+	}
+	s.closeAttempt(job)
+	job.Reason, job.Waits = e.Reason, nil
+	if !e.By.IsZero() {
+		job.CancelledBy = &e.By.UID
+	}
+	switch count := int64(job.Count()); e.State {
+	case api.Completed:
+		s.Counts.Completed += count
+	case api.Cancelled:
+		s.Counts.Cancelled += count
+	default:
+		s.Counts.Failed += count
+	}
+	if job.Array != nil && job.Run == nil {
+		job.Array.lastStart = s.Now()
+	}
+	s.enter(job, e.State)
+}
+
+// closeAttempt frees what an unfinished job holds, and notes when it ended.
+func (s *State) closeAttempt(job *Job) {
+	job.EndTime = s.Now()
+	if job.Active() {
+		s.occupy(job, -1)
+		job.EndTime = notAfter(job.Run.EndTime, s.Now())
+	}
+	job.EligibleTime = notAfter(job.EligibleTime, job.EndTime)
+}
+
+func (s *State) requeued(e *events.JobRequeued) {
+	job := s.Job(e.Job)
+	if job == nil || job.State == api.Pending {
+		return
+	}
+	if job.Active() {
+		s.closeAttempt(job)
+	}
+	closed := s.Record(job)
+	closed.Job.State, closed.Job.EndTime = e.Outcome, job.EndTime
+	s.changes.Closed = append(s.changes.Closed, closed)
+	s.changes.Transitions = append(s.changes.Transitions, Transition{job, api.Requeued})
+
+	if e.Delay > 0 {
+		spec := *job.Spec
+		spec.Begin = s.Now() + int64(e.Delay)
+		job.Spec = &spec
+	}
+	job.Restarts++
+	job.Run, job.Reason, job.CancelledBy = nil, "", nil
+	job.SubmitTime, job.EligibleTime, job.EndTime = s.Now(), 0, 0
+	s.enter(job, api.Pending)
+}
+
+// purge forgets a finished job. History still has it.
+func (s *State) purge(job *Job) {
+	s.jobs.Delete(job.ID)
+	if array := job.Array; array != nil {
+		array.single(job)
+		if array.records--; array.records == 0 {
+			delete(s.arrays, array.ID)
+		}
+	}
+}

@@ -1,0 +1,106 @@
+// Package live keeps a cluster.State up to date with the log, for the services in one process to share.
+package live
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/sluice-hpc/sluice/events"
+	"github.com/sluice-hpc/sluice/events/eventlog"
+	"github.com/sluice-hpc/sluice/projections/cluster"
+)
+
+// Fold is a state that follows the log. It is safe for concurrent use.
+type Fold struct {
+	log *eventlog.Log
+
+	mu       sync.RWMutex
+	state    *cluster.State
+	foldedAt time.Time
+	// advanced is closed and replaced after each frame.
+	advanced chan struct{}
+	watchers map[*Watcher]struct{}
+}
+
+// Watcher is told what each frame changed. It runs while the state is locked, so it must be quick.
+type Watcher func(*cluster.State, *cluster.Changes)
+
+// New returns a fold that has read nothing yet.
+func New(log *eventlog.Log) *Fold {
+	return &Fold{log: log, state: cluster.New(), advanced: make(chan struct{}), watchers: map[*Watcher]struct{}{}}
+}
+
+// Log is the log that the fold follows.
+func (f *Fold) Log() *eventlog.Log { return f.log }
+
+// Run follows the log until ctx ends or the log proves to be damaged.
+func (f *Fold) Run(ctx context.Context) error {
+	return f.log.Follow(ctx, f.state.Position, func(entry *events.Entry) error {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		changes := f.state.Apply(entry)
+		f.foldedAt = time.Now()
+		for watcher := range f.watchers {
+			(*watcher)(f.state, changes)
+		}
+		close(f.advanced)
+		f.advanced = make(chan struct{})
+		return nil
+	})
+}
+
+// Watch calls watcher after every frame from now on, until stop is called.
+func (f *Fold) Watch(watcher Watcher) (stop func()) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.watchers[&watcher] = struct{}{}
+	return func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		delete(f.watchers, &watcher)
+	}
+}
+
+// Read calls look with the state, which holds still meanwhile, and with the bus's time as best it
+// is known: log time plus what has passed here since. The channel closes when the state next changes.
+func (f *Fold) Read(look func(state *cluster.State, now time.Time)) <-chan struct{} {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	now := time.Now()
+	if !f.foldedAt.IsZero() {
+		now = f.state.Time().Add(now.Sub(f.foldedAt))
+	}
+	look(f.state, now)
+	return f.advanced
+}
+
+// Await returns once the state satisfies the condition.
+func (f *Fold) Await(ctx context.Context, condition func(*cluster.State) bool) error {
+	for {
+		holds := false
+		advanced := f.Read(func(state *cluster.State, _ time.Time) { holds = condition(state) })
+		if holds {
+			return nil
+		}
+		select {
+		case <-advanced:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// Reach returns once the frame at seq has been folded.
+func (f *Fold) Reach(ctx context.Context, seq uint64) error {
+	return f.Await(ctx, func(state *cluster.State) bool { return state.Seq >= seq })
+}
+
+// Sync returns once the state has every change that was acknowledged before the call.
+func (f *Fold) Sync(ctx context.Context) error {
+	head, err := f.log.Head(ctx)
+	if err != nil {
+		return err
+	}
+	return f.Reach(ctx, head)
+}

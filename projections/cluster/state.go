@@ -1,0 +1,108 @@
+// Package cluster is the fold: the state of jobs, nodes and configuration that follows from the log.
+//
+// Apply is the only way state changes, live or in replay. It reads no clock, no random numbers and
+// no map order, and does no I/O. Everything else in this package only reads, and so must its users:
+// exported fields are for looking at. Package live keeps a State up to date for a running service.
+//
+// Events set a job's own fields. The indexes that let scheduling work without scanning (queues,
+// timers, duties) are derived from those fields in one place, reindex, at the end of each frame.
+package cluster
+
+import (
+	"github.com/tidwall/btree"
+
+	"github.com/sluice-hpc/sluice/events"
+	"github.com/sluice-hpc/sluice/internal/placement"
+	"github.com/sluice-hpc/sluice/schemas/api"
+)
+
+// State is the cluster after some frame. It is not safe for concurrent use while Apply runs.
+type State struct {
+	events.Position
+	// Writers holds each service's last frame.
+	Writers map[events.Writer]LastFrame
+
+	// Site is the configuration. It is replaced, never changed, so it may be kept and shared.
+	Site         *placement.Site
+	ConfigDigest string
+	// Nodes are in the order of Site.Config.Nodes.
+	Nodes  []*Node
+	Counts api.JobCounts
+
+	nextJobID    uint64
+	jobs         btree.Map[uint64, *Job]
+	arrays       map[uint64]*Array
+	licensesUsed map[string]int
+	answers      answers
+
+	queues    []*Queue
+	duties    btree.Map[uint64, *Job]
+	timers    *btree.BTreeG[timer]
+	namesakes *btree.BTreeG[namesake]
+	waiters   map[waitKey][]*Job
+
+	// What the frame being applied has done so far.
+	changes  Changes
+	dirty    []*Job
+	awakened []waitKey
+}
+
+// LastFrame is where a writer last wrote, and who it was.
+type LastFrame struct {
+	Seq      uint64
+	Term     uint64
+	Instance string
+	Serial   uint64
+}
+
+// New returns the state before the first frame.
+func New() *State {
+	return &State{
+		Writers:      map[events.Writer]LastFrame{},
+		Site:         placement.NewSite(&api.Config{}),
+		arrays:       map[uint64]*Array{},
+		licensesUsed: map[string]int{},
+		answers:      answers{replies: map[events.RequestKey][]byte{}},
+		timers:       newTree(timer.less),
+		namesakes:    newTree(namesake.less),
+		waiters:      map[waitKey][]*Job{},
+	}
+}
+
+func newTree[T any](less func(a, b T) bool) *btree.BTreeG[T] {
+	return btree.NewBTreeGOptions(less, btree.Options{NoLocks: true})
+}
+
+// Now is log time in Unix seconds.
+func (s *State) Now() int64 { return s.Time().Unix() }
+
+// Config is the configuration. It is empty until the first Configured event.
+func (s *State) Config() *api.Config { return s.Site.Config }
+
+// Configured reports whether the log has a configuration yet.
+func (s *State) Configured() bool { return s.ConfigDigest != "" }
+
+// NextJobID is the lowest id that has not been given out.
+func (s *State) NextJobID() uint64 { return max(s.nextJobID, s.Config().FirstJobID, 1) }
+
+// Job returns the record with the given id, or nil.
+func (s *State) Job(id uint64) *Job {
+	job, _ := s.jobs.Get(id)
+	return job
+}
+
+// Records is how many job records are in memory.
+func (s *State) Records() int { return s.jobs.Len() }
+
+// LicensesUsed is how many licences of one kind running jobs hold.
+func (s *State) LicensesUsed(name string) int { return s.licensesUsed[name] }
+
+// LicensesFree is how many licences of one kind are left.
+func (s *State) LicensesFree(name string) int {
+	for _, license := range s.Config().Licenses {
+		if license.Name == name {
+			return license.Count - s.licensesUsed[name]
+		}
+	}
+	return 0
+}

@@ -1,0 +1,178 @@
+package cluster
+
+import (
+	"strings"
+
+	"github.com/sluice-hpc/sluice/internal/hostlist"
+	"github.com/sluice-hpc/sluice/schemas/api"
+)
+
+// View describes a job. A pending job's reason is there only if it does not depend on other jobs'
+// turns: an Explainer knows the rest. The result shares slices that the fold never changes.
+func (s *State) View(job *Job) api.Job {
+	view := api.Job{
+		JobID: job.ID, Array: job.ArrayPart(), Owner: *job.Owner, Spec: *job.Spec,
+		State: job.State, Reason: job.Reason, Priority: s.Priority(job), Restarts: job.Restarts,
+		SubmitTime: job.SubmitTime, EligibleTime: job.EligibleTime, EndTime: job.EndTime,
+		CancelledBy: job.CancelledBy,
+	}
+	if job.Run != nil {
+		describeRun(&view, job)
+		return view
+	}
+	view.Partition = strings.Join(job.Spec.Partitions, ",")
+	for _, name := range job.Spec.Partitions {
+		if partition := s.Site.Partition(name); partition != nil {
+			view.Nodes, view.CPUs, view.Mem = partition.Least(&job.Spec.Resources)
+			break
+		}
+	}
+	if job.State == api.Pending {
+		view.Reason, view.Dependency = s.ownReason(job), s.describeWaits(job)
+	}
+	return view
+}
+
+func describeRun(view *api.Job, job *Job) {
+	run := job.Run
+	view.Partition, view.StartTime, view.Backfilled = run.Partition, run.StartTime, run.Backfilled
+	view.Shares, view.Nodes, view.NodeList = run.Shares, len(run.Shares), NodeList(run.Shares)
+	for _, share := range run.Shares {
+		view.CPUs += share.CPUs
+		view.Mem += share.Mem
+	}
+	if job.Active() {
+		view.EndTime = job.Limit()
+	}
+	if run.End != nil {
+		view.Exit, view.SystemComment = run.End.Exit, run.End.Failure
+	}
+}
+
+// NodeList is the hostlist of an allocation.
+func NodeList(shares []api.Share) string {
+	if len(shares) == 1 {
+		return shares[0].Node
+	}
+	return hostlist.Fold(NodeNames(shares))
+}
+
+// NodeNames lists the nodes of an allocation.
+func NodeNames(shares []api.Share) []string {
+	names := make([]string, len(shares))
+	for i, share := range shares {
+		names[i] = share.Node
+	}
+	return names
+}
+
+// ArrayPart says which tasks the record stands for, or is nil for a plain job.
+func (j *Job) ArrayPart() *api.ArrayPart {
+	if j.Array == nil {
+		return nil
+	}
+	part := &api.ArrayPart{JobID: j.Array.ID, Throttle: j.Array.Throttle}
+	if j.Tasks != nil {
+		part.Tasks = j.Tasks.String()
+	} else {
+		part.Task = new(j.Task)
+	}
+	return part
+}
+
+// Record describes a job's current attempt as history keeps it.
+func (s *State) Record(job *Job) api.Record {
+	record := api.Record{Job: s.View(job), Steps: s.Steps(job)}
+	if run := job.Run; run != nil && run.End != nil && run.End.Stopped && run.End.Exit.Signal != 0 {
+		// As in Slurm, a signal that the cluster sent shows on the step and not on the job.
+		record.Job.Exit = api.Exit{}
+	}
+	return record
+}
+
+// Steps describes the steps of a job's current attempt.
+func (s *State) Steps(job *Job) []api.Step {
+	run := job.Run
+	if run == nil || !run.Started && (run.End == nil || run.End.Failure == "") {
+		return nil
+	}
+	host := run.Shares[0]
+	step := api.Step{
+		StepID: api.BatchStep, Name: api.BatchStep, State: api.Running, StartTime: run.StartTime,
+		NodeList: host.Node, Nodes: 1, CPUs: host.CPUs, Mem: host.Mem, Tasks: 1,
+	}
+	if end := run.End; end != nil {
+		step.EndTime, step.Exit, step.Usage = run.EndTime, end.Exit, end.Usage
+		switch {
+		case end.Lost || end.Exit.Signal != 0:
+			step.State = api.Cancelled
+		case end.Exit.Code != 0 || end.Failure != "":
+			step.State = api.Failed
+		default:
+			step.State = api.Completed
+		}
+	}
+	return []api.Step{step}
+}
+
+// ViewNodes describes every node. Planned nodes and loads are not in the log, and are left out.
+func (s *State) ViewNodes() []api.Node {
+	views := make([]api.Node, len(s.Nodes))
+	for i, node := range s.Nodes {
+		config := &s.Config().Nodes[i]
+		views[i] = api.Node{
+			Config: *config, State: s.nodeState(i), Flags: node.flags(config), Reason: node.Reason,
+			AllocCPUs: node.AllocCPUs, LastBusy: node.LastBusy, Machine: node.Machine,
+		}
+		if s.Config().Select.Memory {
+			views[i].AllocMem = node.AllocMem
+		}
+	}
+	for _, partition := range s.Site.Partitions {
+		for _, i := range partition.NodeIndexes {
+			views[i].Partitions = append(views[i].Partitions, partition.Name)
+		}
+	}
+	return views
+}
+
+func (s *State) nodeState(index int) api.NodeState {
+	node, configured := s.Nodes[index], s.Config().Nodes[index].State
+	switch {
+	case node.Down:
+		return api.NodeDown
+	case node.Machine == nil && configured == string(api.NodeFuture):
+		return api.NodeFuture
+	case node.Machine == nil && configured != string(api.FlagCloud):
+		return api.NodeUnknown
+	case node.AllocCPUs == 0:
+		return api.NodeIdle
+	case node.AllocCPUs < s.Site.Capacity(index).CPUs:
+		return api.NodeMixed
+	}
+	return api.NodeAllocated
+}
+
+func (n *Node) flags(config *api.NodeConfig) (flags []api.NodeFlag) {
+	completing := false
+	for job := range n.Jobs() {
+		completing = completing || job.State == api.Completing
+	}
+	cloud := config.State == string(api.FlagCloud)
+	for _, flag := range []struct {
+		name api.NodeFlag
+		set  bool
+	}{
+		{api.FlagCloud, cloud},
+		{api.FlagCompleting, completing},
+		{api.FlagDrain, n.Drain},
+		{api.FlagFail, n.Fail},
+		{api.FlagNotResponding, n.Lost},
+		{api.FlagPoweredDown, cloud && n.Machine == nil},
+	} {
+		if flag.set {
+			flags = append(flags, flag.name)
+		}
+	}
+	return flags
+}
