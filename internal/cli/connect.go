@@ -11,3 +11,21 @@ import (
 func (e *Env) Connect(ctx context.Context) (*client.Client, error) {
 	return client.Connect(ctx, client.WithEnv(e.Getenv))
 }
+
+// ConnectTo is Connect for a command that would not otherwise learn the cluster's name. It checks
+// the list of -M, if there is one.
+func (e *Env) ConnectTo(ctx context.Context, clusters string) (*client.Client, error) {
+	conn, err := e.Connect(ctx)
+	if err != nil || clusters == "" {
+		return conn, err
+	}
+	reply, err := conn.Ping(ctx)
+	if err == nil {
+		err = CheckClusters(clusters, reply.Cluster)
+	}
+	if err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return conn, nil
+}

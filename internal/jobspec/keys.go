@@ -30,6 +30,17 @@ type key struct {
 // errValue is a setter's answer to a malformed value. Update names the key.
 var errValue = &api.Error{Code: api.CodeInvalidOption}
 
+// KeyNames lists the keys that Update takes, without their += and -= forms.
+func KeyNames() []string {
+	var names []string
+	for _, key := range keys() {
+		if !strings.ContainsAny(key.names[0], "+-") {
+			names = append(names, key.names...)
+		}
+	}
+	return names
+}
+
 func findKey(name string) (key, bool) {
 	same := func(other string) bool { return strings.EqualFold(name, other) }
 	for _, key := range keys() {

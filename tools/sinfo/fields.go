@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/columns"
+	"github.com/sluice-hpc/sluice/internal/describe"
 	"github.com/sluice-hpc/sluice/internal/listing"
 	"github.com/sluice-hpc/sluice/internal/timespec"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -77,8 +78,6 @@ func nodeFields() fields {
 	features := text(func(n *api.Node) string { return joinOr(n.Config.Features, null) })
 	host := text(func(n *api.Node) string { return cmp.Or(n.Config.Hostname, n.Config.Name) })
 	addr := text(func(n *api.Node) string { return cmp.Or(n.Config.Addr, n.Config.Hostname, n.Config.Name) })
-	configured := func(g api.Gres) string { return decimal(g.Count) }
-	used := func(g api.Gres) string { return choose(len(g.Files) > 0, "0(IDX:N/A)", "0") }
 	return fields{
 		state('t', "StateCompact", "STATE", "the state, in short", func(n *api.Node) string { return nameState(n).short }),
 		state('T', "StateLong", "STATE", "the state", func(n *api.Node) string { return nameState(n).long }),
@@ -92,8 +91,8 @@ func nodeFields() fields {
 		field(0, "Port", "PORT", "the configured port").Counts(func(g *group) int64 { return int64(g.first().Config.Port) }),
 		field('f', "Features", "AVAIL_FEATURES", "the features").Shows(features),
 		field('b', "features_act", "ACTIVE_FEATURES", "the same as Features").Shows(features),
-		field('G', "Gres", "GRES", "the generic resources").Shows(text(func(n *api.Node) string { return gres(n, configured) })),
-		field(0, "GresUsed", "GRES_USED", "those in use, which is none").Shows(text(func(n *api.Node) string { return gres(n, used) })),
+		field('G', "Gres", "GRES", "the generic resources").Shows(text(describe.Gres)),
+		field(0, "GresUsed", "GRES_USED", "those in use, which is none").Shows(text(describe.GresUsed)),
 		field(0, "AllocMem", "ALLOCMEM", "the allocated memory, in MiB").Counts(func(g *group) int64 { return g.first().AllocMem }),
 		field(0, "Comment", "COMMENT", "the node's comment").Shows(text(func(n *api.Node) string { return cmp.Or(n.Config.Comment, null) })),
 		field(0, "Extra", "EXTRA", "the node's extra text").Shows(text(func(n *api.Node) string { return cmp.Or(n.Config.Extra, null) })),

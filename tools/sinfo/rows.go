@@ -3,6 +3,7 @@ package sinfo
 import (
 	"slices"
 
+	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/columns"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -23,21 +24,11 @@ func (g *group) first() *api.Node {
 	return g.nodes[0]
 }
 
-// viewer is who is looking.
-type viewer struct {
-	admin bool
-	// inGroup reports whether they belong to a group.
-	inGroup func(name string) bool
-}
-
-func (o *options) showsPartition(p *api.Partition, who viewer) bool {
-	switch {
-	case len(o.partitions) > 0:
+func (o *options) showsPartition(p *api.Partition, who cli.Viewer) bool {
+	if len(o.partitions) > 0 {
 		return slices.Contains(o.partitions, p.Name)
-	case o.All || who.admin:
-		return true
 	}
-	return !p.Hidden && (len(p.AllowGroups) == 0 || slices.ContainsFunc(p.AllowGroups, who.inGroup))
+	return o.All || who.Sees(p)
 }
 
 func (o *options) showsNode(n *api.Node) bool {
@@ -54,7 +45,7 @@ func (o *options) showsNode(n *api.Node) bool {
 }
 
 // merge sorts the nodes of the visible partitions into groups, in the order of the configuration.
-func (o *options) merge(cluster *api.ClusterReply, who viewer, layout *columns.Layout[*group]) []*group {
+func (o *options) merge(cluster *api.ClusterReply, who cli.Viewer, layout *columns.Layout[*group]) []*group {
 	members := map[string][]*api.Node{}
 	for i := range cluster.Nodes {
 		if node := &cluster.Nodes[i]; o.showsNode(node) {

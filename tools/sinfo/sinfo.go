@@ -4,7 +4,6 @@ package sinfo
 import (
 	"context"
 	"fmt"
-	"os/user"
 	"slices"
 
 	"github.com/sluice-hpc/sluice/internal/cli"
@@ -79,16 +78,13 @@ func run(ctx context.Context, env *cli.Env) error {
 			return loadError(err)
 		}
 		name := conn.User()
-		return l.print(env, cluster, viewer{
-			admin:   slices.Contains(cluster.Config.Admins, name),
-			inGroup: func(group string) bool { return inGroup(name, group) },
-		})
+		return l.print(env, cluster, cli.NewViewer(name, &cluster.Config))
 	})
 }
 
 func loadError(err error) error { return cli.Failf("slurm_load_partitions: %v", err) }
 
-func (l *lister) print(env *cli.Env, cluster *api.ClusterReply, who viewer) error {
+func (l *lister) print(env *cli.Env, cluster *api.ClusterReply, who cli.Viewer) error {
 	if err := cli.CheckClusters(l.Clusters, cluster.Config.ClusterName); err != nil {
 		return err
 	}
@@ -102,19 +98,4 @@ func (l *lister) print(env *cli.Env, cluster *api.ClusterReply, who viewer) erro
 		page.Layout = fit(l.layout, groups)
 	}
 	return page.Print(env, &l.Options)
-}
-
-// inGroup asks this machine's user database. Only the listing depends on it: the server decides
-// who may submit.
-func inGroup(userName, groupName string) bool {
-	member, err := user.Lookup(userName)
-	if err != nil {
-		return false
-	}
-	group, err := user.LookupGroup(groupName)
-	if err != nil {
-		return false
-	}
-	ids, err := member.GroupIds()
-	return err == nil && slices.Contains(ids, group.Gid)
 }

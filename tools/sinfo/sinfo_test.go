@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/cli/clitest"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -38,7 +39,7 @@ func listNodes(args ...string) string {
 	session := clitest.New("sinfo", args...)
 	l, err := newLister(session.Env)
 	if err == nil {
-		err = l.print(session.Env, cluster(), viewer{inGroup: func(string) bool { return false }})
+		err = l.print(session.Env, cluster(), cli.Viewer{InGroup: func(string) bool { return false }})
 	}
 	if err != nil {
 		return err.Error()

@@ -164,15 +164,6 @@ func choose(condition bool, yes, no string) string {
 
 func joinOr(items []string, none string) string { return cmp.Or(strings.Join(items, ","), none) }
 
-// gres lists a node's generic resources, each with the amount that amount gives.
-func gres(n *api.Node, amount func(api.Gres) string) string {
-	items := make([]string, len(n.Config.Gres))
-	for i, g := range n.Config.Gres {
-		items[i] = strings.TrimSuffix(g.Name+":"+g.Type, ":") + ":" + amount(g)
-	}
-	return joinOr(items, null)
-}
-
 func reasonUserAndID(n *api.Node) string {
 	if n.Reason.User == "" {
 		return unknown

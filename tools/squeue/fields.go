@@ -7,6 +7,7 @@ import (
 
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/columns"
+	"github.com/sluice-hpc/sluice/internal/describe"
 	"github.com/sluice-hpc/sluice/internal/listing"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -65,7 +66,7 @@ func (v *view) identityFields() fields {
 		field('w', "WCKey", "WCKEY", "the workload key").Shows(func(j row) string { return cmp.Or(j.Spec.WCKey, null) }),
 		field('k', "Comment", "COMMENT", "the user's comment").Shows(func(j row) string { return cmp.Or(j.Spec.Comment, null) }),
 		field(0, "admin_comment", "ADMIN_COMMENT", "the administrator's comment").Shows(func(j row) string { return cmp.Or(j.Spec.AdminComment, null) }),
-		field('o', "Command", "COMMAND", "the script and its arguments").Shows(command),
+		field('o', "Command", "COMMAND", "the script and its arguments").Shows(describe.Command),
 		field('Z', "WorkDir", "WORK_DIR", "the working folder").Shows(func(j row) string { return j.Spec.WorkDir }),
 		field(0, "AllocNodes", "ALLOC_NODES", "the host that the job came from").Shows(func(j row) string { return cmp.Or(j.Spec.SubmitHost, null) }),
 		field(0, "StdIn", "STDIN", "the script's input").Shows(func(j row) string { return v.files(j).StdIn }),
@@ -123,14 +124,14 @@ func (v *view) resourceFields() fields {
 		field(0, "MaxNodes", "MAX_NODES", "nodes allocated, or the most that would do").Counts(maxNodes),
 		field('C', "NumCPUs", "CPUS", "CPUs allocated, or the fewest that would do").Counts(cpus),
 		field(0, "MaxCPUs", "MAX_CPUS", "the same as NumCPUs").Counts(cpus),
-		field('c', "MinCpus", "MIN_CPUS", "the fewest CPUs on each node").Counts(minCPUsPerNode),
-		field(0, "NumTasks", "TASKS", "the number of tasks").Counts(taskCount),
+		field('c', "MinCpus", "MIN_CPUS", "the fewest CPUs on each node").Counts(describe.MinCPUsPerNode),
+		field(0, "NumTasks", "TASKS", "the number of tasks").Counts(describe.Tasks),
 		field(0, "NTPerNode", "NTASKS_PER_NODE", "tasks on each node, if asked for").Counts(func(j row) int64 { return int64(j.Spec.Resources.TasksPerNode) }),
 		field(0, "cpus-per-task", "CPUS_PER_TASK", "CPUs for each task").Counts(func(j row) int64 { return int64(max(1, j.Spec.Resources.CPUsPerTask)) }),
 		field('m', "MinMemory", "MIN_MEMORY", "memory asked for, for each node or each CPU").Measures(memory, v.size),
 		field('d', "MinTmpDisk", "MIN_TMP_DISK", "scratch disk asked for").Measures(func(j row) int64 { return j.Spec.Resources.TmpDisk }, v.size),
-		field('h', "OverSubscribe", "OVER_SUBSCRIBE", "`NO` for a job that wants whole nodes, or else `OK`").Shows(overSubscribe),
-		field('W', "Licenses", "LICENSES", "the licences asked for").Shows(licenses),
+		field('h', "OverSubscribe", "OVER_SUBSCRIBE", "`NO` for a job that wants whole nodes, or else `OK`").Shows(describe.OverSubscribe),
+		field('W', "Licenses", "LICENSES", "the licences asked for").Shows(describe.Licenses),
 		field(0, "tres-alloc tres", "TRES_ALLOC", "CPUs, memory and nodes, allocated or asked for").Shows(v.tres),
 	}
 }

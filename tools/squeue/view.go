@@ -2,12 +2,11 @@ package squeue
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"path/filepath"
 	"strconv"
-	"strings"
 
+	"github.com/sluice-hpc/sluice/internal/describe"
 	"github.com/sluice-hpc/sluice/internal/iopattern"
 	"github.com/sluice-hpc/sluice/internal/jobref"
 	"github.com/sluice-hpc/sluice/internal/memsize"
@@ -70,16 +69,7 @@ func (v *view) tasks(job row) string {
 	return tasks
 }
 
-func (v *view) timeUsed(job row) int64 {
-	if job.State == api.Pending || job.StartTime == 0 {
-		return 0
-	}
-	end := v.now
-	if job.State != api.Running && job.EndTime != 0 {
-		end = min(end, job.EndTime)
-	}
-	return max(0, end-job.StartTime)
-}
+func (v *view) timeUsed(job row) int64 { return describe.RunTime(job, v.now) }
 
 // endless stands for no time limit, and sorts last.
 const endless = math.MaxInt64
@@ -159,11 +149,6 @@ func batchHost(job row) string {
 	return job.Shares[0].Node
 }
 
-func minCPUsPerNode(job row) int64 {
-	r := &job.Spec.Resources
-	return int64(max(r.MinCPUs, max(1, r.CPUsPerTask)*max(1, r.TasksPerNode)))
-}
-
 func maxNodes(job row) int64 {
 	if job.State == api.Pending {
 		return int64(max(job.Nodes, job.Spec.Resources.MaxNodes))
@@ -171,40 +156,7 @@ func maxNodes(job row) int64 {
 	return int64(job.Nodes)
 }
 
-func taskCount(job row) int64 {
-	r := &job.Spec.Resources
-	return int64(cmp.Or(r.Tasks, job.Nodes*max(1, r.TasksPerNode)))
-}
-
-func overSubscribe(job row) string {
-	if job.Spec.Resources.Exclusive {
-		return "NO"
-	}
-	return "OK"
-}
-
-func command(job row) string {
-	if job.Spec.Command == "" {
-		return null
-	}
-	return strings.Join(append([]string{job.Spec.Command}, job.Spec.Args...), " ")
-}
-
-func licenses(job row) string {
-	items := make([]string, len(job.Spec.Licenses))
-	for i, license := range job.Spec.Licenses {
-		items[i] = license.Name + ":" + strconv.Itoa(license.Count)
-	}
-	return cmp.Or(strings.Join(items, ","), null)
-}
-
-func (v *view) tres(job row) string {
-	memory := ""
-	if job.Mem > 0 {
-		memory = ",mem=" + v.size(job.Mem)
-	}
-	return fmt.Sprintf("cpu=%d%s,node=%d,billing=%[1]d", job.CPUs, memory, job.Nodes)
-}
+func (v *view) tres(job row) string { return describe.JobTRES(job).Format(v.sizes) }
 
 // files returns the batch script's files. A pattern that the user gave stays as it is, unless
 // --expand-patterns asks otherwise.

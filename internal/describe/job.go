@@ -1,0 +1,95 @@
+// Package describe works out the values that several commands show about jobs and nodes, so that
+// they agree.
+package describe
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/sluice-hpc/sluice/internal/memsize"
+	"github.com/sluice-hpc/sluice/schemas/api"
+)
+
+// Null is what Slurm prints for text that is not there.
+const Null = "(null)"
+
+// RunTime is the seconds that a job has run by now.
+func RunTime(job *api.Job, now int64) int64 {
+	if job.State == api.Pending || job.StartTime == 0 {
+		return 0
+	}
+	if job.State != api.Running && job.EndTime != 0 {
+		now = min(now, job.EndTime)
+	}
+	return max(0, now-job.StartTime)
+}
+
+// MinCPUsPerNode is the fewest CPUs that a job takes on each node.
+func MinCPUsPerNode(job *api.Job) int64 {
+	r := &job.Spec.Resources
+	return int64(max(r.MinCPUs, max(1, r.CPUsPerTask)*max(1, r.TasksPerNode)))
+}
+
+// Tasks is a job's number of tasks: by default, one for each node.
+func Tasks(job *api.Job) int64 {
+	r := &job.Spec.Resources
+	return int64(cmp.Or(r.Tasks, job.Nodes*max(1, r.TasksPerNode)))
+}
+
+// OverSubscribe is "NO" for a job that wants whole nodes.
+func OverSubscribe(job *api.Job) string {
+	if job.Spec.Resources.Exclusive {
+		return "NO"
+	}
+	return "OK"
+}
+
+// Command is a job's script and its arguments.
+func Command(job *api.Job) string {
+	if job.Spec.Command == "" {
+		return Null
+	}
+	return strings.Join(append([]string{job.Spec.Command}, job.Spec.Args...), " ")
+}
+
+// Licenses lists what a job asks for, as "matlab:1,ansys:2".
+func Licenses(job *api.Job) string {
+	items := make([]string, len(job.Spec.Licenses))
+	for i, license := range job.Spec.Licenses {
+		items[i] = license.Name + ":" + strconv.Itoa(license.Count)
+	}
+	return cmp.Or(strings.Join(items, ","), Null)
+}
+
+// TRES is an amount of Slurm's trackable resources.
+type TRES struct {
+	CPUs, Nodes int
+	Mem         int64
+}
+
+// JobTRES is what a job was given, or else the least that would do.
+func JobTRES(job *api.Job) TRES { return TRES{CPUs: job.CPUs, Nodes: job.Nodes, Mem: job.Mem} }
+
+// RequestedTRES is what a job asked for, which may be less than it was given.
+func RequestedTRES(job *api.Job) TRES {
+	asked := JobTRES(job)
+	if len(job.Shares) == 0 {
+		return asked
+	}
+	r := &job.Spec.Resources
+	asked.Nodes = max(1, r.MinNodes)
+	asked.CPUs = max(r.Tasks*max(1, r.CPUsPerTask), asked.Nodes*int(MinCPUsPerNode(job)))
+	asked.Mem = cmp.Or(r.MemPerNode*int64(asked.Nodes), r.MemPerCPU*int64(asked.CPUs), job.Mem)
+	return asked
+}
+
+// Format writes "cpu=2,mem=1G,node=1,billing=2".
+func (t TRES) Format(sizes memsize.Style) string {
+	memory := ""
+	if t.Mem > 0 {
+		memory = ",mem=" + sizes.Format(float64(t.Mem), memsize.MiB)
+	}
+	return fmt.Sprintf("cpu=%d%s,node=%d,billing=%[1]d", t.CPUs, memory, t.Nodes)
+}
