@@ -3,6 +3,9 @@ package commands
 import (
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/tools/sbatch"
+	"github.com/sluice-hpc/sluice/tools/scancel"
+	"github.com/sluice-hpc/sluice/tools/scontrol"
+	"github.com/sluice-hpc/sluice/tools/sdiag"
 	"github.com/sluice-hpc/sluice/tools/sinfo"
 	"github.com/sluice-hpc/sluice/tools/squeue"
 )
@@ -11,6 +14,9 @@ import (
 func slurmCommands() []*cli.Command {
 	return []*cli.Command{
 		sbatch.Command(),
+		scancel.Command(),
+		scontrol.Command(),
+		sdiag.Command(),
 		sinfo.Command(),
 		squeue.Command(),
 	}

@@ -1,0 +1,117 @@
+package scontrol
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/sluice-hpc/sluice/internal/timespec"
+	"github.com/sluice-hpc/sluice/schemas/api"
+	"github.com/sluice-hpc/sluice/tools/client"
+)
+
+// cluster returns the configuration and, if wanted, the nodes, or nil after saying why it cannot.
+func (s *session) cluster(ctx context.Context, label string, request api.ClusterRequest) (reply *api.ClusterReply) {
+	s.ask(ctx, label, func(conn *client.Client) (err error) {
+		reply, err = conn.Cluster(ctx, request)
+		return err
+	})
+	return reply
+}
+
+func (s *session) showConfig(ctx context.Context, _ []string) error {
+	cluster := s.cluster(ctx, "slurm_load_ctl_conf error", api.ClusterRequest{})
+	if cluster == nil {
+		return nil
+	}
+	fmt.Fprintln(s.env.Stdout, "Configuration data as of", timespec.Stamp(cluster.Time))
+	for _, setting := range cluster.Config.Settings {
+		fmt.Fprintf(s.env.Stdout, "%-23s = %s\n", setting.Key, orNull(setting.Value))
+	}
+	fmt.Fprintln(s.env.Stdout)
+	return s.ping(ctx, nil)
+}
+
+func (s *session) showLicenses(ctx context.Context, args []string) error {
+	cluster := s.cluster(ctx, "slurm_load_licenses error", api.ClusterRequest{})
+	if cluster == nil {
+		return nil
+	}
+	licenses := cluster.Config.Licenses
+	if len(licenses) == 0 {
+		s.note("No licenses configured in Slurm.")
+	}
+	used := map[string]int{}
+	for _, license := range cluster.LicensesUsed {
+		used[license.Name] = license.Count
+	}
+	slices.SortFunc(licenses, func(a, b api.License) int { return strings.Compare(a.Name, b.Name) })
+	for _, license := range licenses {
+		if name := license.Name; len(args) == 0 || args[0] == name {
+			fmt.Fprintf(s.env.Stdout, "LicenseName=%s%sTotal=%d Used=%d Free=%d Reserved=0 Remote=no\n",
+				name, choose(s.oneLine, " ", "\n    "), license.Count, used[name], max(license.Count-used[name], 0))
+		}
+	}
+	return nil
+}
+
+// showReservations answers for the scripts that check for maintenance before they submit.
+func (s *session) showReservations(_ context.Context, args []string) error {
+	if len(args) > 0 {
+		s.notFound("Reservation", args[0])
+	} else {
+		s.note("No reservations in the system")
+	}
+	return nil
+}
+
+func (s *session) showAliases(ctx context.Context, args []string) error {
+	isHost := isThisHost
+	if len(args) > 0 {
+		isHost = func(host string) bool { return host == args[0] }
+	}
+	if names := s.nodesOn(ctx, isHost); len(names) > 0 {
+		fmt.Fprintln(s.env.Stdout, strings.Join(names, " "))
+	}
+	return nil
+}
+
+func (s *session) showDaemons(ctx context.Context, _ []string) error {
+	var roles []string
+	answered := s.ask(ctx, "slurm_load_ctl_conf error", func(conn *client.Client) error {
+		reply, err := conn.Ping(ctx)
+		if err == nil && isThisHost(reply.Host) {
+			roles = append(roles, "slurmctld")
+		}
+		return err
+	})
+	if !answered {
+		return nil
+	}
+	if len(s.nodesOn(ctx, isThisHost)) > 0 {
+		roles = append(roles, "slurmd")
+	}
+	fmt.Fprintln(s.env.Stdout, strings.Join(roles, " "))
+	return nil
+}
+
+func (s *session) nodesOn(ctx context.Context, isHost func(string) bool) (names []string) {
+	cluster := s.cluster(ctx, labelNodes, api.ClusterRequest{Nodes: true})
+	if cluster == nil {
+		return nil
+	}
+	for i := range cluster.Nodes {
+		if config := &cluster.Nodes[i].Config; isHost(hostOf(config)) {
+			names = append(names, config.Name)
+		}
+	}
+	return names
+}
+
+func isThisHost(host string) bool {
+	name, _ := os.Hostname() // Without a name, only localhost matches.
+	short, _, _ := strings.Cut(name, ".")
+	return host == name || host == short || host == "localhost"
+}

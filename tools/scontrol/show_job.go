@@ -1,0 +1,203 @@
+package scontrol
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/sluice-hpc/sluice/internal/cli"
+	"github.com/sluice-hpc/sluice/internal/describe"
+	"github.com/sluice-hpc/sluice/internal/iopattern"
+	"github.com/sluice-hpc/sluice/internal/jobref"
+	"github.com/sluice-hpc/sluice/internal/memsize"
+	"github.com/sluice-hpc/sluice/internal/timespec"
+	"github.com/sluice-hpc/sluice/schemas/api"
+	"github.com/sluice-hpc/sluice/tools/client"
+)
+
+// jobs returns the jobs that match, or nil after saying why it cannot.
+func (s *session) jobs(ctx context.Context, label string, filter api.JobFilter) (reply *api.JobsReply) {
+	s.ask(ctx, label, func(conn *client.Client) (err error) {
+		reply, err = conn.Jobs(ctx, api.JobsRequest{Filter: filter, SkipHidden: !s.all && len(filter.IDs) == 0})
+		return err
+	})
+	return reply
+}
+
+const labelJobs = "slurm_load_jobs error"
+
+func (s *session) showJobs(ctx context.Context, args []string) error {
+	var (
+		filter api.JobFilter
+		ref    jobref.Ref
+		err    error
+	)
+	if len(args) > 0 {
+		if ref, err = jobref.Parse(args[0]); err != nil || ref.Step != "" {
+			return cli.Failf("scontrol_print_job error: %v", api.ErrInvalidJobID)
+		}
+		filter.IDs = []api.Value{api.Value(args[0])}
+	}
+	reply := s.jobs(ctx, labelJobs, filter)
+	switch {
+	case reply == nil:
+	case len(reply.Jobs) > 0:
+		for i := range reply.Jobs {
+			s.print(jobRecord(&reply.Jobs[i], reply.Time, s.details))
+		}
+	case len(args) == 0:
+		s.note("No jobs in the system")
+	case ref.Tasks != nil && s.exists(ctx, ref.ID):
+		s.notFound("Job", args[0])
+	default:
+		s.refuse(labelJobs+": ", api.ErrInvalidJobID, "")
+	}
+	return nil
+}
+
+// exists tells an array that lacks a task from one that has gone, which pollers wait for.
+func (s *session) exists(ctx context.Context, id uint64) bool {
+	reply := s.jobs(ctx, labelJobs, api.JobFilter{IDs: []api.Value{api.Value(strconv.FormatUint(id, 10))}})
+	return reply != nil && len(reply.Jobs) > 0
+}
+
+func jobRecord(job *api.Job, now int64, details bool) record {
+	var r record
+	spec, owner := &job.Spec, &job.Owner
+	r.add("JobId=%d%s JobName=%s", job.JobID, arrayWords(job.Array), spec.Name)
+	r.add("UserId=%s(%d) GroupId=%s(%d) MCS_label=N/A", owner.User, owner.UID, owner.Group, owner.GID)
+	r.add("Priority=%d Nice=%d Account=%s QOS=%s%s", job.Priority, spec.Nice, orNull(spec.Account), orNull(spec.QOS), optional("WCKey", spec.WCKey))
+	reason := strings.ReplaceAll(cmp.Or(job.Reason, "None"), " ", "_")
+	r.add("JobState=%s Reason=%s Dependency=%s", job.State, reason, orNull(job.Dependency))
+	r.add("Requeue=%s Restarts=%d BatchFlag=1 Reboot=0 ExitCode=%d:%d", bit(spec.Requeue), job.Restarts, job.Exit.Code, job.Exit.Signal)
+	if details {
+		r.add("DerivedExitCode=0:0")
+	}
+	r.addTimes(job, now)
+	r.addResources(job, details)
+	r.add("Command=%s", describe.Command(job))
+	r.add("WorkDir=%s", spec.WorkDir)
+	r.addSet("AdminComment=%s ", spec.AdminComment)
+	r.addSet("Comment=%s ", spec.Comment)
+	paths := iopattern.ForJob(job)
+	r.add("StdErr=%s", paths.StdErr)
+	r.add("StdIn=%s", paths.StdIn)
+	r.add("StdOut=%s", paths.StdOut)
+	if spec.MailType != "" {
+		r.add("MailUser=%s MailType=%s", cmp.Or(spec.MailUser, owner.User), spec.MailType)
+	}
+	return r
+}
+
+func arrayWords(array *api.ArrayPart) string {
+	if array == nil {
+		return ""
+	}
+	tasks, throttle := array.Tasks, ""
+	if array.Throttle > 0 {
+		throttle = strconv.Itoa(array.Throttle)
+		tasks += "%" + throttle
+	}
+	if array.Task != nil {
+		tasks = strconv.FormatUint(uint64(*array.Task), 10)
+	}
+	return fmt.Sprintf(" ArrayJobId=%d ArrayTaskId=%s%s", array.JobID, tasks, optional("ArrayTaskThrottle", throttle))
+}
+
+func (r *record) addTimes(job *api.Job, now int64) {
+	spec := &job.Spec
+	r.add("RunTime=%s TimeLimit=%s TimeMin=%s", timespec.Long(describe.RunTime(job, now)), limit(spec.TimeLimit, "Partition_Limit"), limit(spec.TimeMin, "N/A"))
+	r.add("SubmitTime=%s EligibleTime=%s", timespec.Stamp(job.SubmitTime), timespec.Stamp(job.EligibleTime))
+	r.add("AccrueTime=%s", timespec.Stamp(job.EligibleTime))
+	r.add("StartTime=%s EndTime=%s Deadline=%s", timespec.Stamp(job.StartTime), timespec.Stamp(job.EndTime), stamp(spec.Deadline, "N/A"))
+	// The reason for a pending job is worked out when someone asks.
+	evaluated := now
+	if job.State != api.Pending {
+		evaluated = job.StartTime
+	}
+	r.add("SuspendTime=None SecsPreSuspend=0 LastSchedEval=%s Scheduler=%s", timespec.Stamp(evaluated), choose(job.Backfilled, "Backfill", "Main"))
+}
+
+func (r *record) addResources(job *api.Job, details bool) {
+	asked := &job.Spec.Resources
+	r.add("Partition=%s AllocNode:Sid=%s:0", job.Partition, orNull(job.Spec.SubmitHost))
+	r.add("ReqNodeList=%s ExcNodeList=%s", orNull(asked.Required), orNull(asked.Excluded))
+	r.add("NodeList=%s%s", job.NodeList, optional("SchedNodeList", job.PlannedNodes))
+	nodes := strconv.Itoa(job.Nodes)
+	if len(job.Shares) > 0 {
+		r.add("BatchHost=%s", job.Shares[0].Node)
+	} else if asked.MaxNodes > 0 {
+		nodes += "-" + strconv.Itoa(asked.MaxNodes)
+	}
+	r.add("NumNodes=%s NumCPUs=%d NumTasks=%d CPUs/Task=%d ReqB:S:C:T=0:0:*:*", nodes, job.CPUs, describe.Tasks(job), max(asked.CPUsPerTask, 1))
+	r.add("ReqTRES=%s", describe.RequestedTRES(job).Format(memsize.Style{}))
+	r.add("AllocTRES=%s", choose(len(job.Shares) > 0, describe.JobTRES(job).Format(memsize.Style{}), describe.Null))
+	r.add("Socks/Node=* NtasksPerN:B:S:C=%d:0:*:* CoreSpec=*", asked.TasksPerNode)
+	if details && len(job.Shares) > 0 {
+		r.add("JOB_GRES=(null)")
+		for _, share := range job.Shares {
+			r.add("  Nodes=%s CPUs=%d Mem=%d GRES=", share.Node, share.CPUs, share.Mem)
+		}
+	}
+	memory := choose(asked.MemPerCPU > 0, "MinMemoryCPU="+size(asked.MemPerCPU), "MinMemoryNode="+size(asked.MemPerNode))
+	r.add("MinCPUsNode=%d %s MinTmpDiskNode=%s", describe.MinCPUsPerNode(job), memory, size(asked.TmpDisk))
+	r.add("Features=%s DelayBoot=00:00:00", orNull(asked.Constraint))
+	r.add("OverSubscribe=%s Contiguous=0 Licenses=%s Network=(null)", describe.OverSubscribe(job), describe.Licenses(job))
+}
+
+func (s *session) showSteps(ctx context.Context, args []string) error {
+	const label = "slurm_get_job_steps error"
+	filter := api.JobFilter{States: []api.JobState{api.Running}}
+	var ref jobref.Ref
+	if len(args) > 0 {
+		var err error
+		if ref, err = jobref.Parse(args[0]); err != nil {
+			return cli.Failf("%s: %v", label, api.ErrInvalidJobID)
+		}
+		job, _, _ := strings.Cut(args[0], ".")
+		filter.IDs = []api.Value{api.Value(job)}
+	}
+	reply := s.jobs(ctx, label, filter)
+	switch {
+	case reply == nil:
+	case len(reply.Unknown) > 0:
+		s.refuse(label+": ", api.ErrInvalidJobID, "")
+	case len(reply.Jobs) > 0 && (ref.Step == "" || ref.Step == api.BatchStep):
+		for i := range reply.Jobs {
+			s.print(batchStepRecord(&reply.Jobs[i]))
+		}
+	case len(args) > 0:
+		s.notFound("Job step", args[0])
+	default:
+		s.note("No job steps in the system")
+	}
+	return nil
+}
+
+func batchStepRecord(job *api.Job) record {
+	var r record
+	share := job.Shares[0]
+	r.add("StepId=%s.batch UserId=%d StartTime=%s TimeLimit=UNLIMITED", jobref.Format(job), job.Owner.UID, timespec.Stamp(job.StartTime))
+	r.add("State=%s Partition=%s NodeList=%s", job.State, job.Partition, share.Node)
+	r.add("Nodes=1 CPUs=%d Tasks=1 Name=batch Network=(null)", share.CPUs)
+	r.add("TRES=cpu=%d,mem=%s,node=1", share.CPUs, size(share.Mem))
+	r.add("ResvPorts=(null)")
+	r.add("CPUFreqReq=Default")
+	r.add("SrunHost:Pid=(null):0")
+	return r
+}
+
+func (s *session) completing(ctx context.Context, _ []string) error {
+	reply := s.jobs(ctx, labelJobs, api.JobFilter{States: []api.JobState{api.Completing}})
+	if reply == nil {
+		return nil
+	}
+	for i := range reply.Jobs {
+		job := &reply.Jobs[i]
+		fmt.Fprintf(s.env.Stdout, "JobId=%d EndTime=%s CompletingTime=%s Nodes(COMPLETING)=%s \n",
+			job.JobID, timespec.Stamp(job.EndTime), timespec.Long(max(reply.Time-job.EndTime, 0)), job.NodeList)
+	}
+	return nil
+}

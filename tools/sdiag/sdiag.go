@@ -1,0 +1,75 @@
+// Package sdiag prints the scheduler's statistics.
+package sdiag
+
+import (
+	"context"
+
+	"github.com/sluice-hpc/sluice/internal/cli"
+	"github.com/sluice-hpc/sluice/internal/getopt"
+)
+
+// Command returns sdiag.
+func Command() *cli.Command {
+	return &cli.Command{
+		Name:     "sdiag",
+		Summary:  "Show the scheduler's statistics.",
+		Usage:    []string{"[options]"},
+		Options:  func() getopt.Table { return options(new(string)) },
+		Sections: sections,
+		Run:      run,
+	}
+}
+
+func options(cluster *string) getopt.Table {
+	const noCalls = "there are no statistics of remote procedure calls to sort"
+	const noData = "structured output is not available yet"
+	return append(getopt.Table{
+		{Long: "all", Short: 'a', Help: "show the statistics (the default)"},
+		cli.ClustersOption(cluster),
+		{Long: "json", Arg: "version", Optional: true, Refused: noData},
+		{Long: "reset", Short: 'r', Refused: "job counts come from the event log, which is never reset"},
+		{Long: "sort-by-id", Short: 'i', Ignored: noCalls},
+		{Long: "sort-by-time", Short: 't', Ignored: noCalls},
+		{Long: "sort-by-time2", Short: 'T', Ignored: noCalls},
+		{Long: "yaml", Arg: "version", Optional: true, Refused: noData},
+	}, cli.HelpOptions('h')...)
+}
+
+func sections() []cli.Section {
+	return []cli.Section{{
+		Title:  "Figures",
+		Text:   "The layout is Slurm's, without its tables of remote procedure calls. Times are microseconds.",
+		Header: []string{"Label", "Meaning"},
+		Rows: [][]string{
+			{"Data since", "when the scheduling service started; the cycle figures start then"},
+			{"Server thread count", "always 0: Sluice has no such pool"},
+			{"Agent ..., DBD Agent ...", "always 0: agents and accounting follow the log, so nothing is queued for them"},
+			{"Jobs ...", "counts over the whole log; each task of an array is one job"},
+			{"Main schedule statistics", "the passes that start jobs in priority order; each follows a change, not a timer"},
+			{"Backfilling stats", "the passes that plan later starts and fill the gaps before them"},
+			{"Total backfilled jobs", "both lines count over the whole log"},
+			{"... heterogeneous job components", "always 0"},
+			{"Depth", "the jobs that a pass looked at; backfill tries each one, so the \"try\" lines repeat it"},
+			{"... table size", "always 0: not measured"},
+			{"Event log sequence", "the last frame of the log that the figures include"},
+		},
+	}}
+}
+
+func run(ctx context.Context, env *cli.Env) error {
+	var cluster string
+	if _, err := env.Parse(options(&cluster)); err != nil {
+		return err
+	}
+	conn, err := env.ConnectTo(ctx, cluster)
+	if err != nil {
+		return cli.Failf("slurm_get_statistics: %v", err)
+	}
+	defer conn.Close()
+	diag, err := conn.Diag(ctx)
+	if err != nil {
+		return cli.Failf("slurm_get_statistics: %v", err)
+	}
+	writeReport(env.Stdout, diag)
+	return nil
+}
