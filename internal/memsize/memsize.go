@@ -44,7 +44,7 @@ func Parse(text string) (mib int64, err error) {
 	if suffix != "" {
 		unit, err = ParseUnit(strings.TrimSuffix(strings.ToUpper(suffix), "B"))
 	}
-	if err != nil || digits == "" {
+	if err != nil || digits == "" || unit > TiB {
 		return 0, fmt.Errorf("invalid size %.40q: expected a whole number and then K, M, G or T", text)
 	}
 	number, _ := strconv.ParseFloat(digits, 64) // Too many digits give +Inf, which is refused below.

@@ -64,8 +64,8 @@ func to[V any](parse func(string) (V, error), store func(*target, V)) reader {
 // valid makes a reader that only checks a value.
 func valid[V any](parse func(string) (V, error)) reader { return to(parse, func(*target, V) {}) }
 
-// flag makes a reader for an option that has no value.
-func flag(store func(*target)) reader {
+// bare makes a reader for an option that has no value.
+func bare(store func(*target)) reader {
 	return to(nothing, func(into *target, _ struct{}) { store(into) })
 }
 

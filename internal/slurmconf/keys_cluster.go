@@ -74,9 +74,9 @@ func jobKeys() []key {
 			to(licenses, func(t *target, v []api.License) { t.cfg.Licenses = v })),
 		listOf("AccountingStoreFlags",
 			[]key{
-				honoured("job_comment", "Keep each job's comment for `sacct`", flag(func(t *target) { t.cfg.Store.Comment = true })),
-				honoured("job_script", "Keep scripts for `sacct --batch-script`", flag(func(t *target) { t.cfg.Store.Script = true })),
-				honoured("job_env", "Keep environments for `sacct --env-vars`", flag(func(t *target) { t.cfg.Store.Env = true })),
+				honoured("job_comment", "Keep each job's comment for `sacct`", bare(func(t *target) { t.cfg.Store.Comment = true })),
+				honoured("job_script", "Keep scripts for `sacct --batch-script`", bare(func(t *target) { t.cfg.Store.Script = true })),
+				honoured("job_env", "Keep environments for `sacct --env-vars`", bare(func(t *target) { t.cfg.Store.Env = true })),
 			},
 			unsupported("Jobs have no extra field", texts("job_extra")),
 			unsupported("The names of output files are always kept", texts("no_stdio"))),
@@ -114,7 +114,7 @@ func daemonOptionKeys() []key {
 	return []key{
 		openListOf("SlurmdParameters",
 			[]key{honoured("config_overrides", "Trust a node's configured size over what its agent finds",
-				flag(func(t *target) { t.cfg.ConfigOverrides = true }))},
+				bare(func(t *target) { t.cfg.ConfigOverrides = true }))},
 			notNeeded(ownTuning, texts("allow_ecores conmgr_max_connections conmgr_threads conmgr_use_poll "+
 				"conmgr_connect_timeout conmgr_read_timeout conmgr_write_timeout conmgr_wait_write_delay conmgr_quiesce_timeout")),
 			unsupported(noBinding, texts("contain_spank l3cache_as_socket numa_node_as_socket")),

@@ -30,7 +30,7 @@ var partitionKeys = sync.OnceValue(func() *table {
 
 func partitionShapeKeys() []key {
 	priority := between(0, 65533)
-	exclusive := func(on bool) reader { return flag(func(t *target) { t.partition.Exclusive = on }) }
+	exclusive := func(on bool) reader { return bare(func(t *target) { t.partition.Exclusive = on }) }
 	shared := key{read: func(t *target, jobs string) error {
 		t.partition.Exclusive = false
 		if jobs == "" {

@@ -18,9 +18,9 @@ func schedulingKeys() []key {
 		[]key{
 			oneOf("SchedulerType", []key{
 				honoured("sched/backfill", "Start later jobs where they delay no earlier one",
-					flag(func(t *target) { t.cfg.Scheduler.Backfill = true })),
+					bare(func(t *target) { t.cfg.Scheduler.Backfill = true })),
 				honoured("sched/builtin", "Start jobs strictly in priority order",
-					flag(func(t *target) { t.cfg.Scheduler.Backfill = false })),
+					bare(func(t *target) { t.cfg.Scheduler.Backfill = false })),
 			}).byDefault("sched/backfill").shownBy(strings.ToLower),
 			openListOf("SchedulerParameters", honouredSchedulerOptions(), otherSchedulerOptions()),
 			openListOf("DependencyParameters", []key{killInvalidDepend()},
@@ -29,9 +29,9 @@ func schedulingKeys() []key {
 			selectTypeParameters(),
 			oneOf("PriorityType", []key{
 				honoured("priority/basic", "Priority follows the order of submission",
-					flag(func(t *target) { t.cfg.Priority.Multifactor = false })),
+					bare(func(t *target) { t.cfg.Priority.Multifactor = false })),
 				honoured("priority/multifactor", "Priority follows PriorityWeightPartition, and then the order of submission",
-					flag(func(t *target) { t.cfg.Priority.Multifactor = true })),
+					bare(func(t *target) { t.cfg.Priority.Multifactor = true })),
 			}).byDefault("priority/multifactor").shownBy(strings.ToLower),
 			honoured("PriorityWeightPartition", "The weight of a partition's PriorityJobFactor",
 				to(weight, func(t *target, v int64) { t.cfg.Priority.WeightPartition = v })).byDefault("0"),
@@ -46,7 +46,7 @@ func schedulingKeys() []key {
 
 func killInvalidDepend() key {
 	return honoured("kill_invalid_depend", "Cancel a job whose dependency can never be met",
-		flag(func(t *target) { t.cfg.KillInvalidDepend = true }))
+		bare(func(t *target) { t.cfg.KillInvalidDepend = true }))
 }
 
 func honouredSchedulerOptions() []key {
@@ -107,7 +107,7 @@ func otherSchedulerOptions() []key {
 }
 
 func selectType() key {
-	wholeNodes := func(on bool) reader { return flag(func(t *target) { t.wholeNodes = on }) }
+	wholeNodes := func(on bool) reader { return bare(func(t *target) { t.wholeNodes = on }) }
 	return oneOf("SelectType",
 		[]key{
 			honoured("select/cons_tres", "Jobs share nodes, as SelectTypeParameters says", wholeNodes(false)).formerly("select/cons_res"),
@@ -123,7 +123,7 @@ func selectTypeParameters() key {
 		if memory {
 			does += " and memory"
 		}
-		return honoured(name, does, flag(func(t *target) { t.cfg.Select.Unit, t.cfg.Select.Memory = unit, memory }))
+		return honoured(name, does, bare(func(t *target) { t.cfg.Select.Unit, t.cfg.Select.Memory = unit, memory }))
 	}
 	return listOf("SelectTypeParameters",
 		[]key{
@@ -131,7 +131,7 @@ func selectTypeParameters() key {
 			unit("CR_Core", "core", false), unit("CR_Core_Memory", "core", true),
 			unit("CR_Socket", "socket", false), unit("CR_Socket_Memory", "socket", true),
 			unit("CR_Memory", "cpu", true),
-			honoured("CR_LLN", "Prefer the least loaded nodes", flag(func(t *target) { t.cfg.Select.LeastLoaded = true })),
+			honoured("CR_LLN", "Prefer the least loaded nodes", bare(func(t *target) { t.cfg.Select.LeastLoaded = true })),
 		},
 		unsupported("The layout of tasks over nodes and cores is fixed",
 			texts("CR_ONE_TASK_PER_CORE CR_CORE_DEFAULT_DIST_BLOCK CR_Pack_Nodes")),

@@ -5,6 +5,8 @@
 // config" and the tables in docs/configuration.md.
 package slurmconf
 
+//go:generate go test -run TestManual -update
+
 import (
 	"errors"
 	"io/fs"

@@ -16,11 +16,8 @@ const maxSteppedIndices = 2 * api.MaxArrayIndex
 // Parse reads indices such as "1-9:2,20". The empty text is the empty set.
 func Parse(text string) (*Set, error) {
 	s := &Set{}
-	if text == "" {
-		return s, nil
-	}
 	stepped := uint64(0)
-	for part := range strings.SplitSeq(text, ",") {
+	for part := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' }) {
 		first, last, step, err := parseRange(part)
 		if err != nil {
 			return nil, fmt.Errorf("invalid array indices %.40q: %w", part, err)
@@ -42,19 +39,21 @@ func Parse(text string) (*Set, error) {
 // ParseArray reads the argument of --array, such as "1-9%2". The set is never empty, and a
 // throttle of 0 means none.
 func ParseArray(text string) (set *Set, throttle int, err error) {
-	indices, limit, throttled := strings.Cut(unbracket(text), "%")
-	if throttled {
+	indices, limit, _ := strings.Cut(unbracket(text), "%")
+	if limit != "" {
 		n, err := strconv.ParseUint(limit, 10, 31)
 		if err != nil {
 			return nil, 0, fmt.Errorf("invalid array throttle %.40q: expected a whole number", limit)
 		}
 		throttle = int(n)
 	}
-	if indices = unbracket(indices); indices == "" {
+	if set, err = Parse(unbracket(indices)); err != nil {
+		return nil, 0, err
+	}
+	if set.Len() == 0 {
 		return nil, 0, errors.New("invalid array indices: none are given")
 	}
-	set, err = Parse(indices)
-	return set, throttle, err
+	return set, throttle, nil
 }
 
 func unbracket(text string) string {

@@ -2,6 +2,7 @@
 package timespec
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strconv"
@@ -38,6 +39,7 @@ func ParseSeconds(text string) (int64, error) {
 	}
 	fields, units := strings.Split(text, ":"), []int64{minute, 1}
 	if days, clock, ok := strings.Cut(text, "-"); ok {
+		clock = cmp.Or(clock, "0")
 		fields, units = append([]string{days}, strings.Split(clock, ":")...), []int64{day, hour, minute, 1}
 	} else if len(fields) == 3 {
 		units = []int64{hour, minute, 1}

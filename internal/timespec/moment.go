@@ -127,7 +127,7 @@ func (c *calendar) readClock(text string) bool {
 	case "teatime":
 		text = "16:00"
 	}
-	c.clock, c.hasClock = parseAny(text, "15:04", "15:04:05", "3:04pm", "3:04:05pm", "3:04 pm", "3:04:05 pm", "3pm", "3 pm")
+	c.clock, c.hasClock = parseAny(text, "15:04", "15:04:05", "3:04pm", "3:04:05pm", "3:04 pm", "3:04:05 pm")
 	return c.hasClock
 }
 

@@ -1,0 +1,45 @@
+# The developer's tasks, for https://taskfile.dev. "task" alone lists them.
+version: "3"
+
+tasks:
+  default:
+    silent: true
+    cmds:
+      - task --list
+
+  build:
+    desc: Build sluice and sluiced into bin/
+    cmds:
+      - go build -o bin/ ./tools/sluice ./tools/sluiced
+
+  test:
+    desc: Run the tests; arguments after -- go to go test
+    cmds:
+      - go test {{.CLI_ARGS | default "./..."}}
+
+  lint:
+    desc: Run go vet, golangci-lint and shellcheck
+    cmds:
+      - .ci/run lint
+
+  generate:
+    desc: Rewrite generated code, schemas and manual pages
+    cmds:
+      - go generate ./...
+
+  bench:
+    desc: Run the Go benchmarks; name packages after --
+    cmds:
+      - go test -run '^$' -bench . -benchmem -p 1 {{.CLI_ARGS | default "./..."}}
+
+  up:
+    desc: Start a cluster on this machine; arguments after -- go to sluiced up
+    deps: [build]
+    interactive: true
+    cmds:
+      - bin/sluiced up {{.CLI_ARGS}}
+
+  ci:
+    desc: Run everything that CI runs
+    cmds:
+      - .ci/run

@@ -1,0 +1,141 @@
+package slurmconf
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+)
+
+var update = flag.Bool("update", false, "write the key tables of docs/configuration.md in place of checking them")
+
+const (
+	manualPath = "../../docs/configuration.md"
+	manualMark = "<!-- The rest is generated from internal/slurmconf: run go generate ./internal/slurmconf -->\n"
+)
+
+func allTables() []*table { return append(slurmConfTables(), gresKeys()) }
+
+func readManual(t *testing.T) (prose, tables string) {
+	t.Helper()
+	text, err := os.ReadFile(manualPath)
+	if err != nil {
+		t.Fatal(err)
+	}
+	prose, tables, found := strings.Cut(string(text), manualMark)
+	if !found {
+		t.Fatalf("%s lacks the line %q", manualPath, manualMark)
+	}
+	return prose, tables
+}
+
+func TestManual(t *testing.T) {
+	prose, tables := readManual(t)
+	var want strings.Builder
+	for _, keys := range allTables() {
+		writeSection(&want, keys)
+	}
+	if *update {
+		if err := os.WriteFile(manualPath, []byte(prose+manualMark+want.String()), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	} else if tables != want.String() {
+		t.Errorf("%s is out of date: run go generate ./internal/slurmconf", manualPath)
+	}
+}
+
+func TestExampleInTheManual(t *testing.T) {
+	prose, _ := readManual(t)
+	block := func(kind string) string {
+		_, rest, _ := strings.Cut(prose, "```"+kind+"\n")
+		inside, _, _ := strings.Cut(rest, "```")
+		return inside
+	}
+	if _, _, err := load(t, map[string]string{"slurm.conf": block("ini")}); err != nil {
+		t.Fatal(err)
+	}
+	var out strings.Builder
+	if err := Check(&out, "slurm.conf"); err != nil {
+		t.Fatal(err)
+	}
+	expect(t, "$ sluiced check slurm.conf\n"+out.String(), block("console"))
+}
+
+func TestEveryKeyIsListedOnceWithAReason(t *testing.T) {
+	for _, keys := range allTables() {
+		seen := map[string]bool{}
+		for _, k := range flatten(keys) {
+			if seen[strings.ToLower(k.name)] || k.class == "" || k.reason == "" {
+				t.Errorf("%s %s is repeated, or has no verdict", keys.section, k.name)
+			}
+			seen[strings.ToLower(k.name)] = true
+		}
+	}
+}
+
+// flatten replaces each key that has options with a key for each option.
+func flatten(keys *table) []key {
+	var flat []key
+	for _, k := range keys.keys {
+		if k.options == nil {
+			flat = append(flat, k)
+			continue
+		}
+		for _, option := range k.options.keys {
+			if option.name == k.def {
+				option.def = "the default"
+			}
+			option.name = k.name + "=" + option.name
+			option.alias = cmp.Or(option.alias, k.alias)
+			flat = append(flat, option)
+		}
+	}
+	return flat
+}
+
+func writeSection(out *strings.Builder, keys *table) {
+	title := map[string]string{"": "Cluster-wide keys", gresFile: gresFile}[keys.section]
+	fmt.Fprintf(out, "\n## %s\n", cmp.Or(title, keys.section+" lines"))
+
+	header := "\n| Honoured | Default | Meaning |\n| --- | --- | --- |\n"
+	for _, k := range flatten(keys) {
+		if k.class != ClassHonoured {
+			continue
+		}
+		if k.alias != "" {
+			k.reason += ". Also spelled `" + k.alias + "`"
+		}
+		fmt.Fprintf(out, "%s| `%s` | %s | %s |\n", header, k.name, k.def, k.reason)
+		header = ""
+	}
+	writeByReason(out, "Not needed", ClassNotNeeded, flatten(keys))
+	writeByReason(out, "Unsupported", ClassUnsupported, flatten(keys))
+}
+
+func writeByReason(out *strings.Builder, title string, class Class, keys []key) {
+	var reasons []string
+	names, lastParent := map[string]string{}, map[string]string{}
+	for _, k := range keys {
+		if k.class != class {
+			continue
+		}
+		if names[k.reason] == "" {
+			reasons = append(reasons, k.reason)
+		}
+		parent, option, _ := strings.Cut(k.name, "=")
+		if parent == lastParent[k.reason] {
+			names[k.reason] += ", `" + option + "`"
+		} else {
+			names[k.reason] += "; `" + k.name + "`"
+		}
+		lastParent[k.reason] = parent
+	}
+	if len(reasons) > 0 {
+		fmt.Fprintf(out, "\n| %s, because | Keys |\n| --- | --- |\n", title)
+	}
+	for _, reason := range reasons {
+		fmt.Fprintf(out, "| %s | %s |\n", reason, strings.TrimPrefix(names[reason], "; "))
+	}
+}
