@@ -150,3 +150,21 @@ func OnHost(job *api.Job, host string) Paths {
 		StdErr: resolve(cmp.Or(job.Spec.Error, output)),
 	}
 }
+
+// Unexpanded is ForJob, except that a pattern that the user gave stays as it is.
+func Unexpanded(job *api.Job) Paths {
+	paths := ForJob(job)
+	unexpanded := func(pattern, otherwise string) string {
+		switch {
+		case pattern == "":
+			return otherwise
+		case path.IsAbs(pattern):
+			return pattern
+		}
+		return path.Join(job.Spec.WorkDir, pattern)
+	}
+	paths.StdIn = unexpanded(job.Spec.Input, paths.StdIn)
+	paths.StdOut = unexpanded(job.Spec.Output, paths.StdOut)
+	paths.StdErr = unexpanded(job.Spec.Error, paths.StdOut)
+	return paths
+}

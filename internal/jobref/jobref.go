@@ -76,18 +76,42 @@ func SplitList(list string) []string {
 }
 
 // Format names a job as squeue does: "41", "41_7" or "41_[3-6%2]".
-func Format(job *api.Job) string {
+func Format(job *api.Job) string { return Abridge(job, 0) }
+
+// Abridge is Format with the list of tasks cut as AbridgeTasks does.
+func Abridge(job *api.Job, maxBytes int) string {
 	array := job.Array
 	if array == nil {
 		return strconv.FormatUint(job.JobID, 10)
 	}
 	id := strconv.FormatUint(array.JobID, 10)
-	switch {
-	case array.Task != nil:
-		return id + "_" + strconv.FormatUint(uint64(*array.Task), 10)
-	case array.Throttle > 0:
-		return id + "_[" + array.Tasks + "%" + strconv.Itoa(array.Throttle) + "]"
-	default:
-		return id + "_[" + array.Tasks + "]"
+	if array.Task != nil {
+		return id + "_" + AbridgeTasks(array, maxBytes)
 	}
+	return id + "_[" + AbridgeTasks(array, maxBytes) + "]"
+}
+
+// AbridgeTasks writes a task's index, or a list and its throttle. A list of maxBytes or more ends in
+// dots, unless maxBytes is 0.
+func AbridgeTasks(array *api.ArrayPart, maxBytes int) string {
+	const dots = "..."
+	if array.Task != nil {
+		return strconv.FormatUint(uint64(*array.Task), 10)
+	}
+	tasks := array.Tasks
+	if maxBytes > 0 && len(tasks) >= maxBytes {
+		tasks = tasks[:max(0, maxBytes-1-len(dots))] + dots
+	}
+	if array.Throttle > 0 {
+		tasks += "%" + strconv.Itoa(array.Throttle)
+	}
+	return tasks
+}
+
+// TaskListBytes is the bound on lists of tasks that SLURM_BITSTR_LEN sets.
+func TaskListBytes(getenv func(string) string) int {
+	if bytes, err := strconv.Atoi(getenv("SLURM_BITSTR_LEN")); err == nil && bytes >= 0 {
+		return bytes
+	}
+	return 64
 }

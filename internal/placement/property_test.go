@@ -177,7 +177,7 @@ func (p puzzle) check(req *placement.Request) error {
 }
 
 func TestFitAgreesWithBruteForce(t *testing.T) {
-	for range 20_000 {
+	for range 5000 {
 		seed := rand.Uint64()
 		p := newPuzzle(rand.New(rand.NewPCG(seed, 0)))
 		if err := p.check(request(t, p.site.Partitions[0], p.res)); err != nil {

@@ -2,6 +2,7 @@ package commands
 
 import (
 	"github.com/sluice-hpc/sluice/internal/cli"
+	"github.com/sluice-hpc/sluice/tools/sacct"
 	"github.com/sluice-hpc/sluice/tools/sbatch"
 	"github.com/sluice-hpc/sluice/tools/scancel"
 	"github.com/sluice-hpc/sluice/tools/scontrol"
@@ -13,6 +14,7 @@ import (
 // slurmCommands are those that a link of the same name runs.
 func slurmCommands() []*cli.Command {
 	return []*cli.Command{
+		sacct.Command(),
 		sbatch.Command(),
 		scancel.Command(),
 		scontrol.Command(),

@@ -3,7 +3,6 @@ package squeue
 import (
 	"cmp"
 	"math"
-	"path/filepath"
 	"strconv"
 
 	"github.com/sluice-hpc/sluice/internal/describe"
@@ -20,9 +19,6 @@ const (
 	na   = "N/A"
 )
 
-// defaultTaskListBytes is the default of SLURM_BITSTR_LEN.
-const defaultTaskListBytes = 64
-
 // view is what fields need beyond the job itself.
 type view struct {
 	// now is the server's clock, so that a client's skew cannot spoil the times.
@@ -37,36 +33,16 @@ type view struct {
 }
 
 func newView(o *options, getenv func(string) string) *view {
-	v := &view{sizes: memsize.Style{NoConvert: o.NoConvert}, taskListBytes: defaultTaskListBytes, expandPatterns: o.expandPatterns}
-	if bytes, err := strconv.Atoi(getenv("SLURM_BITSTR_LEN")); err == nil && bytes >= 0 {
-		v.taskListBytes = bytes
-	}
-	return v
+	return &view{sizes: memsize.Style{NoConvert: o.NoConvert}, taskListBytes: jobref.TaskListBytes(getenv), expandPatterns: o.expandPatterns}
 }
 
-func (v *view) id(job row) string {
-	if job.Array == nil || job.Array.Task != nil {
-		return jobref.Format(job)
-	}
-	return strconv.FormatUint(job.Array.JobID, 10) + "_[" + v.tasks(job) + "]"
-}
+func (v *view) id(job row) string { return jobref.Abridge(job, v.taskListBytes) }
 
 func (v *view) tasks(job row) string {
-	const dots = "..."
-	switch {
-	case job.Array == nil:
+	if job.Array == nil {
 		return na
-	case job.Array.Task != nil:
-		return strconv.FormatUint(uint64(*job.Array.Task), 10)
 	}
-	tasks := job.Array.Tasks
-	if v.taskListBytes > 0 && len(tasks) >= v.taskListBytes {
-		tasks = tasks[:max(0, v.taskListBytes-1-len(dots))] + dots
-	}
-	if job.Array.Throttle > 0 {
-		tasks += "%" + strconv.Itoa(job.Array.Throttle)
-	}
-	return tasks
+	return jobref.AbridgeTasks(job.Array, v.taskListBytes)
 }
 
 func (v *view) timeUsed(job row) int64 { return describe.RunTime(job, v.now) }
@@ -161,23 +137,10 @@ func (v *view) tres(job row) string { return describe.JobTRES(job).Format(v.size
 // files returns the batch script's files. A pattern that the user gave stays as it is, unless
 // --expand-patterns asks otherwise.
 func (v *view) files(job row) iopattern.Paths {
-	paths := iopattern.ForJob(job)
 	if v.expandPatterns {
-		return paths
+		return iopattern.ForJob(job)
 	}
-	unexpanded := func(pattern, otherwise string) string {
-		switch {
-		case pattern == "":
-			return otherwise
-		case filepath.IsAbs(pattern):
-			return pattern
-		}
-		return filepath.Join(job.Spec.WorkDir, pattern)
-	}
-	paths.StdIn = unexpanded(job.Spec.Input, paths.StdIn)
-	paths.StdOut = unexpanded(job.Spec.Output, paths.StdOut)
-	paths.StdErr = unexpanded(job.Spec.Error, paths.StdOut)
-	return paths
+	return iopattern.Unexpanded(job)
 }
 
 func flag(on bool) int64 {

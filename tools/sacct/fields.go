@@ -1,0 +1,183 @@
+package sacct
+
+import (
+	"github.com/sluice-hpc/sluice/internal/accttable"
+	"github.com/sluice-hpc/sluice/internal/timespec"
+	"github.com/sluice-hpc/sluice/schemas/api"
+)
+
+type field = accttable.Field[*row]
+
+// fields are in the order of their names, which decides what a shortened name means.
+func fields() []field {
+	var (
+		text  = kind(accttable.Mark)
+		date  = kind(accttable.Cut)
+		whole = kind(accttable.Spill)
+
+		planned       = ofJob(duration((*row).planned))
+		plannedCPU    = ofJob(duration((*row).plannedCPU))
+		plannedCPURaw = ofJob(count((*row).plannedCPU))
+
+		taskCPU = measured((*row).taskCPU)
+		rss     = measured(func(r *row) string { return r.bytes(r.step.Usage.MaxRSSBytes) })
+		read    = measured(func(r *row) string { return r.traffic(r.step.Usage.ReadBytes) })
+		written = measured(func(r *row) string { return r.traffic(r.step.Usage.WriteBytes) })
+		in, out = measured((*row).usageIn), measured((*row).usageOut)
+		node    = measured((*row).nodeList)
+		task    = measured(fixed("0"))
+	)
+	return []field{
+		text("Account", 10, "the account", func(r *row) string { return r.Spec.Account }),
+		text("AdminComment", 15, "an administrator's comment", ofJob(func(r *row) string { return r.Spec.AdminComment })),
+		whole("AllocCPUS", 10, "the CPUs given, or else asked for", count((*row).cpus)),
+		whole("AllocNodes", 10, "the nodes given", count((*row).allocNodes)),
+		text("AllocTRES", 10, "the resources given", (*row).allocTRES),
+		blank("AssocID", 7),
+		whole("AveCPU", 10, "the CPU time of an average task", taskCPU),
+		blank("AveCPUFreq", 10),
+		text("AveDiskRead", 14, "what an average task read", read),
+		text("AveDiskWrite", 14, "what an average task wrote", written),
+		blank("AvePages", 10),
+		text("AveRSS", 10, "the peak memory of an average task", rss),
+		blank("AveVMSize", 10),
+		blank("BlockID", 16),
+		text("Cluster", 10, "the cluster's name", func(r *row) string { return r.cluster }),
+		text("Comment", 14, "the job's comment, with AccountingStoreFlags=job_comment", ofJob(func(r *row) string { return r.Spec.Comment })),
+		text("Constraints", 19, "the features asked for", ofJob(func(r *row) string { return r.Spec.Resources.Constraint })),
+		blank("ConsumedEnergy", 14),
+		blank("ConsumedEnergyRaw", 17),
+		blank("Container", 19),
+		whole("CPUTime", 10, "Elapsed times AllocCPUS", duration((*row).cpuTime)),
+		whole("CPUTimeRAW", 10, "CPUTime in seconds", count((*row).cpuTime)),
+		blank("DBIndex", -10),
+		text("DerivedExitCode", 15, "the worst exit code of the steps that the script launched", ofJob((*row).derivedExitCode)),
+		whole("Elapsed", 10, "the time from start to end, or to now", duration((*row).elapsed)),
+		whole("ElapsedRaw", 10, "Elapsed in seconds", count((*row).elapsed)),
+		date("Eligible", 19, "when the job was first free to start", stampOrStart(func(j *api.Job) int64 { return j.EligibleTime })),
+		date("End", 19, "when it ended", (*row).end),
+		text("ExitCode", 8, "the exit code and the signal, as CODE:SIGNAL", (*row).exitCode),
+		blank("Extra", 14),
+		blank("FailedNode", 10),
+		text("Flags", 19, "which scheduler started the job", ofJob((*row).flags)),
+		whole("GID", 6, "the group's id", ofJob(func(r *row) string { return decimal(r.Owner.GID) })),
+		text("Group", 9, "the group's name", ofJob(func(r *row) string { return r.Owner.Group })),
+		text("JobID", -12, "the id: 41, 41_7, 41_[3-6] or 41.batch", (*row).id),
+		text("JobIDRaw", -12, "the id, with an array task's own number", (*row).rawID),
+		text("JobName", 10, "the name of the job or step", (*row).name),
+		text("Layout", 9, "how a step's tasks were laid out", ofStep(fixed("Unknown"))),
+		text("Licenses", 14, "the licences asked for", ofJob((*row).licenses)),
+		text("MaxDiskRead", 12, "the most that a task read", read),
+		text("MaxDiskReadNode", 15, "the node of MaxDiskRead", node),
+		text("MaxDiskReadTask", 15, "the task of MaxDiskRead", task),
+		text("MaxDiskWrite", 12, "the most that a task wrote", written),
+		text("MaxDiskWriteNode", 16, "the node of MaxDiskWrite", node),
+		text("MaxDiskWriteTask", 16, "the task of MaxDiskWrite", task),
+		blank("MaxPages", 8),
+		blank("MaxPagesNode", 12),
+		blank("MaxPagesTask", 14),
+		text("MaxRSS", 10, "the highest peak memory of a task", rss),
+		text("MaxRSSNode", 10, "the node of MaxRSS", node),
+		text("MaxRSSTask", 10, "the task of MaxRSS", task),
+		blank("MaxVMSize", 10),
+		blank("MaxVMSizeNode", 14),
+		blank("MaxVMSizeTask", 14),
+		blank("McsLabel", 12),
+		whole("MinCPU", 10, "the least CPU time of a task", taskCPU),
+		text("MinCPUNode", 10, "the node of MinCPU", node),
+		text("MinCPUTask", 10, "the task of MinCPU", task),
+		whole("NCPUS", 10, "the same as AllocCPUS", count((*row).cpus)),
+		whole("NNodes", 8, "the nodes given, or else asked for", func(r *row) string { return decimal(r.held().nodes) }),
+		text("NodeList", 15, "the nodes, as a hostlist", (*row).nodeList),
+		whole("NTasks", 8, "a step's tasks", ofStep(func(r *row) string { return decimal(r.step.Tasks) })),
+		text("Partition", 10, "the partition", ofJob(func(r *row) string { return r.Partition })),
+		whole("Planned", 10, "how long the job waited once it was eligible", planned),
+		whole("PlannedCPU", 10, "Planned times ReqCPUS", plannedCPU),
+		whole("PlannedCPURAW", 13, "PlannedCPU in seconds", plannedCPURaw),
+		whole("Priority", 10, "the priority", ofJob(func(r *row) string { return decimal(r.Priority) })),
+		text("QOS", 10, "the quality of service", ofJob(func(r *row) string { return r.Spec.QOS })),
+		blank("QOSRAW", 6),
+		text("QOSREQ", 10, "the quality of service asked for", ofJob(func(r *row) string { return r.Spec.QOS })),
+		text("Reason", 22, "why the job waits, or never ran", ofJob((*row).reason)),
+		text("ReqCPUFreq", 10, "Unknown, or 0 for a step", (*row).cpuFrequency),
+		text("ReqCPUFreqGov", 13, "Unknown, or 0 for a step", (*row).cpuFrequency),
+		text("ReqCPUFreqMax", 13, "Unknown, or 0 for a step", (*row).cpuFrequency),
+		text("ReqCPUFreqMin", 13, "Unknown, or 0 for a step", (*row).cpuFrequency),
+		whole("ReqCPUS", 8, "the CPUs asked for", func(r *row) string { return decimal(r.requested().cpus) }),
+		text("ReqMem", 10, "the memory asked for, on all nodes", ofJob(func(r *row) string { return r.mebibytes(r.requested().mem) })),
+		whole("ReqNodes", 8, "the least nodes asked for", func(r *row) string { return decimal(r.requested().nodes) }),
+		text("ReqTRES", 10, "the resources asked for", ofJob(func(r *row) string { return r.tres(r.requested()) })),
+		blank("Reservation", 20),
+		blank("ReservationId", 8),
+		whole("Reserved", 10, "", planned),
+		whole("Restarts", 8, "how often the job was requeued", ofJob(func(r *row) string { return decimal(r.Restarts) })),
+		whole("ResvCPU", 10, "", plannedCPU),
+		whole("ResvCPURAW", 10, "", plannedCPURaw),
+		date("Start", 19, "when it started", (*row).start),
+		text("State", 10, "the state, and who cancelled the job", (*row).state),
+		text("StdErr", 20, "the script's standard error", ofJob(func(r *row) string { return r.files().StdErr })),
+		text("StdIn", 20, "the script's standard input", ofJob(func(r *row) string { return r.files().StdIn })),
+		text("StdOut", 20, "the script's standard output", ofJob(func(r *row) string { return r.files().StdOut })),
+		date("Submit", 19, "when the job was submitted or requeued", stampOrStart(func(j *api.Job) int64 { return j.SubmitTime })),
+		text("SubmitLine", 20, "the command that submitted the job", ofJob(func(r *row) string { return r.Spec.SubmitLine })),
+		whole("Suspended", 10, "the time spent suspended", fixed(timespec.Long(0))),
+		blank("SystemComment", 15),
+		text("SystemCPU", 10, "the CPU time spent in the kernel", cpuUsed(systemMicros)),
+		text("Timelimit", 10, "the time limit", ofJob((*row).timeLimit)),
+		text("TimelimitRaw", 10, "the time limit in minutes", ofJob((*row).timeLimitRaw)),
+		text("TotalCPU", 10, "SystemCPU plus UserCPU", cpuUsed(totalMicros)),
+		text("TRESUsageInAve", 14, "the CPU time, reads and memory of an average task", in),
+		text("TRESUsageInMax", 14, "the most CPU time, reads and memory of a task", in),
+		text("TRESUsageInMaxNode", 18, "the node of TRESUsageInMax", measured(whereIn(node))),
+		text("TRESUsageInMaxTask", 18, "the task of TRESUsageInMax", measured(whereIn(task))),
+		text("TRESUsageInMin", 14, "the least CPU time, reads and memory of a task", in),
+		text("TRESUsageInMinNode", 18, "the node of TRESUsageInMin", measured(whereIn(node))),
+		text("TRESUsageInMinTask", 18, "the task of TRESUsageInMin", measured(whereIn(task))),
+		text("TRESUsageInTot", 14, "the CPU time, reads and memory of all tasks", in),
+		text("TRESUsageOutAve", 15, "the writes of an average task", out),
+		text("TRESUsageOutMax", 15, "the most writes of a task", out),
+		text("TRESUsageOutMaxNode", 19, "the node of TRESUsageOutMax", measured(whereOut(node))),
+		text("TRESUsageOutMaxTask", 19, "the task of TRESUsageOutMax", measured(whereOut(task))),
+		text("TRESUsageOutMin", 15, "the least writes of a task", out),
+		text("TRESUsageOutMinNode", 19, "the node of TRESUsageOutMin", measured(whereOut(node))),
+		text("TRESUsageOutMinTask", 19, "the task of TRESUsageOutMin", measured(whereOut(task))),
+		text("TRESUsageOutTot", 15, "the writes of all tasks", out),
+		whole("UID", 6, "the user's id", ofJob((*row).uid)),
+		text("User", 9, "the user's name", ofJob(func(r *row) string { return r.Owner.User })),
+		text("UserCPU", 10, "the CPU time spent outside the kernel", cpuUsed(userMicros)),
+		text("WCKey", 10, "the workload key", ofJob(func(r *row) string { return r.Spec.WCKey })),
+		blank("WCKeyID", 10),
+		text("WorkDir", 20, "the working folder", ofJob(func(r *row) string { return r.Spec.WorkDir })),
+	}
+}
+
+func kind(overflow accttable.Overflow) func(name string, width int, help string, value func(*row) string) field {
+	return func(name string, width int, help string, value func(*row) string) field {
+		return field{Name: name, Width: width, Overflow: overflow, Help: help, Value: value}
+	}
+}
+
+func blank(name string, width int) field { return field{Name: name, Width: width, Help: "blank"} }
+
+// ofJob leaves a field blank for steps, and ofStep for jobs.
+func ofJob(value func(*row) string) func(*row) string  { return only(false, value) }
+func ofStep(value func(*row) string) func(*row) string { return only(true, value) }
+
+func only(steps bool, value func(*row) string) func(*row) string {
+	return func(r *row) string {
+		if (r.step != nil) != steps {
+			return ""
+		}
+		return value(r)
+	}
+}
+
+func fixed(text string) func(*row) string { return func(*row) string { return text } }
+
+func count[N int | int64](of func(*row) N) func(*row) string {
+	return func(r *row) string { return decimal(of(r)) }
+}
+
+func duration(seconds func(*row) int64) func(*row) string {
+	return func(r *row) string { return timespec.Long(seconds(r)) }
+}

@@ -1,0 +1,112 @@
+package sacct
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/sluice-hpc/sluice/internal/accttable"
+	"github.com/sluice-hpc/sluice/internal/jobref"
+	"github.com/sluice-hpc/sluice/internal/memsize"
+	"github.com/sluice-hpc/sluice/internal/taskset"
+	"github.com/sluice-hpc/sluice/schemas/api"
+)
+
+// A row is a job, or one of its steps.
+type row struct {
+	*view
+	*api.Job
+	steps []api.Step
+	// step is nil in the job's own row.
+	step *api.Step
+}
+
+// A view is what fields need beyond the job.
+type view struct {
+	// now is the cluster's clock.
+	now     int64
+	cluster string
+	// since and until are the period that times are cut to. Without --truncate both are 0.
+	since, until   int64
+	sizes          memsize.Style
+	taskListBytes  int
+	expandPatterns bool
+	// localUIDs remembers look-ups. It is nil without --use-local-uid.
+	localUIDs map[string]string
+}
+
+func (o *options) viewOf(page *api.HistoryReply, request *api.HistoryRequest) *view {
+	v := &view{
+		now: page.Time, cluster: page.Cluster, sizes: o.sizes,
+		taskListBytes: jobref.TaskListBytes(o.env.Getenv), expandPatterns: o.expandPatterns,
+	}
+	if o.truncate {
+		v.since, v.until = request.Since, cmp.Or(request.Until, page.Time)
+	}
+	if o.localUIDs {
+		v.localUIDs = map[string]string{}
+	}
+	return v
+}
+
+// writeRows writes a job and its steps, or only the steps that -j names.
+func (o *options) writeRows(table *accttable.Table[*row], r *row) error {
+	named, whole := o.namedSteps(r.Job)
+	if whole {
+		if err := o.writeJob(table, r); err != nil {
+			return err
+		}
+	}
+	step := *r
+	for i := range r.steps {
+		if step.step = &r.steps[i]; whole || slices.Contains(named, step.step.StepID) {
+			if err := table.Row(&step); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (o *options) writeJob(table *accttable.Table[*row], r *row) error {
+	if !o.expandArrays || r.Array == nil || r.Array.Task != nil {
+		return table.Row(r)
+	}
+	tasks, err := taskset.Parse(r.Array.Tasks)
+	if err != nil {
+		return fmt.Errorf("the tasks of job %d: %w", r.Array.JobID, err)
+	}
+	job := *r.Job
+	for task := range tasks.All() {
+		job.Array = &api.ArrayPart{JobID: r.Array.JobID, Task: &task}
+		if err := table.Row(&row{view: r.view, Job: &job}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// namedSteps returns the steps of a job that -j names, unless all of the job is wanted.
+func (o *options) namedSteps(job *api.Job) (steps []string, whole bool) {
+	if o.allocations {
+		return nil, true
+	}
+	for _, ref := range o.jobs {
+		if !refersTo(ref, job) {
+			continue
+		}
+		if ref.Step == "" {
+			return nil, true
+		}
+		steps = append(steps, ref.Step)
+	}
+	return steps, steps == nil
+}
+
+func refersTo(ref jobref.Ref, job *api.Job) bool {
+	array := job.Array
+	if ref.Tasks == nil {
+		return ref.ID == job.JobID || array != nil && ref.ID == array.JobID
+	}
+	return array != nil && ref.ID == array.JobID && array.Task != nil && ref.Tasks.Contains(*array.Task)
+}

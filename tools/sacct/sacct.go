@@ -1,0 +1,122 @@
+// Package sacct is the command that reports on jobs and their steps from accounting.
+package sacct
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sluice-hpc/sluice/internal/accttable"
+	"github.com/sluice-hpc/sluice/internal/cli"
+	"github.com/sluice-hpc/sluice/internal/getopt"
+	"github.com/sluice-hpc/sluice/schemas/api"
+	"github.com/sluice-hpc/sluice/tools/client"
+)
+
+// Command returns sacct.
+func Command() *cli.Command {
+	return &cli.Command{
+		Name:     "sacct",
+		Summary:  "Report on jobs and their steps, live or long gone.",
+		Usage:    []string{"[options]"},
+		Options:  func() getopt.Table { return newOptions(&cli.Env{}, time.Time{}).table() },
+		Sections: sections,
+		Run:      run,
+	}
+}
+
+func sections() []cli.Section {
+	list := cli.Section{
+		Title: "Fields", ManualOnly: true, Header: []string{"Field", "Width", "Shows"},
+		Text: "What Sluice does not measure is blank. `Reserved`, `ResvCPU` and `ResvCPURAW` are older names of the `Planned` fields.\n",
+	}
+	for _, field := range accttable.Listed(fields()) {
+		list.Rows = append(list.Rows, []string{field.Name, strconv.Itoa(field.Width), field.Help})
+	}
+	return []cli.Section{
+		{Title: "Which jobs", Text: "Root sees everyone's jobs. Others see their own, unless they give `-a`, `-u` or `-j`.\n" +
+			"The period starts at midnight; with `-j` at the epoch; with `-s` and no `-j`, now.\n" +
+			"It ends now; with `-s` and `-S`, where it starts.\n"},
+		{Title: "Formats", Text: "`-o` takes names that `-e` lists, in any letter case and cut as short as you like, or `ALL`.\n" +
+			"`Name%20` sets a width, `Name%-20` aligns left, and `Name%0` prints the value as it is.\n" +
+			"`SACCT_FORMAT` replaces the default format, and `SLURM_TIME_FORMAT` that of dates.\n" +
+			"`SLURM_BITSTR_LEN` bounds a list of array indices: 64 bytes unless set, and 0 for no bound.\n"},
+		list,
+	}
+}
+
+func run(ctx context.Context, env *cli.Env) error {
+	o := newOptions(env, time.Now())
+	if err := o.parse(); err != nil {
+		return err
+	}
+	if o.help != nil {
+		return o.help(env.Stdout)
+	}
+	columns, err := o.columns()
+	if err != nil {
+		return err
+	}
+	cluster, err := env.Connect(ctx)
+	if err != nil {
+		return databaseError(err)
+	}
+	defer cluster.Close()
+
+	table := accttable.New(env.Stdout, columns, o.style)
+	header, show := table.Header, func(r *row) error { return o.writeRows(table, r) }
+	if o.stored != "" {
+		header = func() error { return nil }
+		show = func(r *row) error { return writeStored(ctx, env.Stdout, cluster, r, o.stored) }
+	}
+	return o.list(ctx, cluster, header, show)
+}
+
+// list shows each job as its page arrives. The header waits for the first, so a refusal prints none.
+func (o *options) list(ctx context.Context, cluster *client.Client, header func() error, show func(*row) error) error {
+	request := o.requestFor(cluster.User())
+	if o.verbose {
+		o.env.Infof("%s", describePeriod(&request, o.now))
+	}
+	first := true
+	for page, err := range cluster.History(ctx, request) {
+		if err != nil {
+			return databaseError(err)
+		}
+		if first {
+			if err := header(); err != nil {
+				return err
+			}
+			first = false
+		}
+		if o.nothing || !o.wantsCluster(page.Cluster) {
+			return nil
+		}
+		r := row{view: o.viewOf(page, &request)}
+		for i := range page.Records {
+			r.Job, r.steps = &page.Records[i].Job, page.Records[i].Steps
+			if err := show(&r); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (o *options) wantsCluster(name string) bool {
+	return len(o.clusters) == 0 || slices.ContainsFunc(o.clusters, func(wanted string) bool {
+		return wanted == "-1" || strings.EqualFold(wanted, "all") || strings.EqualFold(wanted, name)
+	})
+}
+
+func databaseError(err error) error {
+	var refusal *api.Error
+	if errors.As(err, &refusal) {
+		return err
+	}
+	return fmt.Errorf("Problem talking to the database: %w", err)
+}

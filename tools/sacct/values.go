@@ -1,0 +1,131 @@
+package sacct
+
+import (
+	"cmp"
+	"os/user"
+	"strconv"
+	"strings"
+
+	"github.com/sluice-hpc/sluice/internal/iopattern"
+	"github.com/sluice-hpc/sluice/internal/jobref"
+	"github.com/sluice-hpc/sluice/schemas/api"
+)
+
+func (r *row) id() string { return r.withStep(jobref.Abridge(r.Job, r.taskListBytes)) }
+
+func (r *row) rawID() string { return r.withStep(strconv.FormatUint(r.JobID, 10)) }
+
+func (r *row) withStep(id string) string {
+	if r.step != nil {
+		return id + "." + r.step.StepID
+	}
+	return id
+}
+
+func (r *row) name() string {
+	if r.step != nil {
+		return r.step.Name
+	}
+	return r.Spec.Name
+}
+
+func (r *row) nodeList() string {
+	switch {
+	case r.step != nil:
+		return r.step.NodeList
+	case r.ran():
+		return r.NodeList
+	}
+	return "None assigned"
+}
+
+func (r *row) state() string {
+	state := r.State
+	if r.step != nil {
+		state = r.step.State
+	}
+	switch {
+	case state == api.Completing: // Slurm's accounting has no such state.
+		return string(api.Running)
+	case state == api.Cancelled && r.step == nil && r.CancelledBy != nil:
+		return "CANCELLED by " + decimal(*r.CancelledBy)
+	}
+	return string(state)
+}
+
+// reason is why the job waits or never ran. Why one failed is told by its state and exit code.
+func (r *row) reason() string {
+	if r.ran() {
+		return "None"
+	}
+	return cmp.Or(r.Reason, "None")
+}
+
+func (r *row) exitCode() string {
+	if r.step != nil {
+		return formatExit(r.step.Exit)
+	}
+	return formatExit(r.Exit)
+}
+
+// derivedExitCode is the worst ending of the steps that the script launched.
+func (r *row) derivedExitCode() string {
+	var worst api.Exit
+	for _, step := range r.steps {
+		if step.StepID != api.BatchStep && cmp.Or(step.Exit.Code-worst.Code, step.Exit.Signal-worst.Signal) > 0 {
+			worst = step.Exit
+		}
+	}
+	return formatExit(worst)
+}
+
+func formatExit(exit api.Exit) string { return decimal(exit.Code) + ":" + decimal(exit.Signal) }
+
+func (r *row) flags() string {
+	switch {
+	case !r.ran():
+		return "StartReceived"
+	case r.Backfilled:
+		return "SchedBackfill,StartReceived"
+	}
+	return "SchedMain,StartReceived"
+}
+
+func (r *row) uid() string {
+	if r.localUIDs == nil {
+		return decimal(r.Owner.UID)
+	}
+	uid, known := r.localUIDs[r.Owner.User]
+	if !known {
+		uid = decimal(r.Owner.UID)
+		if local, err := user.Lookup(r.Owner.User); err == nil {
+			uid = local.Uid
+		}
+		r.localUIDs[r.Owner.User] = uid
+	}
+	return uid
+}
+
+func (r *row) licenses() string {
+	items := make([]string, len(r.Spec.Licenses))
+	for i, license := range r.Spec.Licenses {
+		items[i] = license.Name + ":" + decimal(license.Count)
+	}
+	return strings.Join(items, ",")
+}
+
+func (r *row) files() iopattern.Paths {
+	if r.expandPatterns {
+		return iopattern.ForJob(r.Job)
+	}
+	return iopattern.Unexpanded(r.Job)
+}
+
+func (r *row) cpuFrequency() string {
+	if r.step != nil {
+		return "0"
+	}
+	return "Unknown"
+}
+
+func decimal[N int | int64 | uint32](n N) string { return strconv.FormatInt(int64(n), 10) }
