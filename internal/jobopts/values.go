@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sluice-hpc/sluice/internal/bounded"
+	"github.com/sluice-hpc/sluice/internal/hostlist"
 	"github.com/sluice-hpc/sluice/internal/jobspec"
 	"github.com/sluice-hpc/sluice/internal/memsize"
 	"github.com/sluice-hpc/sluice/internal/timespec"
@@ -128,25 +128,16 @@ func hosts(field *string, option string) setter {
 	}
 }
 
-// hostFile reads hostlists, any number to a line. A # starts a comment, and HOST*N is HOST.
 func hostFile(field *string, option string) setter {
 	return func(path string) error {
-		content, err := bounded.ReadFile(path, api.MaxSpecBytes)
+		hosts, err := hostlist.ReadFile(path)
 		if err != nil {
 			return fmt.Errorf("%w\nInvalid --%s node file", err, option)
 		}
-		var lists []string
-		for line := range strings.Lines(strings.TrimPrefix(content, "\ufeff")) {
-			line, _, _ = strings.Cut(line, "#")
-			for word := range strings.FieldsSeq(line) {
-				word, _, _ = strings.Cut(word, "*")
-				lists = append(lists, strings.Trim(word, ","))
-			}
-		}
-		if len(lists) == 0 {
+		if len(hosts) == 0 {
 			return fmt.Errorf("%s names no nodes\nInvalid --%s node file", path, option)
 		}
-		*field = strings.Join(lists, ",")
+		*field = hostlist.Fold(hosts)
 		return nil
 	}
 }
