@@ -80,6 +80,7 @@ func jobRecord(job *api.Job, now int64, details bool) record {
 	r.add("Command=%s", describe.Command(job))
 	r.add("WorkDir=%s", spec.WorkDir)
 	r.addSet("AdminComment=%s ", spec.AdminComment)
+	r.addSet("SystemComment=%s ", job.SystemComment)
 	r.addSet("Comment=%s ", spec.Comment)
 	paths := iopattern.ForJob(job)
 	r.add("StdErr=%s", paths.StdErr)
