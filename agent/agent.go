@@ -88,7 +88,9 @@ func run(ctx context.Context, o Options) (err error) {
 
 	journalPath := filepath.Join(a.StateDir, journalName)
 	records, err := journal.Read[reconcile.Record](journalPath)
-	if err != nil {
+	if errors.Is(err, journal.ErrDamaged) {
+		return fmt.Errorf("%w; remove it to carry on, at the risk of repeating a run whose start was never logged", err)
+	} else if err != nil {
 		return err
 	}
 	a.state = reconcile.Restore(a.Node, records)

@@ -136,7 +136,7 @@ func TestJobHasItsOwnersRightsOnly(t *testing.T) {
 	r.wantText(r.wantExit(job, api.Exit{}), fmt.Sprintf("nobody\n%d\nnobody 700\nnobody 644\n", user.GID))
 
 	r.must(os.Symlink(r.path("private/target"), r.path("link")))
-	for _, output := range []string{"private/out", "private/new/out", "link", fmt.Sprintf("/proc/%d/root%s/x", r.keeperPID(), r.workDir)} {
+	for _, output := range []string{"private/out", "private/new/out", "link", "/proc/self/mem", fmt.Sprintf("/proc/%d/root%s/x", r.keeperPID(), r.workDir)} {
 		end := r.awaitEnd(r.submit("true", asUser(user), withSpec(func(s *api.JobSpec) { s.Output = output })))
 		if !strings.Contains(end.Failure, "Permission denied") {
 			t.Errorf("output to %s ended with %+v", output, end)

@@ -88,6 +88,9 @@ func (l *link) answered(r *reply) {
 		}
 		l.registered, l.retryDelay = l.registered || r.request.Machine != nil, 0
 		l.heed(&r.orders)
+		if r.request.Machine != nil && r.orders.Register {
+			l.due = time.Now().Add(maxRetryDelay) // It has just been told, so do not spin.
+		}
 		return
 	}
 	delay := min(max(2*l.retryDelay, minRetryDelay), maxRetryDelay)

@@ -2,6 +2,7 @@ package keeper
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -57,7 +58,7 @@ func Attach(ctx context.Context, dir string, command []string) (*Client, error) 
 		select {
 		case err := <-exited:
 			if err != nil {
-				return nil, fmt.Errorf("the keeper failed (%w): see %s", err, filepath.Join(dir, logName))
+				return nil, fmt.Errorf("the keeper failed (%w): %s", err, lastLine(filepath.Join(dir, logName)))
 			}
 			exited = nil
 			time.Sleep(respawnDelay)
@@ -83,6 +84,12 @@ func startKeeper(dir string, command []string) (exited <-chan error, err error) 
 	result := make(chan error, 1)
 	go func() { result <- cmd.Wait() }()
 	return result, nil
+}
+
+func lastLine(path string) []byte {
+	text, _ := os.ReadFile(path) // It only adds to an error.
+	text = bytes.TrimSpace(text)
+	return text[bytes.LastIndexByte(text, '\n')+1:]
 }
 
 // withSocketPath gives use a name for the socket that fits in sun_path, however long dir is.

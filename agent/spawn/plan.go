@@ -161,6 +161,10 @@ func (p *Plan) Become(uid, gid uint32, groups []uint32) {
 		p.add(StepIdentity, user, unix.SYS_SETGID, uintptr(gid))
 	}
 	p.add(StepIdentity, user, unix.SYS_SETUID, uintptr(uid))
+	if int(uid) != os.Geteuid() {
+		// The child still has root's memory, which the user must not reach, whatever fs.suid_dumpable says.
+		p.add(StepIdentity, user, unix.SYS_PRCTL, unix.PR_SET_DUMPABLE, 0)
+	}
 }
 
 // Umask sets the mask for the files that follow and for the program.
