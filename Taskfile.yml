@@ -5,7 +5,7 @@ tasks:
   default:
     silent: true
     cmds:
-      - task --list
+      - '{{.TASK_EXE}} --list'
 
   build:
     desc: Build sluice and sluiced into bin/

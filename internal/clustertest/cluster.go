@@ -18,6 +18,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/sluice-hpc/sluice/internal/chdb/chdbtest"
 )
 
 // DefaultConf has the nodes n1 to n4 with 4 CPUs each, and the partitions main and short.
@@ -25,14 +27,15 @@ import (
 //go:embed slurm.conf
 var DefaultConf string
 
-// commandTimeout is generous, since a first start may have to fetch the ClickHouse engine.
+// commandTimeout is generous, since many clusters may be starting on a few cores.
 const commandTimeout = 5 * time.Minute
 
 // Options say what cluster to start.
 type Options struct {
 	// ConfPath names a slurm.conf. Without it, the cluster has DefaultConf.
 	ConfPath string
-	// ClickHouse starts the engine that sacct needs, which takes longer.
+	// ClickHouse starts the engine that sacct needs, which takes longer. If there is none to be
+	// had, the test is skipped.
 	ClickHouse bool
 }
 
@@ -51,6 +54,9 @@ type Cluster struct {
 // Start starts a cluster, and closes it when the test ends.
 func Start(t testing.TB, options Options) *Cluster {
 	t.Helper()
+	if options.ClickHouse {
+		chdbtest.Lib(t)
+	}
 	root := SharedDir(t)
 	if options.ConfPath == "" {
 		options.ConfPath = filepath.Join(root, "slurm.conf")

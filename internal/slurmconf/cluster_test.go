@@ -62,7 +62,7 @@ AccountingStoragePass=hunter2 AuthInfo=hunter2 JobCompLoc=http://u:hunter2@db Jo
 	for key, want := range map[string]string{
 		"KillWait": "2 sec", "MinJobAge": "300 sec", "OverTimeLimit": "0 min", "DefMemPerCPU": "100", "DefMemPerNode": "",
 		"MaxMemPerNode": "UNLIMITED", "SelectTypeParameters": "CR_CPU_MEMORY", "DisableRootJobs": "Yes", "EnforcePartLimits": "ANY",
-		"Prolog": "(null)",
+		"Prolog": "(null)", "SLURM_VERSION": "24.11.0",
 	} {
 		expect(t, key+"="+setting(cfg, key), key+"="+want)
 	}

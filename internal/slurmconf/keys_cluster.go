@@ -145,7 +145,7 @@ func needlessKeys() []key {
 			measures("sec", "SlurmctldTimeout=120 MessageTimeout=10 TCPTimeout=2"),
 			unlisted("ControlMachine ControlAddr BackupController BackupAddr KeepAliveTime MsgAggregationParams")),
 		notNeeded(ownIdentity, texts("AuthType=auth/jwt CredType HashPlugin SlurmdUser CertmgrType"),
-			unlisted("AuthInfo AuthAltTypes AuthAltParameters CertmgrParameters CryptoType JobCredentialPrivateKey "+
+			unlisted("AuthInfo AuthAltTypes CertmgrParameters CryptoType JobCredentialPrivateKey "+
 				"JobCredentialPublicCertificate")),
 		// Tools read AccountingStorageType to learn whether sacct works.
 		notNeeded(ownHistory, texts("AccountingStorageType=accounting_storage/slurmdbd AccountingStorageHost "+
@@ -203,6 +203,7 @@ func missingKeys() []key {
 		unsupported(noTopology, texts("TopologyParam"),
 			[]key{{name: "TopologyPlugin", def: "topology/default", idle: []string{"topology/none", "topology/flat"}}}),
 		unsupported("There are no federations and no scrontab", texts("FederationParameters ScronParameters")),
+		unsupported("Tokens are signed with the cluster's own key, and any user may have one", unlisted("AuthAltParameters")),
 		unsupported("Slurm's TLS plugins are not used", texts("TLSType"), unlisted("TLSParameters")),
 	)
 }

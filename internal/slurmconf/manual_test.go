@@ -88,7 +88,9 @@ func flatten(keys *table) []key {
 				option.def = "the default"
 			}
 			option.name = k.name + "=" + option.name
-			option.alias = cmp.Or(option.alias, k.alias)
+			if k.alias != "" {
+				option.alias = k.alias + strings.TrimPrefix(option.name, k.name)
+			}
 			flat = append(flat, option)
 		}
 	}

@@ -19,6 +19,12 @@ func NewPartition(name string) api.Partition {
 	return partition
 }
 
+// ValidName reports whether a partition may have this name.
+func ValidName(name string) bool {
+	_, err := identifier(name)
+	return err == nil && !strings.EqualFold(name, "DEFAULT")
+}
+
 func (l *loader) readPartitions(lines [][]pair) {
 	defaults := NewPartition("")
 	defaults.PreemptMode = setting(l.cfg, "PreemptMode")
@@ -76,7 +82,7 @@ func defaultTimeTooLong(p *api.Partition) bool {
 // taken from with "Nodes-". Unlike a file, a request for something unsupported is refused.
 // Keeping to one default partition is for the caller.
 func SetPartition(cfg *api.Config, p *api.Partition, set map[string]api.Value) error {
-	if _, err := identifier(p.Name); err != nil || strings.EqualFold(p.Name, "DEFAULT") {
+	if !ValidName(p.Name) {
 		return api.ErrInvalidPartition
 	}
 	changed := *p

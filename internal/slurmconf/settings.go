@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sluice-hpc/sluice/internal/version"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -15,6 +16,7 @@ func settings(cfg *api.Config, given map[string]string) []api.Setting {
 	shown := []api.Setting{
 		memorySetting("DefMemPer", cfg.Memory.DefPerCPU, cfg.Memory.DefPerNode),
 		memorySetting("MaxMemPer", cfg.Memory.MaxPerCPU, cfg.Memory.MaxPerNode),
+		{Key: "SLURM_VERSION", Value: version.Slurm},
 	}
 	for _, k := range clusterKeys().keys {
 		if k.unlisted || strings.HasSuffix(k.name, "MemPerCPU") || strings.HasSuffix(k.name, "MemPerNode") {

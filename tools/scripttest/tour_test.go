@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"testing"
 
+	"github.com/sluice-hpc/sluice/internal/chdb/chdbtest"
 	"github.com/sluice-hpc/sluice/internal/clustertest"
 )
 
@@ -13,6 +14,7 @@ import (
 func TestTour(t *testing.T) {
 	t.Run("with history", func(t *testing.T) {
 		t.Parallel()
+		chdbtest.Lib(t)
 		runTour(t, nil, `^\d+_3 +count +COMPLETED +0:0 `, `^\d+ +total +COMPLETED +0:0 `)
 	})
 	t.Run("without an engine", func(t *testing.T) {
