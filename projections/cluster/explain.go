@@ -29,7 +29,7 @@ func (s *State) ownReason(job *Job) string {
 		return "Dependency"
 	case job.EligibleTime > s.Now():
 		return "BeginTime"
-	case len(job.index.places) > 0:
+	case job.Queued():
 		return ""
 	}
 	for _, name := range job.Spec.Partitions {
@@ -60,7 +60,7 @@ func (s *State) Explainer() *Explainer {
 
 // Reason is why a pending job waits, in Slurm's words. It is "" for one that is about to start.
 func (e *Explainer) Reason(job *Job) string {
-	if len(job.index.places) == 0 {
+	if !job.Queued() {
 		return e.state.ownReason(job)
 	}
 	best := ""

@@ -50,6 +50,18 @@ func (n *Node) OpenRuns() iter.Seq[*Job] {
 	}
 }
 
+// CPUsIn is how many of the node's CPUs one partition's jobs hold.
+func (n *Node) CPUsIn(partition string) (cpus int) {
+	for job := range n.Jobs() {
+		for _, share := range job.Run.Shares {
+			if share.Node == n.Name && job.Run.Partition == partition {
+				cpus += share.CPUs
+			}
+		}
+	}
+	return cpus
+}
+
 // Node returns the node with the given name, or nil.
 func (s *State) Node(name string) *Node {
 	if index, found := s.Site.NodeIndex(name); found {

@@ -114,6 +114,9 @@ func (s *State) Turns(closed func(*Queue) bool) iter.Seq[Queued] {
 	}
 }
 
+// Queued reports whether the job could start now if there were room.
+func (j *Job) Queued() bool { return len(j.index.places) > 0 }
+
 // Partitions lists those in which the job could start now if there were room.
 func (j *Job) Partitions() []*placement.Partition {
 	partitions := make([]*placement.Partition, len(j.index.places))

@@ -1,0 +1,55 @@
+package rpc
+
+import (
+	"context"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/sluice-hpc/sluice/schemas/api"
+)
+
+// Routes gives each kind of request its handler. A handler's error is sent as the refusal.
+type Routes map[api.Op]func(*Call) error
+
+// Serve starts all of the routes with ServeUsers or ServeAgents. Once it returns, the bus knows them.
+func (r Routes) Serve(nc *nats.Conn, serve func(*nats.Conn, api.Op, func(*Call)) (*nats.Subscription, error)) (stop func(), err error) {
+	var subs []*nats.Subscription
+	stop = func() {
+		for _, sub := range subs {
+			_ = sub.Unsubscribe() // It fails only on a closed connection, which has no subscriptions.
+		}
+	}
+	for op, handle := range r {
+		sub, err := serve(nc, op, func(call *Call) {
+			if err := handle(call); err != nil {
+				call.Refuse(err)
+			}
+		})
+		if err != nil {
+			stop()
+			return nil, err
+		}
+		subs = append(subs, sub)
+	}
+	// If the bus is away just now, the connection subscribes again when it is back.
+	_ = nc.Flush()
+	return stop, nil
+}
+
+// Concurrently makes a handler that works on up to limit requests at once. Further ones wait.
+func Concurrently(ctx context.Context, limit int, answer func(context.Context, *Call) (Message, error)) func(*Call) error {
+	slots := make(chan struct{}, limit)
+	return func(call *Call) error {
+		slots <- struct{}{}
+		go func() {
+			defer func() { <-slots }()
+			defer call.recoverPanic()
+			if reply, err := answer(ctx, call); err != nil {
+				call.Refuse(err)
+			} else {
+				call.Reply(reply)
+			}
+		}()
+		return nil
+	}
+}

@@ -1,0 +1,114 @@
+package node
+
+import (
+	"fmt"
+
+	"github.com/sluice-hpc/sluice/events"
+	"github.com/sluice-hpc/sluice/projections/cluster"
+	"github.com/sluice-hpc/sluice/schemas/api"
+	"github.com/sluice-hpc/sluice/schemas/nodeapi"
+	"github.com/sluice-hpc/sluice/services/internal/writer"
+)
+
+// Core turns agents' reports, and their silence, into facts. It reads no clock and does no I/O.
+type Core struct {
+	// silent counts the seconds since each node was heard. A new instance starts them all afresh.
+	silent map[string]int
+}
+
+// NewCore returns a core that has just heard every node.
+func NewCore() *Core { return &Core{silent: map[string]int{}} }
+
+// Sync is one agent's request.
+type Sync struct {
+	Node string
+	nodeapi.SyncRequest
+	writer.Responder
+}
+
+// Hear logs what is new in an agent's request. It returns the refusal for a node that is not configured.
+func (c *Core) Hear(state *cluster.State, round *writer.Round, sync *Sync) error {
+	node := state.Node(sync.Node)
+	if node == nil {
+		return api.ErrInvalidNode.WithDetail("the configuration has no node %s", sync.Node)
+	}
+	delete(c.silent, node.Name)
+	if machine := sync.Machine; machine != nil && (node.Lost || node.Machine == nil || *node.Machine != *machine) {
+		round.Add(register(state, node, machine))
+	}
+	for _, report := range sync.Reports {
+		job := runOn(state, node.Name, report.RunID)
+		if job == nil {
+			continue
+		}
+		if report.Started && !job.Run.Started {
+			round.Add(&events.RunStarted{Run: report.RunID})
+		}
+		if end := report.End; end != nil {
+			end.Failure = end.Failure[:min(len(end.Failure), maxFailureBytes)]
+			round.Add(&events.RunEnded{Run: report.RunID, End: *end})
+		}
+	}
+	return nil
+}
+
+// maxFailureBytes keeps a full request's reports within one frame.
+const maxFailureBytes = 1024
+
+// runOn returns the job of an open run, if the run is the node's own.
+func runOn(state *cluster.State, node string, run nodeapi.RunID) *cluster.Job {
+	if job := state.OpenRun(run); job != nil && job.Run.Shares[0].Node == node {
+		return job
+	}
+	return nil
+}
+
+func register(state *cluster.State, node *cluster.Node, machine *api.Machine) *events.NodeRegistered {
+	config := state.Config()
+	index, _ := state.Site.NodeIndex(node.Name)
+	event := &events.NodeRegistered{Node: node.Name, Machine: *machine}
+	if !config.ConfigOverrides {
+		event.Fault = shortfall(&config.Nodes[index], machine)
+	}
+	// A node that was given up while drained has the drain's reason, and stays drained on its return.
+	fellSilent := node.Lost && (node.Reason.Text == cluster.NotResponding || node.Drain)
+	event.Returned = node.Down && (config.ReturnToService == 2 && node.Machine != nil || config.ReturnToService == 1 && fellSilent)
+	return event
+}
+
+// shortfall says how a machine is smaller than its configuration, or "".
+func shortfall(config *api.NodeConfig, machine *api.Machine) string {
+	switch {
+	case machine.CPUs < config.CPUs:
+		return fmt.Sprintf("Low CPUs (reported:%d < configured:%d)", machine.CPUs, config.CPUs)
+	case machine.Mem < config.RealMemory:
+		return fmt.Sprintf("Low RealMemory (reported:%d < configured:%d)", machine.Mem, config.RealMemory)
+	case machine.TmpDisk < config.TmpDisk:
+		return fmt.Sprintf("Low TmpDisk (reported:%d < configured:%d)", machine.TmpDisk, config.TmpDisk)
+	}
+	return ""
+}
+
+// Tick notes that a second has passed in which agents could have been heard. Counting such seconds,
+// and not reading a clock, keeps a pause of this service from being blamed on the nodes.
+func (c *Core) Tick(state *cluster.State, round *writer.Round) {
+	timeout := state.Config().SlurmdTimeout
+	for _, node := range state.Nodes {
+		if node.Machine == nil || node.Lost || timeout == 0 {
+			continue
+		}
+		if c.silent[node.Name]++; c.silent[node.Name] > timeout {
+			round.Add(&events.NodeLost{Node: node.Name})
+		}
+	}
+}
+
+// GiveUp ends the runs of a lost node, including any whose allocation crossed its loss.
+func GiveUp(node *cluster.Node, round *writer.Round) {
+	if !node.Lost {
+		return
+	}
+	for job := range node.OpenRuns() {
+		round.Add(&events.RunEnded{Run: job.RunID(), End: nodeapi.RunEnd{Lost: true}})
+	}
+}

@@ -1,0 +1,196 @@
+// Package node is the service between the log and the agents. It tells each agent which runs its
+// node should have, and logs what happened on the machines.
+package node
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/sluice-hpc/sluice/events"
+	"github.com/sluice-hpc/sluice/events/latest"
+	"github.com/sluice-hpc/sluice/events/payloads"
+	"github.com/sluice-hpc/sluice/internal/rpc"
+	"github.com/sluice-hpc/sluice/projections/cluster"
+	"github.com/sluice-hpc/sluice/projections/cluster/live"
+	"github.com/sluice-hpc/sluice/schemas/api"
+	"github.com/sluice-hpc/sluice/schemas/nodeapi"
+	"github.com/sluice-hpc/sluice/services/internal/writer"
+)
+
+// Options is what the service runs on.
+type Options struct {
+	// Conn is a connection to the account of users and agents.
+	Conn     *nats.Conn
+	Fold     *live.Fold
+	Payloads *payloads.Store
+	Board    *latest.Board
+	Logger   *slog.Logger
+	// Ready is called once agents are being heard.
+	Ready func()
+}
+
+type service struct {
+	Options
+	writer *writer.Writer
+	inbox  *writer.Inbox[*Sync]
+	core   *Core
+
+	loads      map[string]api.Load
+	loadsFresh bool
+
+	// stale are the nodes whose orders have changed since they were last sent.
+	mu    sync.Mutex
+	stale map[*cluster.Node]bool
+}
+
+// Run serves until ctx ends or another instance takes over.
+func Run(ctx context.Context, options Options) error {
+	if err := options.Fold.Await(ctx, (*cluster.State).Configured); err != nil {
+		return err
+	}
+	w, err := writer.TakeOver(ctx, options.Fold, events.Node, options.Logger)
+	if err != nil {
+		return err
+	}
+	s := &service{
+		Options: options, writer: w, inbox: writer.NewInbox[*Sync](), core: NewCore(),
+		loads: map[string]api.Load{}, stale: map[*cluster.Node]bool{},
+	}
+	defer s.Fold.Watch(func(_ *cluster.State, changes *cluster.Changes) { s.markStale(changes.Nodes) })()
+	s.Fold.Read(func(state *cluster.State, _ time.Time) { s.markStale(state.Nodes) })
+	stop, err := rpc.Routes{
+		nodeapi.OpSync:    s.receive,
+		nodeapi.OpPayload: rpc.Concurrently(ctx, maxPayloadReads, s.readPayload),
+	}.Serve(s.Conn, rpc.ServeAgents)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	options.Ready()
+	return s.loop(ctx)
+}
+
+func (s *service) markStale(nodes []*cluster.Node) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, node := range nodes {
+		s.stale[node] = true
+	}
+}
+
+func (s *service) receive(call *rpc.Call) error {
+	sync := &Sync{Node: call.Caller, Responder: call}
+	if err := call.Decode(&sync.SyncRequest); err != nil {
+		return err
+	}
+	if len(sync.Reports) > nodeapi.MaxReports {
+		return api.Errorf(api.CodeTooLarge, "a request may have at most %d reports", nodeapi.MaxReports)
+	}
+	return s.inbox.Put(call.Caller, call.Size(), sync)
+}
+
+func (s *service) loop(ctx context.Context) error {
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	for tick := false; ; {
+		changed, err := s.step(ctx, s.inbox.Take(), tick)
+		if writer.Fatal(err) {
+			return err
+		}
+		tick = false
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-changed:
+		case <-s.inbox.Ready():
+		case <-ticker.C:
+			tick = s.Conn.IsConnected()
+			s.postLoads()
+		}
+	}
+}
+
+// step logs one round, and then sends orders to the nodes that asked or whose orders changed.
+func (s *service) step(ctx context.Context, syncs []*Sync, tick bool) (changed <-chan struct{}, err error) {
+	var round *writer.Round
+	changed = s.Fold.Read(func(state *cluster.State, _ time.Time) {
+		round = writer.NewRound(state)
+		s.decide(state, round, syncs, tick)
+	})
+	if err := s.writer.Commit(ctx, round); err != nil {
+		for _, sync := range syncs {
+			sync.Refuse(writer.Unavailable(err))
+		}
+		return changed, err
+	}
+	var sends []func()
+	s.Fold.Read(func(state *cluster.State, _ time.Time) { sends = s.collectOrders(state, syncs) })
+	for _, send := range sends {
+		send()
+	}
+	return changed, nil
+}
+
+func (s *service) decide(state *cluster.State, round *writer.Round, syncs []*Sync, tick bool) {
+	for _, sync := range syncs {
+		if err := s.core.Hear(state, round, sync); err != nil {
+			sync.Refuse(err)
+		} else if sync.Load != nil {
+			s.loads[sync.Node], s.loadsFresh = *sync.Load, true
+		}
+	}
+	if tick {
+		s.core.Tick(state, round)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for node := range s.stale {
+		if !round.Full() {
+			GiveUp(node, round)
+		}
+	}
+}
+
+func (s *service) collectOrders(state *cluster.State, syncs []*Sync) (sends []func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	answered := map[*cluster.Node]bool{}
+	for _, sync := range syncs {
+		if node := state.Node(sync.Node); node != nil {
+			orders := Orders(state, node)
+			answered[node], sends = true, append(sends, func() { sync.Reply(orders) })
+		}
+	}
+	for node := range s.stale {
+		orders := Orders(state, node)
+		if !answered[node] {
+			sends = append(sends, func() { s.push(node.Name, orders) })
+		}
+		// A lost node stays on the list until its runs have been given up.
+		if !node.Lost || len(orders.Runs) == 0 {
+			delete(s.stale, node)
+		}
+	}
+	return sends
+}
+
+// push sends orders unasked. If they are lost, the agent's next heartbeat fetches them.
+func (s *service) push(node string, orders *nodeapi.Orders) {
+	data, err := orders.MarshalMsg(nil)
+	if err == nil {
+		err = s.Conn.Publish(nodeapi.OrdersSubject(node), data)
+	}
+	if err != nil {
+		s.Logger.Warn("cannot send orders", "node", node, "error", err)
+	}
+}
+
+func (s *service) postLoads() {
+	if s.loadsFresh {
+		s.loadsFresh = s.Board.Loads.Post(&latest.Loads{Nodes: s.loads}) != nil
+	}
+}

@@ -1,0 +1,53 @@
+package scheduling
+
+import (
+	"syscall"
+
+	"github.com/sluice-hpc/sluice/events"
+	"github.com/sluice-hpc/sluice/schemas/api"
+	"github.com/sluice-hpc/sluice/schemas/nodeapi"
+)
+
+// highestSignal is Linux's SIGRTMAX.
+const highestSignal = 64
+
+// Cancel makes the request that cancels or signals jobs.
+func Cancel(asked Asked, body *api.CancelRequest) (Request, error) {
+	if body.Signal < 0 || body.Signal > highestSignal {
+		return nil, api.Errorf(api.CodeBadRequest, "Unknown job signal: %d", body.Signal)
+	}
+	return newJobRequest(asked, body.Filter, func(_ *draft, t target) ([]events.Event, *api.Error) {
+		return cancel(t, body)
+	})
+}
+
+func cancel(t target, body *api.CancelRequest) ([]events.Event, *api.Error) {
+	job := t.Job
+	signal, batch := body.Signal, body.Batch || t.Step == api.BatchStep
+	if signal == 0 {
+		signal = int(syscall.SIGKILL)
+	}
+	whole := t.Step == "" && (body.Signal == 0 || signal == int(syscall.SIGKILL) && !batch)
+	switch {
+	case job.State.Finished():
+		return nil, api.ErrJobFinished
+	case t.Step != "" && (t.Step != api.BatchStep || job.State == api.Pending):
+		return nil, api.ErrInvalidJobID
+	case whole && job.State == api.Pending:
+		return facts(&events.JobFinished{Job: t.id, State: api.Cancelled, By: t.by})
+	case whole && job.Run.Stop != "" && !requeuesAfter(job.Run.Stop):
+		return nil, api.ErrJobFinished
+	case whole:
+		return facts(&events.JobStopOrdered{Job: t.id, Cause: nodeapi.StopCancel, By: t.by})
+	case job.State == api.Pending:
+		return nil, api.ErrJobPending
+	}
+	return facts(&events.JobSignalled{Job: t.id, Signal: signal, Batch: batch, Full: body.Full, By: t.by})
+}
+
+// requeuesAfter reports whether a job stopped for this cause may run again, so that cancelling it still matters.
+func requeuesAfter(cause nodeapi.StopCause) bool {
+	return cause == nodeapi.StopRequeue || cause == nodeapi.StopNodeFailure
+}
+
+func facts(list ...events.Event) ([]events.Event, *api.Error) { return list, nil }

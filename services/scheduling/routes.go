@@ -1,0 +1,63 @@
+package scheduling
+
+import (
+	"time"
+
+	"github.com/sluice-hpc/sluice/internal/rpc"
+	"github.com/sluice-hpc/sluice/projections/cluster"
+	"github.com/sluice-hpc/sluice/schemas/api"
+	"github.com/sluice-hpc/sluice/services/internal/caller"
+	"github.com/sluice-hpc/sluice/services/internal/writer"
+)
+
+func (s *service) routes() rpc.Routes {
+	return rpc.Routes{
+		api.OpCancel:          route(s, Cancel, func(b *api.CancelRequest) string { return b.Key }),
+		api.OpControl:         route(s, Control, func(b *api.ControlRequest) string { return b.Key }),
+		api.OpUpdateJobs:      route(s, UpdateJobs, func(b *api.UpdateJobsRequest) string { return b.Key }),
+		api.OpUpdateNodes:     route(s, UpdateNodes, func(b *api.UpdateNodesRequest) string { return b.Key }),
+		api.OpUpdatePartition: route(s, UpdatePartition, func(b *api.UpdatePartitionRequest) string { return b.Key }),
+		api.OpReconfigure:     route(s, s.reconfigure, func(b *api.ReconfigureRequest) string { return b.Key }),
+	}
+}
+
+// route makes the handler that reads one kind of request and queues it for the core.
+func route[T any, Body interface {
+	*T
+	rpc.Message
+}](s *service, build func(Asked, Body) (Request, error), key func(Body) string) func(*rpc.Call) error {
+	return func(call *rpc.Call) error {
+		body := Body(new(T))
+		if err := call.Decode(body); err != nil {
+			return err
+		}
+		keyed, err := writer.NewRequest(call, key(body))
+		if err != nil {
+			return err
+		}
+		account, err := caller.Lookup(call.Caller)
+		if err != nil {
+			return err
+		}
+		request, err := build(Asked{keyed, account.Who}, body)
+		if err != nil {
+			return err
+		}
+		return s.inbox.Put(call.Caller, call.Size(), request)
+	}
+}
+
+// reconfigure reads the files here, so that a slow disk does not hold up scheduling. Their errors
+// quote them, so the caller is checked first.
+func (s *service) reconfigure(asked Asked, _ *api.ReconfigureRequest) (Request, error) {
+	admin := false
+	s.Fold.Read(func(state *cluster.State, _ time.Time) { admin = state.IsAdmin(asked.Who.User) })
+	if !admin {
+		return nil, errNotAdmin
+	}
+	config, err := s.LoadConfig()
+	if err != nil {
+		return nil, api.Errorf(api.CodeInvalidConfig, "%v", err)
+	}
+	return Reconfigure(asked, config), nil
+}

@@ -1,0 +1,151 @@
+package submission
+
+import (
+	"time"
+
+	"github.com/sluice-hpc/sluice/events"
+	"github.com/sluice-hpc/sluice/events/payloads"
+	"github.com/sluice-hpc/sluice/internal/jobspec"
+	"github.com/sluice-hpc/sluice/internal/placement"
+	"github.com/sluice-hpc/sluice/projections/cluster"
+	"github.com/sluice-hpc/sluice/schemas/api"
+	"github.com/sluice-hpc/sluice/services/internal/caller"
+	"github.com/sluice-hpc/sluice/services/internal/writer"
+)
+
+var (
+	errDependency = api.Errorf(api.CodeInvalidDependency, "Job dependency problem")
+	errTooLarge   = api.Errorf(api.CodeTooLarge, "these jobs do not fit in one frame of the log; submit fewer at a time")
+)
+
+// Submission is a request whose jobs have been checked against the configuration.
+type Submission struct {
+	writer.Request
+	jobs []candidate
+}
+
+// candidate is a job that has either a refusal or the makings of an event.
+type candidate struct {
+	refusal     *api.Error
+	valid       jobspec.Valid
+	owner       api.Owner
+	hold        bool
+	testOnly    bool
+	script, env payloads.Payload
+}
+
+// Check validates a request's jobs. It needs only the configuration, so it does not hold up the fold.
+func Check(request writer.Request, jobs []api.JobRequest, from Submitter, site *placement.Site, now time.Time) *Submission {
+	submission := &Submission{Request: request, jobs: make([]candidate, len(jobs))}
+	for i := range jobs {
+		job, checked := &jobs[i], &submission.jobs[i]
+		who, refusal := from.InGroup(string(job.GID))
+		if refusal == nil {
+			checked.valid, refusal = jobspec.Validate(job, who, site, now)
+		}
+		checked.refusal, checked.owner, checked.hold, checked.testOnly = refusal, who.Owner, job.Hold, job.TestOnly
+		if refusal == nil && !job.TestOnly {
+			checked.script, checked.env = from.Hasher.Script(job.Script), from.Hasher.Env(job.Env)
+		}
+	}
+	return submission
+}
+
+// Submitter is who sent a request.
+type Submitter struct {
+	caller.Account
+	Hasher payloads.Hasher
+}
+
+// Payloads lists what must be stored before the submissions are decided.
+func Payloads(submissions []*Submission) (all []payloads.Payload) {
+	for _, submission := range submissions {
+		for i := range submission.jobs {
+			all = append(all, submission.jobs[i].script, submission.jobs[i].env)
+		}
+	}
+	return all
+}
+
+// Decide gives jobs their ids, in order, and returns the submissions that must wait for the next round.
+func Decide(state *cluster.State, now time.Time, round *writer.Round, submissions []*Submission, stored payloads.Refs) []*Submission {
+	d := draft{state: state, now: now, round: round, stored: stored, nextID: state.NextJobID()}
+	for i, submission := range submissions {
+		if round.Full() {
+			return submissions[i:]
+		}
+		if round.Repeat(submission.Request, &api.SubmitReply{}) {
+			continue
+		}
+		if !d.decide(submission) {
+			if !round.Empty() {
+				return submissions[i:]
+			}
+			submission.Refuse(errTooLarge)
+		}
+	}
+	return nil
+}
+
+// draft is what a round has decided so far.
+type draft struct {
+	state  *cluster.State
+	now    time.Time
+	round  *writer.Round
+	stored payloads.Refs
+	nextID uint64
+	// estimates counts the jobs with test_only in the current submission.
+	estimates int
+}
+
+// decide takes a whole submission into the frame, or none of it.
+func (d *draft) decide(submission *Submission) bool {
+	before, firstID := d.round.Builder, d.nextID
+	d.estimates = 0
+	reply := &api.SubmitReply{Results: make([]api.SubmitResult, len(submission.jobs))}
+	for i := range submission.jobs {
+		reply.Results[i] = d.admit(&submission.jobs[i])
+	}
+	if d.nextID != firstID {
+		d.round.Remember(submission.Request, reply)
+	}
+	if d.round.Overflowing() {
+		d.round.Undo(before, submission.Request)
+		d.nextID = firstID
+		return false
+	}
+	d.round.Answer(submission, reply)
+	return true
+}
+
+func (d *draft) admit(job *candidate) api.SubmitResult {
+	if job.refusal != nil {
+		return api.SubmitResult{Error: job.refusal}
+	}
+	for _, dependency := range job.valid.Spec.Dependencies {
+		inThisFrame := d.state.NextJobID() <= dependency.JobID && dependency.JobID < d.nextID
+		if !inThisFrame && !d.state.CanDependOn(dependency) {
+			return api.SubmitResult{Error: errDependency}
+		}
+	}
+	if job.testOnly {
+		estimate, refusal := d.estimate(job)
+		return api.SubmitResult{Estimate: estimate, Error: refusal, Warnings: job.valid.Warnings}
+	}
+	tasks, counts := uint64(max(job.valid.Tasks, 1)), d.state.Counts
+	unfinished := uint64(counts.Pending+counts.Running) + d.nextID - d.state.NextJobID()
+	if limit := d.state.Config().MaxJobCount; unfinished+tasks > uint64(limit) {
+		return api.SubmitResult{Error: api.Errorf(api.CodeTooManyJobs, "Resource temporarily unavailable").
+			WithDetail("the cluster may hold %d unfinished jobs (MaxJobCount), and has %d", limit, unfinished)}
+	}
+	event := &events.JobSubmitted{
+		Job: d.nextID, Owner: job.owner, Spec: job.valid.Spec, Array: job.valid.Array,
+		Script: d.stored.Of(job.script), Env: d.stored.Of(job.env),
+	}
+	if job.hold {
+		event.Hold = events.HeldByUser
+	}
+	d.round.Add(event)
+	d.nextID += tasks
+	return api.SubmitResult{JobID: event.Job, Warnings: job.valid.Warnings}
+}

@@ -1,0 +1,135 @@
+// Package submission is the service that takes new jobs. It validates them, stores their scripts
+// and environments, gives them ids, and acknowledges them once they are in the log.
+package submission
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/sluice-hpc/sluice/events"
+	"github.com/sluice-hpc/sluice/events/payloads"
+	"github.com/sluice-hpc/sluice/internal/placement"
+	"github.com/sluice-hpc/sluice/internal/rpc"
+	"github.com/sluice-hpc/sluice/projections/cluster"
+	"github.com/sluice-hpc/sluice/projections/cluster/live"
+	"github.com/sluice-hpc/sluice/schemas/api"
+	"github.com/sluice-hpc/sluice/services/internal/caller"
+	"github.com/sluice-hpc/sluice/services/internal/writer"
+)
+
+// Options is what the service runs on.
+type Options struct {
+	// Conn is a connection to the account of users and agents.
+	Conn     *nats.Conn
+	Fold     *live.Fold
+	Payloads *payloads.Store
+	// Secret keys the hashes of payloads.
+	Secret []byte
+	Logger *slog.Logger
+	// Ready is called once requests are being taken.
+	Ready func()
+}
+
+type service struct {
+	Options
+	writer *writer.Writer
+	inbox  *writer.Inbox[received]
+}
+
+// received is a request that has been read, and not yet looked at.
+type received struct {
+	request writer.Request
+	jobs    []api.JobRequest
+	account caller.Account
+}
+
+// Run serves until ctx ends or another instance takes over.
+func Run(ctx context.Context, options Options) error {
+	if err := options.Fold.Await(ctx, (*cluster.State).Configured); err != nil {
+		return err
+	}
+	w, err := writer.TakeOver(ctx, options.Fold, events.Submission, options.Logger)
+	if err != nil {
+		return err
+	}
+	s := &service{Options: options, writer: w, inbox: writer.NewInbox[received]()}
+	stop, err := rpc.Routes{api.OpSubmit: s.receive}.Serve(s.Conn, rpc.ServeUsers)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	options.Ready()
+	for {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-s.inbox.Ready():
+			if err := s.handle(ctx, s.inbox.Take()); writer.Fatal(err) {
+				return err
+			}
+		}
+	}
+}
+
+func (s *service) receive(call *rpc.Call) error {
+	var body api.SubmitRequest
+	if err := call.Decode(&body); err != nil {
+		return err
+	}
+	switch {
+	case len(body.Jobs) == 0:
+		return api.Errorf(api.CodeBadRequest, `the request has no "jobs"`)
+	case len(body.Jobs) > api.MaxJobsPerRequest:
+		return api.Errorf(api.CodeTooLarge, "a request may submit at most %d jobs", api.MaxJobsPerRequest)
+	}
+	request, err := writer.NewRequest(call, body.Key)
+	if err != nil {
+		return err
+	}
+	account, err := caller.Lookup(call.Caller)
+	if err != nil {
+		return err
+	}
+	return s.inbox.Put(call.Caller, call.Size(), received{request, body.Jobs, account})
+}
+
+func (s *service) handle(ctx context.Context, batch []received) error {
+	if len(batch) == 0 {
+		return nil
+	}
+	err := s.Fold.Sync(ctx)
+	submissions := s.check(batch)
+	var stored payloads.Refs
+	if err == nil {
+		stored, err = s.Payloads.Put(ctx, Payloads(submissions))
+	}
+	for err == nil && len(submissions) > 0 {
+		var round *writer.Round
+		s.Fold.Read(func(state *cluster.State, now time.Time) {
+			round = writer.NewRound(state)
+			submissions = Decide(state, now, round, submissions, stored)
+		})
+		err = s.writer.Commit(ctx, round)
+	}
+	for _, submission := range submissions {
+		submission.Refuse(writer.Unavailable(err))
+	}
+	return err
+}
+
+func (s *service) check(batch []received) []*Submission {
+	var site *placement.Site
+	var now time.Time
+	s.Fold.Read(func(state *cluster.State, busTime time.Time) { site, now = state.Site, busTime })
+	submissions := make([]*Submission, len(batch))
+	for i, next := range batch {
+		from := Submitter{next.account, payloads.NewHasher(s.Secret, next.account.User)}
+		from.Admin = slices.Contains(site.Config.Admins, from.User)
+		submissions[i] = Check(next.request, next.jobs, from, site, now)
+	}
+	return submissions
+}
