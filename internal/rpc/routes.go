@@ -43,7 +43,7 @@ func Concurrently(ctx context.Context, limit int, answer func(context.Context, *
 		slots <- struct{}{}
 		go func() {
 			defer func() { <-slots }()
-			defer call.recoverPanic()
+			defer call.survivePanic()
 			if reply, err := answer(ctx, call); err != nil {
 				call.Refuse(err)
 			} else {
