@@ -87,7 +87,7 @@ func UpdatePartition(asked Asked, body *api.UpdatePartitionRequest) (Request, er
 		switch {
 		case body.Create && existing != nil:
 			return nil, api.Errorf(api.CodeInvalidPartition, "Duplicate partition name")
-		case body.Create && !slurmconf.ValidName(body.Name), !body.Create && existing == nil:
+		case !body.Create && existing == nil:
 			return nil, api.ErrInvalidPartition
 		case body.Delete && inUse(state, body.Name):
 			return nil, api.Errorf(api.CodeInvalidPartition, "Partition is in use")
@@ -97,7 +97,7 @@ func UpdatePartition(asked Asked, body *api.UpdatePartitionRequest) (Request, er
 			partition = existing.Partition
 		}
 		if err := slurmconf.SetPartition(state.Config(), &partition, body.Set); err != nil {
-			return nil, api.Errorf(api.CodeInvalidOption, "%v", err)
+			return nil, err
 		}
 		return []events.Event{&events.PartitionDefined{Partition: partition, By: by}}, nil
 	}}, nil

@@ -49,7 +49,7 @@ func update(d *draft, t target, set map[string]api.Value) (list []events.Event, 
 func (d *draft) checkDependencies(t target, dependencies []api.Dependency) *api.Error {
 	for _, dependency := range dependencies {
 		if !d.state.CanDependOn(dependency) {
-			return api.Errorf(api.CodeInvalidDependency, "Job dependency problem")
+			return jobspec.ErrDependency
 		}
 	}
 	if d.state.Circular(t.Job, dependencies) {

@@ -13,10 +13,7 @@ import (
 	"github.com/sluice-hpc/sluice/services/internal/writer"
 )
 
-var (
-	errDependency = api.Errorf(api.CodeInvalidDependency, "Job dependency problem")
-	errTooLarge   = api.Errorf(api.CodeTooLarge, "these jobs do not fit in one frame of the log; submit fewer at a time")
-)
+var errTooLarge = api.Errorf(api.CodeTooLarge, "these jobs do not fit in one frame of the log; submit fewer at a time")
 
 // Submission is a request whose jobs have been checked against the configuration.
 type Submission struct {
@@ -125,7 +122,7 @@ func (d *draft) admit(job *candidate) api.SubmitResult {
 	for _, dependency := range job.valid.Spec.Dependencies {
 		inThisFrame := d.state.NextJobID() <= dependency.JobID && dependency.JobID < d.nextID
 		if !inThisFrame && !d.state.CanDependOn(dependency) {
-			return api.SubmitResult{Error: errDependency}
+			return api.SubmitResult{Error: jobspec.ErrDependency}
 		}
 	}
 	if job.testOnly {

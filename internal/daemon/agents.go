@@ -1,0 +1,137 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sluice-hpc/sluice/agent"
+	"github.com/sluice-hpc/sluice/internal/bus"
+	"github.com/sluice-hpc/sluice/internal/placement"
+	"github.com/sluice-hpc/sluice/projections/cluster"
+	"github.com/sluice-hpc/sluice/projections/cluster/live"
+	"github.com/sluice-hpc/sluice/schemas/api"
+)
+
+const (
+	// registerTimeout is how long the local agents get to register.
+	registerTimeout = time.Minute
+	// agentRestartPause keeps an agent that cannot run from filling the log file.
+	agentRestartPause = 5 * time.Second
+)
+
+// startAgents runs an agent for each local node, now and after a reconfiguration, and waits for the first ones.
+func (c *Cluster) startAgents(fold *live.Fold) error {
+	own, err := ownNames()
+	if err != nil {
+		return err
+	}
+	var first []string
+	fold.Read(func(state *cluster.State, _ time.Time) { first = localNodes(state.Config(), own) })
+	if len(first) == 0 {
+		fmt.Fprintln(c.Console, "warning: no node in the configuration is this machine, so no agent was started.")
+	}
+	c.run("agents", func(ctx context.Context) error { return c.superviseAgents(ctx, fold, own) })
+
+	ctx, cancel := context.WithTimeout(c.ctx, registerTimeout)
+	defer cancel()
+	err = fold.Await(ctx, func(state *cluster.State) bool {
+		return !slices.ContainsFunc(first, func(name string) bool {
+			node := state.Node(name)
+			return node != nil && (node.Machine == nil || node.Machine.AgentStartTime < c.started.Unix())
+		})
+	})
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("the local nodes did not register within %v; see %s", registerTimeout, c.Dir.Log())
+	}
+	return err
+}
+
+func (c *Cluster) superviseAgents(ctx context.Context, fold *live.Fold, own []string) error {
+	running := map[string]context.CancelFunc{}
+	for site := (*placement.Site)(nil); ; {
+		if err := fold.Await(ctx, func(state *cluster.State) bool {
+			last := site
+			site = state.Site
+			return site != last
+		}); err != nil {
+			return err
+		}
+		wanted := localNodes(site.Config, own)
+		for name, stop := range running {
+			if !slices.Contains(wanted, name) {
+				stop()
+				delete(running, name)
+			}
+		}
+		for _, name := range wanted {
+			if running[name] == nil {
+				running[name] = c.startAgent(ctx, name)
+			}
+		}
+	}
+}
+
+// startAgent keeps one agent running. Its failure is its node's problem, and not the cluster's.
+func (c *Cluster) startAgent(ctx context.Context, name string) context.CancelFunc {
+	ctx, stop := context.WithCancel(ctx)
+	c.run("agent "+name, func(context.Context) error {
+		conn, err := bus.ConnectAgent(c.url, name, func() string { return c.keys.AgentToken(name) })
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		options := agent.Options{
+			Node: name, StateDir: c.Dir.Node(name), Conn: conn, KeeperCommand: []string{c.Program, KeeperVerb},
+			JobEnv: c.Env, BinDir: c.Dir.Bin(), Logger: c.Logger.With("part", "agent", "node", name),
+		}
+		for ctx.Err() == nil {
+			if err := agent.Run(ctx, options); err != nil && ctx.Err() == nil {
+				options.Logger.Error("the agent failed, and will be started again", "error", err)
+			}
+			select {
+			case <-ctx.Done():
+			case <-time.After(agentRestartPause):
+			}
+		}
+		return nil
+	})
+	return stop
+}
+
+// ownNames lists the names and addresses of this machine. It asks no name server.
+func ownNames() ([]string, error) {
+	host, err := os.Hostname()
+	if err != nil {
+		return nil, err
+	}
+	short, _, _ := strings.Cut(host, ".")
+	names := []string{"localhost", strings.ToLower(host), strings.ToLower(short)}
+	addresses, _ := net.InterfaceAddrs() // A sandbox may hide them, and the names still work.
+	for _, address := range addresses {
+		if network, isIP := address.(*net.IPNet); isIP {
+			names = append(names, network.IP.String())
+		}
+	}
+	return names, nil
+}
+
+func localNodes(config *api.Config, own []string) (names []string) {
+	isOwn := func(host string) bool {
+		return slices.Contains(own, strings.ToLower(host)) || net.ParseIP(host).IsLoopback()
+	}
+	for i := range config.Nodes {
+		node := &config.Nodes[i]
+		placeholder := node.State == string(api.FlagCloud) || node.State == string(api.NodeFuture)
+		if !placeholder && (isOwn(cmp.Or(node.Hostname, node.Name)) || isOwn(node.Addr)) {
+			names = append(names, node.Name)
+		}
+	}
+	return names
+}

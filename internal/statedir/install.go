@@ -1,0 +1,84 @@
+package statedir
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/sluice-hpc/sluice/internal/atomicfile"
+	"github.com/sluice-hpc/sluice/internal/locate"
+)
+
+// Install fills Bin with links of the given names, to the sluice beside this program if there is
+// one and otherwise to this program. It returns a lasting path to this program.
+func (d Dir) Install(names []string) (program string, err error) {
+	if program, err = os.Executable(); err != nil {
+		return "", err
+	}
+	client, own := filepath.Join(filepath.Dir(program), "sluice"), filepath.Join(d.Bin(), "sluiced")
+	switch {
+	case program == own:
+	case strings.Contains(program, "/go-build"):
+		// "go run" deletes its program, and keeps it from other users.
+		program, err = own, copyProgram(program, own)
+	default:
+		err = link(program, own)
+	}
+	if err != nil {
+		return "", err
+	}
+	if info, err := os.Stat(client); err != nil || !info.Mode().IsRegular() || filepath.Dir(client) == d.Bin() {
+		client = program
+	}
+	for _, name := range names {
+		if err := link(client, filepath.Join(d.Bin(), name)); err != nil {
+			return "", err
+		}
+	}
+	return program, nil
+}
+
+func copyProgram(from, to string) error {
+	data, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(to, data, 0o755)
+}
+
+// link leaves a right link alone, since running jobs may be using it.
+func link(target, path string) error {
+	if current, _ := os.Readlink(path); current == target {
+		return nil
+	}
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return os.Symlink(target, path)
+}
+
+// Announce tells commands where the cluster is, and returns the variables that do so.
+func (d Dir) Announce(url string) (env []string, err error) {
+	script := "# Source this file to use the cluster. It holds no secret.\n"
+	script += fmt.Sprintf("export PATH=%s:\"$PATH\"\n", Quote(d.Bin()))
+	for _, variable := range [][2]string{{locate.EnvURL, url}, {locate.EnvSocket, d.Socket()}} {
+		env = append(env, variable[0]+"="+variable[1])
+		script += fmt.Sprintf("export %s=%s\n", variable[0], Quote(variable[1]))
+	}
+	return env, errors.Join(
+		locate.Write(string(d), locate.Cluster{URL: url, Socket: d.Socket()}),
+		atomicfile.Write(d.Env(), []byte(script), 0o644),
+	)
+}
+
+// Quote spells text as one word for a shell.
+func Quote(text string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-:"
+	if text != "" && strings.Trim(text, plain) == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
