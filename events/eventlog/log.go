@@ -54,7 +54,7 @@ func Open(ctx context.Context, conn *nats.Conn) (*Log, error) {
 		Storage:     jetstream.FileStorage,
 		AllowDirect: true,
 		DenyDelete:  true,
-		RePublish:   &jetstream.RePublish{Source: writeSubjects + "*", Destination: echoSubjects + "*"},
+		RePublish:   &jetstream.RePublish{Source: writeSubjects + ">", Destination: echoSubjects + ">"},
 	})
 	if err != nil {
 		return nil, fmt.Errorf("open the log: %w", err)
