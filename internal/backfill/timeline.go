@@ -16,8 +16,9 @@ type step struct {
 	free placement.Free
 }
 
+// has tests both signs at once, because a plan spends most of its time here and a branch is hard to predict.
 func (s *step) has(need placement.Free) bool {
-	return s.free.CPUs >= need.CPUs && s.free.Mem >= need.Mem
+	return int64(s.free.CPUs-need.CPUs)|(s.free.Mem-need.Mem) >= 0
 }
 
 // index returns the step in force at a time.

@@ -38,7 +38,7 @@ type term struct {
 	kind    termKind
 	feature int
 	group   expression
-	// nodes is the term's count, until the parser has moved it to the constraint's.
+	// nodes is the term's count, which the parser moves to the constraint's counts.
 	nodes int
 }
 
@@ -109,11 +109,20 @@ func parseConstraint(text string, features map[string]int) (constraint, error) {
 	if err != nil {
 		return constraint{}, err
 	}
-	if p.rest != "" || len(p.counts) > 0 && every.hasOr() {
+	if p.rest != "" || every.hasOr() && (every.hasCount() || len(p.counts) > 0) {
 		return constraint{}, errFeature
 	}
-	if p.every, err = p.takeCounts(every); err != nil {
-		return constraint{}, err
+	// Outside brackets, as in Slurm, the same nodes must meet all of the counts.
+	var joint count
+	for _, t := range every {
+		if t.nodes == 0 {
+			p.every = append(p.every, t)
+		} else {
+			joint = count{features: append(joint.features, t), nodes: max(joint.nodes, t.nodes)}
+		}
+	}
+	if joint.nodes > 0 {
+		p.counts = append(p.counts, joint)
 	}
 	return p.constraint, nil
 }
@@ -189,11 +198,7 @@ func (p *constraintParser) brackets() (term, error) {
 		return term{}, errFeature
 	}
 	if inner.hasCount() {
-		uncounted, err := p.takeCounts(inner)
-		if err == nil && len(uncounted) > 0 {
-			err = errFeature
-		}
-		return term{}, err
+		return term{}, p.addCounts(inner)
 	}
 	for i, t := range inner {
 		if i > 0 && !t.or {
@@ -205,21 +210,15 @@ func (p *constraintParser) brackets() (term, error) {
 	return term{kind: optionTerm}, nil
 }
 
-// takeCounts moves the terms that have counts to the constraint, and returns the others.
-func (p *constraintParser) takeCounts(e expression) (expression, error) {
-	if e.hasCount() && e.hasOr() {
-		return nil, errFeature
+func (p *constraintParser) addCounts(e expression) error {
+	if len(e) > maxConstraintCounts {
+		return errFeature.WithDetail("a constraint may have at most %d counts", maxConstraintCounts)
 	}
-	others := e[:0]
 	for _, t := range e {
-		if t.nodes == 0 {
-			others = append(others, t)
-		} else {
-			p.counts = append(p.counts, count{features: expression{t}, nodes: t.nodes})
+		if t.nodes == 0 || t.or {
+			return errFeature
 		}
+		p.counts = append(p.counts, count{features: expression{t}, nodes: t.nodes})
 	}
-	if len(p.counts) > maxConstraintCounts {
-		return nil, errFeature.WithDetail("a constraint may have at most %d counts", maxConstraintCounts)
-	}
-	return others, nil
+	return nil
 }

@@ -79,6 +79,8 @@ func TestLayout(t *testing.T) {
 		{"all", "", res{Constraint: "amd|(intel,ib)", Excluded: "c[1-3]"}, "t1:2/2"},
 		{"all", "", res{Constraint: "[intel*2&amd*1]"}, "t1:2/2 c1:1/1 c2:1/1"},
 		{"all", "", res{Constraint: "amd*1", MinNodes: 2}, "t1:2/2 c1:1/1"},
+		{"all", "", res{Constraint: "intel*2&ib*1"}, "c1:1/1 c2:1/1"},
+		{"all", "", res{Constraint: "intel*1&amd*1"}, ""},
 		{"capped", "", res{Tasks: 6}, "c1:4/4 c2:2/2"},
 		{"wide", "", res{}, "c1:1/1 c2:1/1"},
 		{"wide", "", res{MemPerCPU: 2000}, "c1:2/1 c2:2/1"},
@@ -177,7 +179,7 @@ func TestBadNodesAndConstraints(t *testing.T) {
 		"[intel&ib]", "[intel*1&ib]", "[intel*1|ib*1]", "[intel|amd]&[ib|amd]", "([intel|amd])", "[intel|amd]*2", "ib|[amd*1]",
 		strings.Repeat("(", 9) + "ib" + strings.Repeat(")", 9),
 		strings.Repeat("ib&", 3000) + "ib",
-		strings.Repeat("ib*1&", 32) + "ib*1",
+		"[" + strings.Repeat("ib*1&", 32) + "ib*1]",
 	} {
 		if err := site.CheckConstraint(expr); !api.HasCode(err, api.CodeInvalidFeature) {
 			t.Errorf("%.40s: got %v", expr, err)

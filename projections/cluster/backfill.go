@@ -15,7 +15,7 @@ func (s *State) BackfillInput(now int64, maxJobs int) backfill.Input {
 			if job.Run.Shares[0].Node != node.Name {
 				continue
 			}
-			running := backfill.Running{End: job.Limit(), Shares: job.Run.Shares, Licenses: job.Spec.Licenses}
+			running := backfill.Running{End: job.Limit(), Shares: job.Run.Shares, Licenses: job.Spec.Licenses, Partition: job.Run.Partition}
 			if job.State == api.Completing {
 				running.End = now + int64(s.Config().KillWait)
 			}
