@@ -41,6 +41,14 @@ func (h Hasher) Env(env []string) Payload {
 	return h.Script(strings.Join(env, envSeparator))
 }
 
+// Env returns the variables of an environment's payload.
+func (p Payload) Env() []string {
+	if p.Content == "" {
+		return nil
+	}
+	return strings.Split(p.Content, envSeparator)
+}
+
 // envSeparator cannot occur in a variable.
 const envSeparator = "\x00"
 

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -142,7 +141,7 @@ func (s *Store) Env(ctx context.Context, ref events.PayloadRef) ([]string, error
 	if err != nil {
 		return nil, err
 	}
-	return strings.Split(content, envSeparator), nil
+	return Payload{Content: content}.Env(), nil
 }
 
 func (s *Store) load(ctx context.Context, seq uint64) (batch, error) {

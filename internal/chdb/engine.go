@@ -152,7 +152,7 @@ func (e *Engine) spawn(ctx context.Context) (*process, error) {
 	p.cmd.Stdout, p.cmd.Stderr = log, log
 	// The child shares the lock, so that it holds until the child has gone too.
 	p.cmd.ExtraFiles = []*os.File{e.lock}
-	// Ctrl-C must reach only the parent, which has its last rows to write.
+	// Ctrl-C must reach only the parent, or it would see a crash.
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if p.lifeline, err = p.cmd.StdinPipe(); err != nil {
 		return nil, err

@@ -18,5 +18,5 @@ func (db *DB) Checkpoint(ctx context.Context) (c Checkpoint, err error) {
 // SaveCheckpoint records c. Write everything that it covers first.
 func (db *DB) SaveCheckpoint(ctx context.Context, c Checkpoint) error {
 	return insert(ctx, db, "checkpoint (log_sequence, log_hash)", []Checkpoint{c},
-		func(c *Checkpoint) []any { return []any{c.Sequence, c.Hash} })
+		func(c Checkpoint) []any { return []any{c.Sequence, c.Hash} })
 }

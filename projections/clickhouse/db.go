@@ -112,7 +112,7 @@ func (db *DB) migrate(ctx context.Context) error {
 			}
 		}
 		if err := insert(ctx, db, "migrations (version, name)", []migrations.Migration{migration},
-			func(m *migrations.Migration) []any { return []any{m.Version, m.Name} }); err != nil {
+			func(m migrations.Migration) []any { return []any{m.Version, m.Name} }); err != nil {
 			return err
 		}
 	}
@@ -120,7 +120,7 @@ func (db *DB) migrate(ctx context.Context) error {
 }
 
 // insert writes items as one block. The target is a table with its columns.
-func insert[T any](ctx context.Context, db *DB, target string, items []T, values func(*T) []any) error {
+func insert[T any](ctx context.Context, db *DB, target string, items []T, values func(T) []any) error {
 	if len(items) == 0 {
 		return nil
 	}
@@ -128,8 +128,8 @@ func insert[T any](ctx context.Context, db *DB, target string, items []T, values
 	if err != nil {
 		return err
 	}
-	for i := range items {
-		if err := batch.Append(values(&items[i])...); err != nil {
+	for _, item := range items {
+		if err := batch.Append(values(item)...); err != nil {
 			return errors.Join(err, batch.Close())
 		}
 	}

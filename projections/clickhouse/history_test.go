@@ -49,7 +49,11 @@ func with(a clickhouse.Attempt, change func(*api.Job)) clickhouse.Attempt {
 
 func write(t testing.TB, db *clickhouse.DB, attempts ...clickhouse.Attempt) {
 	t.Helper()
-	if err := db.WriteJobs(t.Context(), attempts); err != nil {
+	rows := make([]*clickhouse.Attempt, len(attempts))
+	for i := range attempts {
+		rows[i] = &attempts[i]
+	}
+	if err := db.WriteJobs(t.Context(), rows); err != nil {
 		t.Fatal(err)
 	}
 }

@@ -13,7 +13,7 @@ import (
 
 // WritePayloads keeps scripts and environments.
 func (db *DB) WritePayloads(ctx context.Context, kept []payloads.Payload) error {
-	return insert(ctx, db, "payloads (hash, content)", kept, func(p *payloads.Payload) []any { return []any{p.Hash, p.Content} })
+	return insert(ctx, db, "payloads (hash, content)", kept, func(p payloads.Payload) []any { return []any{p.Hash, p.Content} })
 }
 
 // JobPayloads says whose a job is, and names its script and environment.

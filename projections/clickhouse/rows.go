@@ -41,7 +41,7 @@ const jobColumns = `job_rows (lead_id, place, restarts, log_sequence, job_id, ar
 	nodes, cpus, mem_mib, node_names, features, licenses, comment, work_dir, submit_line, script_hash, env_hash, record)`
 
 // WriteJobs stores what History and the jobs view show of the attempts.
-func (db *DB) WriteJobs(ctx context.Context, attempts []Attempt) error {
+func (db *DB) WriteJobs(ctx context.Context, attempts []*Attempt) error {
 	var record []byte
 	return insert(ctx, db, jobColumns, attempts, func(a *Attempt) []any {
 		record, _ = a.MarshalMsg(record[:0]) // Only interface fields can fail, and there are none.
@@ -64,18 +64,18 @@ const stepColumns = `step_rows (job_id, restarts, step_id, log_sequence, user, n
 	user_micros, system_micros, max_rss_bytes, read_bytes, write_bytes)`
 
 // WriteSteps stores what the steps view shows of the attempts.
-func (db *DB) WriteSteps(ctx context.Context, attempts []Attempt) error {
+func (db *DB) WriteSteps(ctx context.Context, attempts []*Attempt) error {
 	type row struct {
 		*api.Step
 		of *Attempt
 	}
 	var rows []row
-	for i := range attempts {
-		for j := range attempts[i].Steps {
-			rows = append(rows, row{&attempts[i].Steps[j], &attempts[i]})
+	for _, attempt := range attempts {
+		for i := range attempt.Steps {
+			rows = append(rows, row{&attempt.Steps[i], attempt})
 		}
 	}
-	return insert(ctx, db, stepColumns, rows, func(s *row) []any {
+	return insert(ctx, db, stepColumns, rows, func(s row) []any {
 		job, usage := &s.of.Job, cmp.Or(s.Usage, &api.Usage{})
 		return []any{
 			job.JobID, uint32(job.Restarts), s.StepID, s.of.Sequence, job.Owner.User, s.Name, string(s.State),

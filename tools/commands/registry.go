@@ -8,6 +8,7 @@ import (
 	"github.com/sluice-hpc/sluice/tools/scontrol"
 	"github.com/sluice-hpc/sluice/tools/sdiag"
 	"github.com/sluice-hpc/sluice/tools/sinfo"
+	"github.com/sluice-hpc/sluice/tools/sql"
 	"github.com/sluice-hpc/sluice/tools/squeue"
 )
 
@@ -28,6 +29,7 @@ func slurmCommands() []*cli.Command {
 func ownCommands() []*cli.Command {
 	return []*cli.Command{
 		helpCommand(),
+		sql.Command(),
 		versionCommand(),
 	}
 }

@@ -1,0 +1,160 @@
+package accounting
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/sluice-hpc/sluice/internal/rpc"
+	"github.com/sluice-hpc/sluice/projections/cluster"
+	"github.com/sluice-hpc/sluice/schemas/api"
+)
+
+const (
+	// Queries wait their turn at ClickHouse. Past this many, callers are told to try again.
+	maxWaitingQueries = 256
+	// maxRequestBytes bounds what waiting queries hold, and fits the most job ids that one may name.
+	maxRequestBytes = 1 << 20
+	// catchUpTimeout is how long a query waits for the feed to reach the log's head.
+	catchUpTimeout = 30 * time.Second
+	// queryTimeout ends a query before its client gives up on it.
+	queryTimeout = 4 * time.Minute
+)
+
+// A parser reads a request. The query that it returns runs once the feed has folded every change
+// that was acknowledged before, and flushes what it needs.
+type (
+	parser func(*rpc.Call) (query, error)
+	query  func(context.Context, *feed, view) (rpc.Message, error)
+)
+
+// view is what a query needs to know from the fold.
+type view struct {
+	now     int64
+	cluster string
+	admin   bool
+}
+
+func (s *service) accept(ctx context.Context, call *rpc.Call, parse parser) {
+	if call.Size() > maxRequestBytes {
+		call.Refuse(api.Errorf(api.CodeTooLarge, "A request to accounting may be at most %d bytes", maxRequestBytes))
+		return
+	}
+	q, err := parse(call)
+	if err != nil {
+		call.Refuse(err)
+		return
+	}
+	select {
+	case s.waiting <- struct{}{}:
+	default:
+		call.Refuse(api.Errorf(api.CodeUnavailable, "Accounting has %d queries waiting already", maxWaitingQueries))
+		return
+	}
+	go func() {
+		defer func() { <-s.waiting }()
+		if reply, err := s.answer(ctx, call.Caller, q); err != nil {
+			call.Refuse(err)
+		} else {
+			call.Reply(reply)
+		}
+	}()
+}
+
+func (s *service) answer(ctx context.Context, caller string, q query) (rpc.Message, error) {
+	select {
+	case <-s.tried:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	link := s.link.Load()
+	if link.feed == nil {
+		return nil, link.refusal
+	}
+	reply, err := s.ask(link.feed, caller, q)
+	var refusal *api.Error
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case link.feed.ctx.Err() != nil: // Rows may have been lost, so even a reply is void.
+		return nil, outage(context.Cause(link.feed.ctx))
+	case err != nil && !errors.As(err, &refusal):
+		return nil, outage(err)
+	}
+	return reply, err
+}
+
+func (s *service) ask(f *feed, caller string, q query) (rpc.Message, error) {
+	ctx, cancel := context.WithTimeout(f.ctx, queryTimeout)
+	defer cancel()
+	catchingUp, stop := context.WithTimeout(ctx, catchUpTimeout)
+	defer stop()
+	if err := f.fold.Sync(catchingUp); err != nil {
+		return nil, api.Errorf(api.CodeUnavailable, "Accounting is still catching up with the log")
+	}
+	var v view
+	f.fold.Read(func(state *cluster.State, now time.Time) {
+		v = view{now: max(now.Unix(), time.Now().Unix()), cluster: state.Config().ClusterName, admin: state.IsAdmin(caller)}
+	})
+	select {
+	case s.querying <- struct{}{}:
+		defer func() { <-s.querying }()
+		return q(ctx, f, v)
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func parseHistory(call *rpc.Call) (query, error) {
+	var req api.HistoryRequest
+	return func(ctx context.Context, f *feed, v view) (rpc.Message, error) {
+		f.flushJobs()
+		records, next, err := f.db.History(ctx, &req, v.now)
+		return &api.HistoryReply{Time: v.now, Cluster: v.cluster, Records: records, Next: next}, err
+	}, call.Decode(&req)
+}
+
+func parseStored(call *rpc.Call) (query, error) {
+	var req api.StoredRequest
+	if err := call.Decode(&req); err != nil {
+		return nil, err
+	}
+	if req.Kind != api.StoredScript && req.Kind != api.StoredEnv {
+		return nil, api.Errorf(api.CodeBadRequest, "Invalid request: kind must be %q or %q", api.StoredScript, api.StoredEnv)
+	}
+	return func(ctx context.Context, f *feed, v view) (rpc.Message, error) {
+		f.flushAll()
+		job, err := f.db.PayloadsOf(ctx, req.JobID)
+		switch {
+		case err != nil:
+			return nil, err
+		case job.User != call.Caller && !v.admin:
+			return nil, api.ErrAccessDenied
+		case req.Kind == api.StoredScript:
+			script, err := f.db.Payload(ctx, job.ScriptHash)
+			return &api.StoredReply{Script: script.Content}, err
+		}
+		env, err := f.db.Payload(ctx, job.EnvHash)
+		return &api.StoredReply{Env: env.Env()}, err
+	}, nil
+}
+
+func parseSQL(call *rpc.Call) (query, error) {
+	var req api.SQLRequest
+	switch err := call.Decode(&req); {
+	case err != nil:
+		return nil, err
+	case strings.TrimSpace(req.Query) == "":
+		return nil, api.Errorf(api.CodeBadRequest, "The query is empty")
+	case len(req.Query) > api.MaxSQLBytes:
+		return nil, api.Errorf(api.CodeTooLarge, "A query may be at most %d bytes", api.MaxSQLBytes)
+	}
+	return func(ctx context.Context, f *feed, v view) (rpc.Message, error) {
+		if !v.admin {
+			return nil, api.ErrAccessDenied.WithDetail("SQL is for administrators; ask one for the analyst login")
+		}
+		f.flushAll()
+		return f.db.Query(ctx, req.Query)
+	}, nil
+}
