@@ -16,10 +16,10 @@ import (
 	"github.com/sluice-hpc/sluice/events/payloads"
 	"github.com/sluice-hpc/sluice/internal/rpc"
 	"github.com/sluice-hpc/sluice/internal/version"
+	"github.com/sluice-hpc/sluice/internal/writer"
 	"github.com/sluice-hpc/sluice/projections/cluster"
 	"github.com/sluice-hpc/sluice/projections/cluster/live"
 	"github.com/sluice-hpc/sluice/schemas/api"
-	"github.com/sluice-hpc/sluice/services/internal/writer"
 )
 
 const (

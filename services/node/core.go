@@ -4,10 +4,10 @@ import (
 	"fmt"
 
 	"github.com/sluice-hpc/sluice/events"
+	"github.com/sluice-hpc/sluice/internal/writer"
 	"github.com/sluice-hpc/sluice/projections/cluster"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
-	"github.com/sluice-hpc/sluice/services/internal/writer"
 )
 
 // Core turns agents' reports, and their silence, into facts. It reads no clock and does no I/O.

@@ -6,8 +6,8 @@ import (
 	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/internal/backfill"
 	"github.com/sluice-hpc/sluice/internal/placement"
+	"github.com/sluice-hpc/sluice/internal/writer"
 	"github.com/sluice-hpc/sluice/projections/cluster"
-	"github.com/sluice-hpc/sluice/services/internal/writer"
 )
 
 // fullPassGap is how soon a pass that gave up at default_queue_depth is followed by one that does not.

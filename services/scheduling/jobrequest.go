@@ -7,9 +7,9 @@ import (
 	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/internal/jobref"
 	"github.com/sluice-hpc/sluice/internal/jobspec"
+	"github.com/sluice-hpc/sluice/internal/writer"
 	"github.com/sluice-hpc/sluice/projections/cluster"
 	"github.com/sluice-hpc/sluice/schemas/api"
-	"github.com/sluice-hpc/sluice/services/internal/writer"
 )
 
 // maxFailures bounds the failures in one reply, which is kept for retries.

@@ -3,11 +3,11 @@ package scheduling
 import (
 	"time"
 
+	"github.com/sluice-hpc/sluice/internal/caller"
 	"github.com/sluice-hpc/sluice/internal/rpc"
+	"github.com/sluice-hpc/sluice/internal/writer"
 	"github.com/sluice-hpc/sluice/projections/cluster"
 	"github.com/sluice-hpc/sluice/schemas/api"
-	"github.com/sluice-hpc/sluice/services/internal/caller"
-	"github.com/sluice-hpc/sluice/services/internal/writer"
 )
 
 func (s *service) routes() rpc.Routes {

@@ -13,10 +13,10 @@ import (
 	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/events/latest"
 	"github.com/sluice-hpc/sluice/internal/rpc"
+	"github.com/sluice-hpc/sluice/internal/writer"
 	"github.com/sluice-hpc/sluice/projections/cluster"
 	"github.com/sluice-hpc/sluice/projections/cluster/live"
 	"github.com/sluice-hpc/sluice/schemas/api"
-	"github.com/sluice-hpc/sluice/services/internal/writer"
 )
 
 // Options is what the service runs on.

@@ -5,12 +5,12 @@ import (
 
 	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/events/payloads"
+	"github.com/sluice-hpc/sluice/internal/caller"
 	"github.com/sluice-hpc/sluice/internal/jobspec"
 	"github.com/sluice-hpc/sluice/internal/placement"
+	"github.com/sluice-hpc/sluice/internal/writer"
 	"github.com/sluice-hpc/sluice/projections/cluster"
 	"github.com/sluice-hpc/sluice/schemas/api"
-	"github.com/sluice-hpc/sluice/services/internal/caller"
-	"github.com/sluice-hpc/sluice/services/internal/writer"
 )
 
 var errTooLarge = api.Errorf(api.CodeTooLarge, "these jobs do not fit in one frame of the log; submit fewer at a time")
