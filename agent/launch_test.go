@@ -45,14 +45,14 @@ func TestExitCodesAndSignalsAreReported(t *testing.T) {
 
 func TestScriptStartsInACleanProcess(t *testing.T) {
 	r := startRig(t)
-	job := r.submit(`printf '[%s]' "$@"; echo " ${0##*/} $((SLURM_TASK_PID - $$)) $(umask) $(ulimit -Ss) $SLUICE_URL"
+	job := r.submit(`printf '[%s]' "$@"; echo " ${0##*/} $((SLURM_TASK_PID - $$)) $(umask) $SLUICE_URL"
 ls /proc/self/fd | xargs
 exec grep -E '^Sig(Blk|Ign)' /proc/self/status`,
-		withEnv("SLURM_RLIMIT_STACK=4194304", "SLURM_TASK_PID=1"),
+		withEnv("SLURM_TASK_PID=1"),
 		withSpec(func(s *api.JobSpec) { s.Args, s.Umask = []string{"a b", ""}, 0o027 }))
 	// Descriptor 3 is the folder that ls reads.
 	r.wantText(r.wantExit(job, api.Exit{}),
-		"[a b][] slurm_script 0 0027 4096 here\n0 1 2 3\nSigBlk:\t0000000000000000\nSigIgn:\t0000000000000000\n")
+		"[a b][] slurm_script 0 0027 here\n0 1 2 3\nSigBlk:\t0000000000000000\nSigIgn:\t0000000000000000\n")
 	if info, err := os.Stat(r.path("1.out")); err != nil || info.Mode() != 0o640 {
 		t.Errorf("the output file is %v (%v), want mode 0640", info, err)
 	}
@@ -97,7 +97,7 @@ func TestLaunchProblemsAreExplained(t *testing.T) {
 		if os.Geteuid() != 0 && want == "look up ghost" {
 			want = "is not root"
 		}
-		if end := r.awaitEnd(r.submit("true", change)); !strings.Contains(end.Failure, want) {
+		if end := r.awaitEnd(r.submit("true", change)); !strings.Contains(end.Failure, want) || end.Exit.Signal != 53 {
 			t.Errorf("got %+v, want a failure with %q", end, want)
 		}
 	}

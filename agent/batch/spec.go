@@ -4,10 +4,7 @@ package batch
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/sluice-hpc/sluice/agent/keeper"
 	"github.com/sluice-hpc/sluice/internal/identity"
@@ -46,8 +43,8 @@ func (n *Node) Spec(launch *nodeapi.Launch, in *Inputs) *keeper.Spec {
 	spec := &keeper.Spec{
 		Script: in.Payload.Script, Args: job.Spec.Args, PIDVar: "SLURM_TASK_PID",
 		UID: job.Owner.UID, GID: job.Owner.GID, Groups: []uint32{job.Owner.GID},
-		Umask: job.Spec.Umask, Limits: limits(env),
-		Dir: job.Spec.WorkDir, TempDir: cmp.Or(lookup(env, "TMPDIR"), "/tmp"),
+		Umask: job.Spec.Umask,
+		Dir:   job.Spec.WorkDir, TempDir: cmp.Or(lookup(env, "TMPDIR"), "/tmp"),
 		Stdin: paths.StdIn, Stdout: paths.StdOut, Stderr: paths.StdErr,
 		Append: job.Spec.OpenMode == "append", Notices: in.Notices,
 	}
@@ -114,28 +111,3 @@ func without(env, others []string) []string {
 
 // withDefaults adds to env the defaults that it lacks, and uses both slices up.
 func withDefaults(env, defaults []string) []string { return append(env, without(defaults, env)...) }
-
-const limitPrefix = "SLURM_RLIMIT_"
-
-var resources = map[string]int{
-	"AS": unix.RLIMIT_AS, "CORE": unix.RLIMIT_CORE, "CPU": unix.RLIMIT_CPU, "DATA": unix.RLIMIT_DATA,
-	"FSIZE": unix.RLIMIT_FSIZE, "MEMLOCK": unix.RLIMIT_MEMLOCK, "NOFILE": unix.RLIMIT_NOFILE,
-	"NPROC": unix.RLIMIT_NPROC, "RSS": unix.RLIMIT_RSS, "STACK": unix.RLIMIT_STACK,
-}
-
-// limits reads the submitter's soft limits, which travel in the environment as they do in Slurm.
-func limits(env []string) []keeper.Limit {
-	var found []keeper.Limit
-	for _, entry := range env {
-		rest, isLimit := strings.CutPrefix(entry, limitPrefix)
-		if !isLimit {
-			continue
-		}
-		name, value, _ := strings.Cut(rest, "=")
-		resource, known := resources[name]
-		if soft, err := strconv.ParseUint(value, 10, 64); known && err == nil {
-			found = append(found, keeper.Limit{Resource: resource, Soft: soft})
-		}
-	}
-	return found
-}

@@ -29,7 +29,7 @@ func belongsToAJob(name string) bool {
 		"NODEID", "PROCID", "LOCALID", "GTIDS", "TASK_PID", "STEPID", "LAUNCH_NODE_IPADDR", "OOM_KILL_STEP":
 		return true
 	}
-	for _, prefix := range []string{"ARRAY_", "STEP_", "TOPOLOGY_", "CPU_BIND", "SRUN_COMM_", "PTY_", "RLIMIT_"} {
+	for _, prefix := range []string{"ARRAY_", "STEP_", "TOPOLOGY_", "CPU_BIND", "SRUN_COMM_", "PTY_"} {
 		if strings.HasPrefix(rest, prefix) {
 			return true
 		}

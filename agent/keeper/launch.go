@@ -36,7 +36,7 @@ type launch struct {
 
 // run returns an error if the task has no process to wait for.
 func (l *launch) run() error {
-	if err := os.Mkdir(filepath.Dir(l.script), 0o711); err != nil {
+	if err := os.MkdirAll(filepath.Dir(l.script), 0o711); err != nil {
 		return err
 	}
 	for {
@@ -86,9 +86,6 @@ func (l *launch) plan() *spawn.Plan {
 	}
 	for _, notice := range l.Notices {
 		p.Say(errorLine(notice))
-	}
-	for _, limit := range l.Limits {
-		p.Limit(limit.Resource, limit.Soft)
 	}
 	env := slices.Concat(l.Env, []string{"PWD=" + l.Dir, "TMPDIR=" + l.TempDir})
 	p.Exec(slices.Concat([]string{l.script}, l.Args), env, l.PIDVar)

@@ -57,11 +57,13 @@ func serve(dir string, log *slog.Logger) error {
 	if err := dropInheritance(); err != nil {
 		return err
 	}
+	// With a name of its own, the keeper is not hit by an administrator's "pkill sluiced".
+	_ = os.WriteFile("/proc/self/comm", []byte("sluice-keeper"), 0)
 	ledger, err := recoverLedger(filepath.Join(dir, journalName), log)
 	if err != nil {
 		return err
 	}
-	tracker, err := proctree.NewTracker(ledger.epoch)
+	tracker, err := proctree.NewTracker(ledger.epoch, log)
 	if err != nil {
 		return err
 	}

@@ -361,67 +361,6 @@ func (z ID) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
-func (z Limit) MarshalMsg(b []byte) (o []byte, err error) {
-	o = msgp.Require(b, z.Msgsize())
-	// map header, size 2
-	// string "resource"
-	o = append(o, 0x82, 0xa8, 0x72, 0x65, 0x73, 0x6f, 0x75, 0x72, 0x63, 0x65)
-	o = msgp.AppendInt(o, z.Resource)
-	// string "soft"
-	o = append(o, 0xa4, 0x73, 0x6f, 0x66, 0x74)
-	o = msgp.AppendUint64(o, z.Soft)
-	return
-}
-
-// UnmarshalMsg implements msgp.Unmarshaler
-func (z *Limit) UnmarshalMsg(bts []byte) (o []byte, err error) {
-	var field []byte
-	_ = field
-	var zb0001 uint32
-	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
-	if err != nil {
-		err = msgp.WrapError(err)
-		return
-	}
-	for zb0001 > 0 {
-		zb0001--
-		field, bts, err = msgp.ReadMapKeyZC(bts)
-		if err != nil {
-			err = msgp.WrapError(err)
-			return
-		}
-		switch msgp.UnsafeString(field) {
-		case "resource":
-			z.Resource, bts, err = msgp.ReadIntBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Resource")
-				return
-			}
-		case "soft":
-			z.Soft, bts, err = msgp.ReadUint64Bytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Soft")
-				return
-			}
-		default:
-			bts, err = msgp.Skip(bts)
-			if err != nil {
-				err = msgp.WrapError(err)
-				return
-			}
-		}
-	}
-	o = bts
-	return
-}
-
-// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
-func (z Limit) Msgsize() (s int) {
-	s = 1 + 9 + msgp.IntSize + 5 + msgp.Uint64Size
-	return
-}
-
-// MarshalMsg implements msgp.Marshaler
 func (z *Outcome) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// map header, size 2
@@ -540,8 +479,8 @@ func (z *Outcome) Msgsize() (s int) {
 func (z *Spec) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(16)
-	var zb0001Mask uint16 /* 16 bits */
+	zb0001Len := uint32(15)
+	var zb0001Mask uint16 /* 15 bits */
 	_ = zb0001Mask
 	if z.Args == nil {
 		zb0001Len--
@@ -559,20 +498,16 @@ func (z *Spec) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x40
 	}
-	if z.Limits == nil {
-		zb0001Len--
-		zb0001Mask |= 0x100
-	}
 	if z.Append == false {
 		zb0001Len--
-		zb0001Mask |= 0x4000
+		zb0001Mask |= 0x2000
 	}
 	if z.Notices == nil {
 		zb0001Len--
-		zb0001Mask |= 0x8000
+		zb0001Mask |= 0x4000
 	}
 	// variable map header, size zb0001Len
-	o = msgp.AppendMapHeader(o, zb0001Len)
+	o = append(o, 0x80|uint8(zb0001Len))
 
 	// skip if no fields are to be emitted
 	if zb0001Len != 0 {
@@ -617,20 +552,6 @@ func (z *Spec) MarshalMsg(b []byte) (o []byte, err error) {
 		// string "umask"
 		o = append(o, 0xa5, 0x75, 0x6d, 0x61, 0x73, 0x6b)
 		o = msgp.AppendUint32(o, z.Umask)
-		if (zb0001Mask & 0x100) == 0 { // if not omitted
-			// string "limits"
-			o = append(o, 0xa6, 0x6c, 0x69, 0x6d, 0x69, 0x74, 0x73)
-			o = msgp.AppendArrayHeader(o, uint32(len(z.Limits)))
-			for za0004 := range z.Limits {
-				// map header, size 2
-				// string "resource"
-				o = append(o, 0x82, 0xa8, 0x72, 0x65, 0x73, 0x6f, 0x75, 0x72, 0x63, 0x65)
-				o = msgp.AppendInt(o, z.Limits[za0004].Resource)
-				// string "soft"
-				o = append(o, 0xa4, 0x73, 0x6f, 0x66, 0x74)
-				o = msgp.AppendUint64(o, z.Limits[za0004].Soft)
-			}
-		}
 		// string "dir"
 		o = append(o, 0xa3, 0x64, 0x69, 0x72)
 		o = msgp.AppendString(o, z.Dir)
@@ -646,17 +567,17 @@ func (z *Spec) MarshalMsg(b []byte) (o []byte, err error) {
 		// string "stderr"
 		o = append(o, 0xa6, 0x73, 0x74, 0x64, 0x65, 0x72, 0x72)
 		o = msgp.AppendString(o, z.Stderr)
-		if (zb0001Mask & 0x4000) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000) == 0 { // if not omitted
 			// string "append"
 			o = append(o, 0xa6, 0x61, 0x70, 0x70, 0x65, 0x6e, 0x64)
 			o = msgp.AppendBool(o, z.Append)
 		}
-		if (zb0001Mask & 0x8000) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000) == 0 { // if not omitted
 			// string "notices"
 			o = append(o, 0xa7, 0x6e, 0x6f, 0x74, 0x69, 0x63, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Notices)))
-			for za0005 := range z.Notices {
-				o = msgp.AppendString(o, z.Notices[za0005])
+			for za0004 := range z.Notices {
+				o = msgp.AppendString(o, z.Notices[za0004])
 			}
 		}
 	}
@@ -768,54 +689,6 @@ func (z *Spec) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Umask")
 				return
 			}
-		case "limits":
-			var zb0005 uint32
-			zb0005, bts, err = msgp.ReadArrayHeaderBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Limits")
-				return
-			}
-			if cap(z.Limits) >= int(zb0005) {
-				z.Limits = (z.Limits)[:zb0005]
-			} else {
-				z.Limits = make([]Limit, zb0005)
-			}
-			for za0004 := range z.Limits {
-				var zb0006 uint32
-				zb0006, bts, err = msgp.ReadMapHeaderBytes(bts)
-				if err != nil {
-					err = msgp.WrapError(err, "Limits", za0004)
-					return
-				}
-				for zb0006 > 0 {
-					zb0006--
-					field, bts, err = msgp.ReadMapKeyZC(bts)
-					if err != nil {
-						err = msgp.WrapError(err, "Limits", za0004)
-						return
-					}
-					switch msgp.UnsafeString(field) {
-					case "resource":
-						z.Limits[za0004].Resource, bts, err = msgp.ReadIntBytes(bts)
-						if err != nil {
-							err = msgp.WrapError(err, "Limits", za0004, "Resource")
-							return
-						}
-					case "soft":
-						z.Limits[za0004].Soft, bts, err = msgp.ReadUint64Bytes(bts)
-						if err != nil {
-							err = msgp.WrapError(err, "Limits", za0004, "Soft")
-							return
-						}
-					default:
-						bts, err = msgp.Skip(bts)
-						if err != nil {
-							err = msgp.WrapError(err, "Limits", za0004)
-							return
-						}
-					}
-				}
-			}
 		case "dir":
 			z.Dir, bts, err = msgp.ReadStringBytes(bts)
 			if err != nil {
@@ -853,21 +726,21 @@ func (z *Spec) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				return
 			}
 		case "notices":
-			var zb0007 uint32
-			zb0007, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			var zb0005 uint32
+			zb0005, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Notices")
 				return
 			}
-			if cap(z.Notices) >= int(zb0007) {
-				z.Notices = (z.Notices)[:zb0007]
+			if cap(z.Notices) >= int(zb0005) {
+				z.Notices = (z.Notices)[:zb0005]
 			} else {
-				z.Notices = make([]string, zb0007)
+				z.Notices = make([]string, zb0005)
 			}
-			for za0005 := range z.Notices {
-				z.Notices[za0005], bts, err = msgp.ReadStringBytes(bts)
+			for za0004 := range z.Notices {
+				z.Notices[za0004], bts, err = msgp.ReadStringBytes(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "Notices", za0005)
+					err = msgp.WrapError(err, "Notices", za0004)
 					return
 				}
 			}
@@ -885,7 +758,7 @@ func (z *Spec) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Spec) Msgsize() (s int) {
-	s = 3 + 7 + msgp.StringPrefixSize + len(z.Script) + 5 + msgp.ArrayHeaderSize
+	s = 1 + 7 + msgp.StringPrefixSize + len(z.Script) + 5 + msgp.ArrayHeaderSize
 	for za0001 := range z.Args {
 		s += msgp.StringPrefixSize + len(z.Args[za0001])
 	}
@@ -893,9 +766,9 @@ func (z *Spec) Msgsize() (s int) {
 	for za0002 := range z.Env {
 		s += msgp.StringPrefixSize + len(z.Env[za0002])
 	}
-	s += 8 + msgp.StringPrefixSize + len(z.PIDVar) + 4 + msgp.Uint32Size + 4 + msgp.Uint32Size + 7 + msgp.ArrayHeaderSize + (len(z.Groups) * (msgp.Uint32Size)) + 6 + msgp.Uint32Size + 7 + msgp.ArrayHeaderSize + (len(z.Limits) * (15 + msgp.IntSize + msgp.Uint64Size)) + 4 + msgp.StringPrefixSize + len(z.Dir) + 9 + msgp.StringPrefixSize + len(z.TempDir) + 6 + msgp.StringPrefixSize + len(z.Stdin) + 7 + msgp.StringPrefixSize + len(z.Stdout) + 7 + msgp.StringPrefixSize + len(z.Stderr) + 7 + msgp.BoolSize + 8 + msgp.ArrayHeaderSize
-	for za0005 := range z.Notices {
-		s += msgp.StringPrefixSize + len(z.Notices[za0005])
+	s += 8 + msgp.StringPrefixSize + len(z.PIDVar) + 4 + msgp.Uint32Size + 4 + msgp.Uint32Size + 7 + msgp.ArrayHeaderSize + (len(z.Groups) * (msgp.Uint32Size)) + 6 + msgp.Uint32Size + 4 + msgp.StringPrefixSize + len(z.Dir) + 9 + msgp.StringPrefixSize + len(z.TempDir) + 6 + msgp.StringPrefixSize + len(z.Stdin) + 7 + msgp.StringPrefixSize + len(z.Stdout) + 7 + msgp.StringPrefixSize + len(z.Stderr) + 7 + msgp.BoolSize + 8 + msgp.ArrayHeaderSize
+	for za0004 := range z.Notices {
+		s += msgp.StringPrefixSize + len(z.Notices[za0004])
 	}
 	return
 }

@@ -44,7 +44,6 @@ type Spec struct {
 	GID    uint32   `msg:"gid"`
 	Groups []uint32 `msg:"groups,omitempty"`
 	Umask  uint32   `msg:"umask"`
-	Limits []Limit  `msg:"limits,omitempty"`
 
 	// Dir is the working folder. TempDir becomes TMPDIR, and is made if it is missing. Where the
 	// user cannot have one of them, /tmp takes its place and stderr says so.
@@ -57,12 +56,6 @@ type Spec struct {
 	Append bool   `msg:"append,omitempty"`
 	// Notices are errors to print on stderr before the script starts.
 	Notices []string `msg:"notices,omitempty"`
-}
-
-// Limit is a soft resource limit.
-type Limit struct {
-	Resource int    `msg:"resource"`
-	Soft     uint64 `msg:"soft"`
 }
 
 // Stop ends a task: it prints Notice, sends SIGCONT and SIGTERM, and KillWait seconds later SIGKILL.

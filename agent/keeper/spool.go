@@ -15,6 +15,9 @@ type spool struct {
 	dir string
 	// lock keeps systemd-tmpfiles away from a spool in a temporary folder.
 	lock *os.File
+	// Each script has a folder to itself. They are reused, since that saves short jobs a good deal.
+	folders int
+	free    []string
 }
 
 // openSpool makes a spool in the first of parents from which every user can run a script.
@@ -65,16 +68,22 @@ func checkRunnable(dir string) error {
 	return nil
 }
 
-// scriptPath ends in the name that Slurm uses, by which some scripts tell that they run as a job.
-func (s *spool) scriptPath(id ID) string {
-	return fmt.Sprintf("%s/job%d.%d/slurm_script", s.dir, id.Job, id.Run)
+// take returns a path for a script that no other task is using. It ends in the name that Slurm uses,
+// by which some scripts tell that they run as a job. Its folder may not exist yet.
+func (s *spool) take() string {
+	if last := len(s.free) - 1; last >= 0 {
+		script := s.free[last]
+		s.free = s.free[:last]
+		return script
+	}
+	s.folders++
+	return fmt.Sprintf("%s/%d/slurm_script", s.dir, s.folders)
 }
 
-// discard removes a script's copy and its folder. What stays goes with the spool.
-func discard(script string) {
-	dir := filepath.Dir(script)
-	if unix.Unlink(script) != nil || unix.Rmdir(dir) != nil {
-		_ = os.RemoveAll(dir)
+// release removes a script's copy. A path that cannot be cleared is not used again.
+func (s *spool) release(script string) {
+	if err := unix.Unlink(script); err == nil || errors.Is(err, unix.ENOENT) {
+		s.free = append(s.free, script)
 	}
 }
 

@@ -12,13 +12,14 @@ import (
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
 )
 
-// launchFailure is the signal number that Slurm shows for a script that it could not start.
-const launchFailure = 53
+// LaunchFailureSignal is what Slurm shows as the signal of a script that it could not start.
+const LaunchFailureSignal = 53
 
 // task is a process tree. It is launching, then running, then draining until it is empty.
 type task struct {
-	id   ID
-	tree proctree.Tree
+	id     ID
+	tree   proctree.Tree
+	script string
 	// spec is without its script and environment.
 	spec Spec
 	// pid is set by the kernel during the launch.
@@ -46,10 +47,10 @@ type exited struct {
 
 func (k *keeper) start(id ID, spec *Spec) {
 	tree, enrol := k.tracker.Add()
-	t := &task{id: id, tree: tree, spec: *spec}
+	t := &task{id: id, tree: tree, script: k.spool.take(), spec: *spec}
 	t.spec.Script, t.spec.Env = "", nil
 	k.tasks[id], k.byTree[tree], k.launching[t] = t, t, true
-	l := &launch{Spec: *spec, script: k.spool.scriptPath(id), enrol: enrol, pid: &t.pid}
+	l := &launch{Spec: *spec, script: t.script, enrol: enrol, pid: &t.pid}
 	go func() {
 		err := l.run()
 		k.results <- func() { k.launched(t, err) }
@@ -59,7 +60,7 @@ func (k *keeper) start(id ID, spec *Spec) {
 func (k *keeper) launched(t *task, err error) {
 	delete(k.launching, t)
 	if err != nil {
-		t.end.Failure, t.end.Exit = err.Error(), api.Exit{Signal: launchFailure}
+		t.end.Failure, t.end.Exit = err.Error(), api.Exit{Signal: LaunchFailureSignal}
 		k.draining[t] = true
 		return
 	}
@@ -155,7 +156,7 @@ func (k *keeper) settle() (strays bool) {
 		delete(k.tasks, t.id)
 		delete(k.byTree, t.tree)
 		delete(k.draining, t)
-		discard(k.spool.scriptPath(t.id))
+		k.spool.release(t.script)
 	}
 	// A stray may be any running task's, so it lives until there is none.
 	if strays = occupied[proctree.Stray] && len(k.tasks) == 0; strays {

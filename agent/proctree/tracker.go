@@ -8,6 +8,7 @@ package proctree
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"os"
 	"runtime"
@@ -48,12 +49,16 @@ type Tracker struct {
 func NewBrand() uint64 { return 1 + rand.Uint64N(1<<(62-serialBits)) }
 
 // NewTracker makes this process the one that adopts its orphaned descendants.
-func NewTracker(brand uint64) (*Tracker, error) {
+func NewTracker(brand uint64, log *slog.Logger) (*Tracker, error) {
 	if unix.Gettid() != os.Getpid() {
 		return nil, errors.New("processes can be tracked only from the main goroutine")
 	}
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return nil, fmt.Errorf("become a child subreaper: %w", err)
+	}
+	var locks unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_LOCKS, &locks) != nil || locks.Max != unix.RLIM_INFINITY {
+		log.Warn("jobs cannot be marked unless the hard limit on file locks is unlimited, so their daemons may outlive them")
 	}
 	return &Tracker{brand: brand, roots: map[Tree]int{}, sessions: map[int]Tree{}, orphans: map[int]Tree{}}, nil
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sluice-hpc/sluice/agent/keeper"
+	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
 )
 
@@ -76,7 +77,8 @@ func (d *round) takeOn(order *nodeapi.Order) {
 		d.actions.Prepare = append(d.actions.Prepare, *order)
 	case prepared == nil:
 	case prepared.Spec == nil:
-		d.claim(Claim{RunID: id, End: &nodeapi.RunEnd{Time: d.now.Unix(), Failure: prepared.Failure}})
+		exit := api.Exit{Signal: keeper.LaunchFailureSignal}
+		d.claim(Claim{RunID: id, End: &nodeapi.RunEnd{Time: d.now.Unix(), Exit: exit, Failure: prepared.Failure}})
 	default:
 		d.claim(Claim{RunID: id, Epoch: d.epoch})
 		d.command(id, keeper.Command{Start: prepared.Spec})

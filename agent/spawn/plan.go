@@ -1,7 +1,7 @@
 // Package spawn starts a process with one vfork, after a list of system calls made in the child.
 //
 // os/exec cannot do this job. A job's files must be opened by a process that is wholly the user's,
-// where a wait stalls nobody else. Its umask and limits differ from the parent's, and its
+// where a wait stalls nobody else. Its umask and a limit differ from the parent's, and its
 // environment holds its own pid. A helper program could do all that, at several times the cost.
 package spawn
 
