@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/sluice-hpc/sluice/internal/hostlist"
 	"github.com/sluice-hpc/sluice/internal/jobref"
@@ -14,8 +15,10 @@ import (
 // Selector is a parsed api.JobFilter.
 type Selector struct {
 	api.JobFilter
-	refs  []jobref.Ref
-	nodes map[string]bool
+	// AnyCase ignores the letter case of names, accounts and QOS.
+	AnyCase bool
+	refs    []jobref.Ref
+	nodes   map[string]bool
 }
 
 // NewSelector parses a filter.
@@ -62,9 +65,13 @@ func (f *Selector) Empty() bool {
 
 func (f *Selector) matches(job *Job) bool {
 	spec := job.Spec
-	return allows(f.States, job.State) && allows(f.Users, job.Owner.User) && allows(f.Names, spec.Name) &&
-		allows(f.Accounts, spec.Account) && allows(f.QOS, spec.QOS) && allows(f.WCKeys, spec.WCKey) &&
+	return allows(f.States, job.State) && allows(f.Users, job.Owner.User) && f.allowsText(f.Names, spec.Name) &&
+		f.allowsText(f.Accounts, spec.Account) && f.allowsText(f.QOS, spec.QOS) && allows(f.WCKeys, spec.WCKey) &&
 		f.matchesPartition(job) && f.matchesLicense(job) && f.matchesNode(job)
+}
+
+func (f *Selector) allowsText(wanted []string, value string) bool {
+	return allows(wanted, value) || f.AnyCase && slices.ContainsFunc(wanted, func(w string) bool { return strings.EqualFold(w, value) })
 }
 
 func allows[T comparable](wanted []T, value T) bool {

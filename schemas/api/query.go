@@ -21,6 +21,8 @@ type JobsRequest struct {
 	Filter JobFilter `json:"filter"`
 	// SkipHidden leaves out jobs in partitions that are hidden from the caller.
 	SkipHidden bool `json:"skip_hidden,omitempty"`
+	// AnyCase matches names, accounts and QOS in any letter case, as squeue does.
+	AnyCase bool `json:"any_case,omitempty"`
 	// After continues a long answer: pass the last reply's Next.
 	After uint64 `json:"after,omitempty"`
 }

@@ -34,6 +34,7 @@ func (v view) jobs(query *api.JobsRequest, groups []string) (*api.JobsReply, err
 	if err != nil {
 		return nil, err
 	}
+	selector.AnyCase = query.AnyCase
 	reply := &api.JobsReply{Time: v.now, Jobs: []api.Job{}}
 	if query.After == 0 {
 		reply.Unknown = v.state.Unknown(selector, v.now)

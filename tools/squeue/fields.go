@@ -43,8 +43,8 @@ func (v *view) commonFields() fields {
 		field('u', "UserName", "USER", "the owner").Shows(func(j row) string { return j.Owner.User }),
 		field('U', "UserID", "UID", "the owner's uid").Counts(func(j row) int64 { return int64(j.Owner.UID) }),
 		field('M', "TimeUsed", "TIME", "the time run so far").Measures(v.timeUsed, duration),
-		field('S', "StartTime", "START_TIME", "the start, real or expected").Measures(func(j row) int64 { return j.StartTime }, moment).
-			SortsBy(func(j row) int64 { return cmp.Or(j.StartTime, endless) }),
+		field('S', "StartTime", "START_TIME", "the start, real or expected").Measures(startTime, moment).
+			SortsBy(func(j row) int64 { return cmp.Or(startTime(j), endless) }),
 		field(0, "Cluster", "CLUSTER", "the cluster's name").Shows(func(row) string { return v.cluster }),
 		unused(0, "Container", "CONTAINER", null),
 		unused(0, "ContainerID", "CONTAINER_ID", null),

@@ -155,7 +155,7 @@ func resolveNodes(list string, nodes []api.Node) (string, error) {
 
 func (l *lister) load(ctx context.Context, conn *client.Client) (*api.JobsReply, error) {
 	named := len(l.filter.IDs) > 0 || len(l.filter.Partitions) > 0
-	reply, err := conn.Jobs(ctx, api.JobsRequest{Filter: l.filter, SkipHidden: !l.All && !named})
+	reply, err := conn.Jobs(ctx, api.JobsRequest{Filter: l.filter, SkipHidden: !l.All && !named, AnyCase: true})
 	if err != nil || len(reply.Unknown) == 0 || len(l.refs) != 1 || l.steps {
 		return reply, err
 	}

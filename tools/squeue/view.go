@@ -65,10 +65,18 @@ func (v *view) timeLeft(job row) int64 {
 }
 
 func (v *view) pendingTime(job row) int64 {
-	if job.State == api.Pending || job.StartTime == 0 {
+	if job.State == api.Pending {
 		return v.now - job.SubmitTime
 	}
-	return job.StartTime - job.SubmitTime
+	return startTime(job) - job.SubmitTime
+}
+
+// startTime gives a job that ended without running its end, as Slurm does.
+func startTime(job row) int64 {
+	if job.StartTime == 0 && job.State != api.Pending {
+		return job.EndTime
+	}
+	return job.StartTime
 }
 
 func endTime(job row) int64 {
