@@ -42,7 +42,7 @@ func TestProcessThatDropsItsMarkDiesWhenTheNodeIsIdle(t *testing.T) {
 
 func TestStopWarnsThenKills(t *testing.T) {
 	r := startRig(t)
-	polite := r.submit("trap 'echo cleaned up; exit 0' TERM; echo $$ >polite; kill -STOP $$")
+	polite := r.submit("trap 'echo cleaned up; exit 0' TERM; echo $$ >polite; kill -STOP $$; while :; do :; done")
 	stubborn := r.submit("trap '' TERM\n" + escape("stubborn") + untilGo)
 	plain := r.submit("echo $$ >plain; sleep 300")
 	r.await("the job to suspend itself", func() bool {
@@ -93,9 +93,10 @@ func TestUsageIsTheJobsOwn(t *testing.T) {
 	if usage := r.awaitEnd(r.submit("true")).Usage; usage.MaxRSSBytes > 4*mib {
 		t.Errorf("an empty script used %d bytes", usage.MaxRSSBytes)
 	}
-	// dd fills its buffer, and then waits for sleep to read it.
-	const hold = "dd if=/dev/zero bs=40M count=1 2>/dev/null | sleep 3"
-	pair := r.submit(hold + " &\n" + hold + "; wait")
+	// Each dd fills its buffer and blocks. They stay for longer than they took, so a sample must fall due.
+	pair := r.submit(`#!/bin/bash
+exec 3< <(dd if=/dev/zero bs=40M count=1) 4< <(dd if=/dev/zero bs=40M count=1)
+head -c1 <&3; head -c1 <&4; sleep $((SECONDS + 3))`)
 	brief := r.submit("dd if=/dev/zero of=/dev/null bs=200M count=1")
 	orphan := r.submit(`(sh -c 'ulimit -t 1; echo $$ >spinner; while :; do :; done' &)
 until [ -s spinner ]; do sleep 0.1; done; while kill -0 $(cat spinner); do sleep 0.2; done`)
@@ -137,8 +138,8 @@ func TestReportsWaitOutAnOutage(t *testing.T) {
 	r.change(func() { r.deaf, job = true, r.add("echo ran >>log") })
 	r.await("the job to run", func() bool { return r.read("log") == "ran\nran\n" })
 	r.killAgent()
-	r.startAgent()
 	r.bus.Restart(t)
+	r.startAgent()
 	r.change(func() { r.deaf = false })
 	r.wantExit(job, api.Exit{})
 	r.wantText(r.read("log"), "ran\nran\n")

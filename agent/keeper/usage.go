@@ -14,7 +14,7 @@ const (
 	// The gap between a task's memory samples is half its age, within these bounds.
 	minSampleGap = 50 * time.Millisecond
 	maxSampleGap = 10 * time.Second
-	// After a round of samples the keeper rests this many times as long as the round took.
+	// After a round of samples the keeper rests this many times the CPU time that it took.
 	sampleRestFactor = 50
 
 	blockBytes = 512
@@ -51,12 +51,19 @@ func (k *keeper) sample(now time.Time) {
 	if now.Before(k.meter.restUntil) {
 		return
 	}
-	began := time.Now()
+	began := threadCPUTime()
 	for _, t := range k.byPID {
 		if now.After(t.nextSample) {
 			t.usage.MaxRSSBytes = max(t.usage.MaxRSSBytes, proctree.PeakBytes(k.processes(t.tree)))
 			t.nextSample = now.Add(min(now.Sub(t.started)/2, maxSampleGap))
 		}
 	}
-	k.meter.restUntil = now.Add(min(sampleRestFactor*time.Since(began), maxSampleGap))
+	k.meter.restUntil = now.Add(min(sampleRestFactor*(threadCPUTime()-began), maxSampleGap))
+}
+
+// threadCPUTime is the main loop's, which never changes thread.
+func threadCPUTime() time.Duration {
+	var used unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &used) // Linux always has this clock.
+	return time.Duration(used.Nano())
 }
