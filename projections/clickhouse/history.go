@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strconv"
 
+	ch "github.com/ClickHouse/clickhouse-go/v2"
+
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -30,6 +32,10 @@ func (db *DB) History(ctx context.Context, req *api.HistoryRequest, now int64) (
 	where, err := conditionsOf(req, ids, from, now)
 	if err != nil {
 		return nil, "", err
+	}
+	if len(req.Filter.IDs) > 0 {
+		// Few rows are read, and handing them between threads takes longer than reading them.
+		ctx = ch.Context(ctx, ch.WithSettings(ch.Settings{"max_threads": 1}))
 	}
 	rows, err := db.conn.Query(ctx, "SELECT record FROM job_rows FINAL"+where.String()+
 		" ORDER BY lead_id, place, restarts LIMIT "+strconv.Itoa(pageRows+1), where.params...)

@@ -49,15 +49,20 @@ func (b *backlog) add(state *cluster.State, changes *cluster.Changes) int {
 	return b.rest.bytes
 }
 
+// asKept leaves out of a record what history does not keep.
+func asKept(state *cluster.State, record api.Record) api.Record {
+	if record.Job.State == api.Running || record.Job.State == api.Completing {
+		record.Job.EndTime = 0 // It was the time limit.
+	}
+	if !state.Config().Store.Comment {
+		record.Job.Spec.Comment = ""
+	}
+	return record
+}
+
 func (b *backlog) keep(state *cluster.State, record api.Record) {
-	attempt, store := &clickhouse.Attempt{Record: record, Sequence: state.Seq}, state.Config().Store
+	attempt, store := &clickhouse.Attempt{Record: asKept(state, record), Sequence: state.Seq}, state.Config().Store
 	job := &attempt.Job
-	if job.State == api.Running || job.State == api.Completing {
-		job.EndTime = 0 // It was the time limit.
-	}
-	if !store.Comment {
-		job.Spec.Comment = ""
-	}
 	if current := state.Job(job.JobID); current != nil {
 		attempt.ScriptHash, attempt.EnvHash = current.Script.Hash, current.Env.Hash
 		b.keepPayload(current.Script, store.Script)

@@ -109,9 +109,15 @@ func (s *service) ask(f *feed, caller string, q query) (rpc.Message, error) {
 func parseHistory(call *rpc.Call) (query, error) {
 	var req api.HistoryRequest
 	return func(ctx context.Context, f *feed, v view) (rpc.Message, error) {
+		reply, answered := &api.HistoryReply{Time: v.now, Cluster: v.cluster}, false
+		f.fold.Read(func(state *cluster.State, _ time.Time) { reply.Records, answered = answerPoll(state, &req) })
+		if answered {
+			return reply, nil
+		}
 		f.flushJobs()
-		records, next, err := f.db.History(ctx, &req, v.now)
-		return &api.HistoryReply{Time: v.now, Cluster: v.cluster, Records: records, Next: next}, err
+		var err error
+		reply.Records, reply.Next, err = f.db.History(ctx, &req, v.now)
+		return reply, err
 	}, call.Decode(&req)
 }
 

@@ -55,6 +55,25 @@ func TestQuerySeesEveryAcknowledgedChange(t *testing.T) {
 	}
 }
 
+func TestPollsGetWhatClickHouseWouldSay(t *testing.T) {
+	s := newSite(t, api.StoreFlags{})
+	s.serve(startEngine(t).DSN())
+	s.workload()
+	s.append(append([]events.Event{submitted(5), submitted(6)}, started(6, 0)...)...)
+	for _, ids := range [][]api.Value{{"1"}, {"6", "1", "5", "6"}, {"2"}, {"3", "5"}, {"5", "99"}, {"2_1"}} {
+		for _, steps := range []bool{false, true} {
+			poll := api.HistoryRequest{Filter: api.JobFilter{IDs: ids}, Steps: steps}
+			got, err := s.history(poll)
+			s.check(err)
+			poll.Since = 1 // This changes no answer, and only ClickHouse takes it.
+			want, err := s.history(poll)
+			if diff := cmp.Diff(want, got); err != nil || len(got) == 0 || diff != "" {
+				t.Errorf("%v: %d records, %v\n%s", ids, len(got), err, diff)
+			}
+		}
+	}
+}
+
 func TestArrayEndsWithOneRowForEachTask(t *testing.T) {
 	s := newSite(t, api.StoreFlags{})
 	s.serve(startEngine(t).DSN())
