@@ -47,6 +47,14 @@ func after(start, length int64) int64 {
 // end is how long a slot must last. A job without a limit runs until its deadline.
 func (p period) end(start int64) int64 { return min(after(start, p.least), p.deadline) }
 
+// shortest is the least that a slot can last.
+func (p period) shortest() int64 {
+	if p.least == never && p.deadline != never {
+		return minute
+	}
+	return p.least
+}
+
 // lastStart is the latest start with which the job is done by a given time and by its deadline. It is
 // negative if there is none.
 func (p period) lastStart(by int64) int64 {
@@ -55,10 +63,8 @@ func (p period) lastStart(by int64) int64 {
 		return -1
 	case p.deadline == never && by == never:
 		return never
-	case p.least == never:
-		return p.deadline - minute
 	}
-	return min(by, p.deadline) - p.least
+	return min(by, p.deadline) - p.shortest()
 }
 
 // limit is the time limit, in minutes, of a slot whose resources stay free until a given time.

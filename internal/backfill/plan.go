@@ -58,7 +58,7 @@ type Slot struct {
 // limit on jobs that is 0 does not apply.
 func Plan(in Input) []Slot {
 	conf := in.Site.Config.Scheduler
-	p := planner{calendar: newCalendar(in), horizon: never - 1, searches: map[searchKey]*search{}}
+	p := planner{calendar: newCalendar(in), horizon: never - 1, searches: map[searchKey]*search{}, floors: map[*placement.Partition][]floor{}}
 	if conf.BackfillWindow > 0 {
 		p.horizon = in.Now + int64(conf.BackfillWindow)
 	}
@@ -82,6 +82,7 @@ type planner struct {
 	// horizon is the latest start.
 	horizon  int64
 	searches map[searchKey]*search
+	floors   map[*placement.Partition][]floor
 }
 
 // plan books a job's slots and appends them.
@@ -148,6 +149,9 @@ func (p *planner) searchFor(spec *api.JobSpec, part *placement.Partition) *searc
 		licenses: spec.Licenses,
 		from:     max(p.now, spec.Begin),
 		until:    min(p.horizon, key.period.lastStart(never)),
+	}
+	for _, need := range s.needs {
+		s.from = max(s.from, p.floorOf(part, need, s.period.shortest()))
 	}
 	p.searches[key] = s
 	return s

@@ -28,15 +28,11 @@ func (s *search) find(until int64) (Slot, bool) {
 	until = min(until, s.until)
 	var skipped []int64
 	for tries, stride := 1, 1; s.from <= until; tries++ {
-		start := s.promising(span{s.from, until})
-		if start > until {
-			break
-		}
-		if shares, ok := s.fit(start); ok {
-			s.from, shares = s.bisect(skipped, start, shares)
+		if shares, ok := s.fit(s.from); ok {
+			s.from, shares = s.bisect(skipped, s.from, shares)
 			return s.slot(s.from, shares), true
 		}
-		later := s.releasesIn(start, until)
+		later := s.releasesIn(s.from, until)
 		if len(later) == 0 {
 			break
 		}
@@ -44,7 +40,7 @@ func (s *search) find(until int64) (Slot, bool) {
 			stride *= 2
 		}
 		next := min(stride, len(later)) - 1
-		skipped, s.from = later[:next], later[next]
+		skipped, s.from = later[:next], min(s.promising(span{later[next], until}), until+1)
 	}
 	s.from = max(s.from, until+1)
 	return Slot{}, false
@@ -103,7 +99,7 @@ func (s *search) promising(within span) int64 {
 		within.first = openings[0].first
 	}
 	for _, need := range s.needs {
-		if within.first = s.firstMet(need, within); within.first > within.last {
+		if within.first = s.firstMet(need, s.period, within); within.first > within.last {
 			return never
 		}
 	}
@@ -111,12 +107,12 @@ func (s *search) promising(within span) int64 {
 }
 
 // firstMet returns the first time at which enough nodes have an opening, or never.
-func (s *search) firstMet(need placement.Need, within span) int64 {
+func (c *calendar) firstMet(need placement.Need, p period, within span) int64 {
 	var openings []span
 	recount := need.Count
 	for _, pool := range need.Pools {
 		for _, node := range pool.Nodes {
-			openings = s.nodes[node].openings(openings, pool.Least, s.period, within)
+			openings = c.nodes[node].openings(openings, pool.Least, p, within)
 			if len(openings) < recount {
 				continue
 			}
