@@ -67,7 +67,7 @@ func sections() []cli.Section {
 				"- A job that a partition's account or QOS list bars is refused, whatever `EnforcePartLimits` says.\n" +
 				"- `--exclusive=user`, `mcs` and `topo` give whole nodes, with a warning.\n" +
 				"- `--overcommit` does not shrink the allocation, and warns of that.\n" +
-				"- `--test-only` uses up no job id.",
+				"- `--test-only` uses up no job id, and fails for a job that a partition's state or limits would keep waiting.",
 		},
 	}
 }

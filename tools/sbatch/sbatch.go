@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"strings"
 
 	"golang.org/x/term"
 
@@ -57,7 +58,7 @@ func run(ctx context.Context, env *cli.Env) error {
 	switch {
 	case result.Error != nil:
 		return o.failed(env, result.Error)
-	case o.Request.TestOnly:
+	case result.Estimate != nil:
 		printEstimate(env, result)
 		return nil
 	}
@@ -106,7 +107,7 @@ func (o *options) failed(env *cli.Env, err error) error {
 	message := err.Error()
 	if refusal, ok := errors.AsType[*api.Error](err); ok {
 		// Slurm's test leaves out what the nodes lack.
-		if refusal.Detail != "" && (!o.Request.TestOnly || refusal.Code != api.CodeNodeConfig) {
+		if refusal.Detail != "" && (!o.Request.TestOnly || !strings.HasSuffix(refusal.Detail, "can not be satisfied")) {
 			env.Errorf("%s", refusal.Detail)
 		}
 		message = refusal.Message
@@ -138,10 +139,6 @@ func isTerminal(env *cli.Env) bool {
 
 func printEstimate(env *cli.Env, result api.SubmitResult) {
 	plan := result.Estimate
-	if plan == nil {
-		env.Infof("Job %d is valid, but has no expected start", result.JobID)
-		return
-	}
 	env.Infof("Job %d to start at %s using %d processors on nodes %s in partition %s",
 		result.JobID, timespec.Stamp(plan.StartTime), plan.CPUs, plan.NodeList, plan.Partition)
 }
