@@ -72,17 +72,13 @@ type TRES struct {
 // JobTRES is what a job was given, or else the least that would do.
 func JobTRES(job *api.Job) TRES { return TRES{CPUs: job.CPUs, Nodes: job.Nodes, Mem: job.Mem} }
 
-// RequestedTRES is what a job asked for, which may be less than it was given.
+// RequestedTRES is what a job that has run asked for, which may be less than it was given.
 func RequestedTRES(job *api.Job) TRES {
-	asked := JobTRES(job)
-	if len(job.Shares) == 0 {
-		return asked
-	}
 	r := &job.Spec.Resources
-	asked.Nodes = max(1, r.MinNodes)
-	asked.CPUs = max(r.Tasks*max(1, r.CPUsPerTask), asked.Nodes*int(MinCPUsPerNode(job)))
-	asked.Mem = cmp.Or(r.MemPerNode*int64(asked.Nodes), r.MemPerCPU*int64(asked.CPUs), job.Mem)
-	return asked
+	nodes := cmp.Or(r.MinNodes, job.Nodes, 1)
+	cpus := cmp.Or(r.Tasks, nodes*max(r.TasksPerNode, 1)) * max(r.CPUsPerTask, 1)
+	mem := cmp.Or(r.MemPerNode*int64(nodes), r.MemPerCPU*int64(cpus), job.Mem/int64(max(job.Nodes, 1))*int64(nodes))
+	return TRES{CPUs: cpus, Nodes: nodes, Mem: mem}
 }
 
 // Format writes "cpu=2,mem=1G,node=1,billing=2".

@@ -48,11 +48,12 @@ type Run struct {
 	Started bool
 	Warned  bool
 	// Signals are the latest that were sent.
-	Signals []nodeapi.Signal
-	Stop    nodeapi.StopCause
-	StopBy  events.Actor
-	End     *nodeapi.RunEnd
-	EndTime int64
+	Signals  []nodeapi.Signal
+	Stop     nodeapi.StopCause
+	StopBy   events.Actor
+	StopTime int64
+	End      *nodeapi.RunEnd
+	EndTime  int64
 }
 
 // RunID names the job's current attempt.

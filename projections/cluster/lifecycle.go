@@ -166,6 +166,7 @@ func (s *State) stopOrdered(e *events.JobStopOrdered) {
 	job.Run.Stop, job.Run.StopBy = e.Cause, e.By
 	s.ordersChanged(job)
 	if job.State != api.Completing {
+		job.Run.StopTime = s.Now()
 		s.enter(job, api.Completing)
 	}
 }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/sluice-hpc/sluice/internal/hostlist"
@@ -42,7 +43,7 @@ func describeRun(view *api.Job, job *Job) {
 		view.Mem += share.Mem
 	}
 	if job.Active() {
-		view.EndTime = job.Limit()
+		view.EndTime = cmp.Or(run.StopTime, job.Limit())
 	}
 	if run.End != nil {
 		view.Exit, view.SystemComment = run.End.Exit, run.End.Failure

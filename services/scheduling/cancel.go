@@ -33,7 +33,7 @@ func cancel(t target, body *api.CancelRequest) ([]events.Event, *api.Error) {
 		return nil, api.ErrJobFinished
 	case t.Step != "" && (t.Step != api.BatchStep || job.State == api.Pending):
 		return nil, api.ErrInvalidJobID
-	case whole && job.State == api.Pending:
+	case signal == int(syscall.SIGKILL) && job.State == api.Pending:
 		return facts(&events.JobFinished{Job: t.id, State: api.Cancelled, By: t.by})
 	case whole && job.Run.Stop != "" && !requeuesAfter(job.Run.Stop):
 		return nil, api.ErrJobFinished

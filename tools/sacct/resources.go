@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sluice-hpc/sluice/internal/describe"
 	"github.com/sluice-hpc/sluice/internal/memsize"
 	"github.com/sluice-hpc/sluice/internal/timespec"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -32,11 +33,8 @@ func (r *row) requested() size {
 	if r.step != nil || !r.ran() {
 		return r.held()
 	}
-	res := &r.Spec.Resources
-	nodes := cmp.Or(res.MinNodes, r.Nodes, 1)
-	cpus := cmp.Or(res.Tasks, nodes*max(res.TasksPerNode, 1)) * max(res.CPUsPerTask, 1)
-	mem := cmp.Or(res.MemPerNode*int64(nodes), res.MemPerCPU*int64(cpus), r.Mem/int64(max(r.Nodes, 1))*int64(nodes))
-	return size{nodes, cpus, mem}
+	asked := describe.RequestedTRES(r.Job)
+	return size{asked.Nodes, asked.CPUs, asked.Mem}
 }
 
 func (r *row) allocNodes() int {

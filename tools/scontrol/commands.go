@@ -38,7 +38,7 @@ func commands() []command {
 		{keyword{"release", 3}, "JOBS", 1, many, "let held jobs start", control(api.Release)},
 		{keyword{"requeue", 3}, "[incomplete] JOBS", 1, many, "put running or finished jobs back in the queue; incomplete: running ones only", requeue(api.Requeue)},
 		{keyword{"requeuehold", 8}, "[incomplete] JOBS", 1, many, "requeue jobs and hold them", requeue(api.RequeueHold)},
-		{keyword{"top", 3}, "JOBS", 1, many, "move jobs ahead of their owner's other pending jobs", control(api.Top)},
+		{keyword{"top", 3}, "JOBS", 1, many, "move jobs ahead of their owner's other pending jobs", (*session).top},
 		{keyword{"write", 5}, "batch_script JOB [FILE]", 1, 3, "save a job's script as slurm-JOB.sh or FILE; - is standard output", (*session).write},
 		{keyword{"wait_job", 2}, "JOB", 1, 1, "succeed if the job's nodes are ready for it", (*session).waitJob},
 		{keyword{"completing", 2}, "", 0, 0, "list the jobs whose processes are being stopped", (*session).completing},

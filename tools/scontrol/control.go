@@ -13,13 +13,13 @@ import (
 	"github.com/sluice-hpc/sluice/tools/client"
 )
 
-// control serves hold, uhold, release and top.
+// control serves hold, uhold and release.
 func control(what api.Action) action {
 	return func(s *session, ctx context.Context, args []string) error {
 		var lists, names []string
 		for _, arg := range args {
 			key, name, _ := strings.Cut(arg, "=")
-			if what != api.Top && key != arg && (strings.EqualFold(key, "JobName") || strings.EqualFold(key, "Name")) {
+			if key != arg && (strings.EqualFold(key, "JobName") || strings.EqualFold(key, "Name")) {
 				names = append(names, name)
 			} else {
 				lists = append(lists, arg)
@@ -31,6 +31,19 @@ func control(what api.Action) action {
 		}
 		return nil
 	}
+}
+
+// top lifts the jobs one at a time, from the last, so that they end up in the order given.
+func (s *session) top(ctx context.Context, args []string) error {
+	var filters []api.JobFilter
+	for _, filter := range s.byID(args, api.JobFilter{}) {
+		for _, id := range filter.IDs {
+			filters = append(filters, api.JobFilter{IDs: []api.Value{id}})
+		}
+	}
+	slices.Reverse(filters)
+	s.control(ctx, api.Top, filters)
+	return nil
 }
 
 func requeue(what api.Action) action {

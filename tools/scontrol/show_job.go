@@ -133,8 +133,13 @@ func (r *record) addResources(job *api.Job, details bool) {
 		nodes += "-" + strconv.Itoa(asked.MaxNodes)
 	}
 	r.add("NumNodes=%s NumCPUs=%d NumTasks=%d CPUs/Task=%d ReqB:S:C:T=0:0:*:*", nodes, job.CPUs, describe.Tasks(job), max(asked.CPUsPerTask, 1))
-	r.add("ReqTRES=%s", describe.RequestedTRES(job).Format(memsize.Style{}))
-	r.add("AllocTRES=%s", choose(len(job.Shares) > 0, describe.JobTRES(job).Format(memsize.Style{}), describe.Null))
+	if total := describe.JobTRES(job).Format(memsize.Style{}); len(job.Shares) == 0 {
+		r.add("ReqTRES=%s", total)
+		r.add("AllocTRES=%s", describe.Null)
+	} else {
+		r.add("ReqTRES=%s", describe.RequestedTRES(job).Format(memsize.Style{}))
+		r.add("AllocTRES=%s", total)
+	}
 	r.add("Socks/Node=* NtasksPerN:B:S:C=%d:0:*:* CoreSpec=*", asked.TasksPerNode)
 	if details && len(job.Shares) > 0 {
 		r.add("JOB_GRES=(null)")

@@ -88,7 +88,7 @@ func jobChanges(settings settings, now time.Time) (map[string]api.Value, error) 
 }
 
 func nodeKeys() []string {
-	return []string{"State", "Reason", "Weight", "AvailableFeatures", "ActiveFeatures", "Features", "Comment", "Extra"}
+	return []string{"State", "Reason", "Weight", "AvailableFeatures", "ActiveFeatures", "Features", "Comment", "Extra", "NodeAddr", "NodeHostname"}
 }
 
 func (s *session) updateNodes(ctx context.Context, settings settings) error {
@@ -114,7 +114,7 @@ func nodeChanges(settings settings) (map[string]api.Value, error) {
 	}
 	if typed, given := set["State"]; given {
 		outOfService := []string{"DOWN", "DRAIN", "FAIL"}
-		state, _ := complete(append([]string{"IDLE", "RESUME", "UNDRAIN", "FUTURE"}, outOfService...), string(typed))
+		state, _ := complete(append([]string{"IDLE", "RESUME", "UNDRAIN"}, outOfService...), string(typed))
 		if slices.Contains(outOfService, state) && strings.TrimSpace(string(set["Reason"])) == "" {
 			return nil, cli.Failf("You must specify a reason when DOWNING or DRAINING a node. Request denied")
 		}
