@@ -12,6 +12,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/bus"
 	"github.com/sluice-hpc/sluice/internal/identity"
 	"github.com/sluice-hpc/sluice/projections/cluster/live"
+	"github.com/sluice-hpc/sluice/services/accounting"
 	"github.com/sluice-hpc/sluice/services/gateway"
 	"github.com/sluice-hpc/sluice/services/node"
 	"github.com/sluice-hpc/sluice/services/scheduling"
@@ -27,15 +28,11 @@ type shared struct {
 
 func (c *Cluster) openShared() (s shared, err error) {
 	// The log has a connection of its own, so that a large script cannot delay it.
-	logConn, err := c.connect(bus.ConnectLog, "log")
+	log, err := c.openLog("log")
 	if err != nil {
 		return s, err
 	}
 	storeConn, err := c.connect(bus.ConnectLog, "stores")
-	if err != nil {
-		return s, err
-	}
-	log, err := eventlog.Open(c.ctx, logConn)
 	if err != nil {
 		return s, err
 	}
@@ -48,6 +45,14 @@ func (c *Cluster) openShared() (s shared, err error) {
 	return s, err
 }
 
+func (c *Cluster) openLog(name string) (*eventlog.Log, error) {
+	conn, err := c.connect(bus.ConnectLog, name)
+	if err != nil {
+		return nil, err
+	}
+	return eventlog.Open(c.ctx, conn)
+}
+
 func (c *Cluster) connect(dial func(string, *identity.Keys, string) (*nats.Conn, error), name string) (*nats.Conn, error) {
 	conn, err := dial(c.url, c.keys, name)
 	if err == nil {
@@ -58,6 +63,11 @@ func (c *Cluster) connect(dial func(string, *identity.Keys, string) (*nats.Conn,
 
 func (c *Cluster) startServices(source *configSource, history history) (*live.Fold, error) {
 	s, err := c.openShared()
+	if err != nil {
+		return nil, err
+	}
+	// Accounting reads at its own pace, and catching up must not delay appends.
+	ownLog, err := c.openLog("accounting log")
 	if err != nil {
 		return nil, err
 	}
@@ -75,6 +85,11 @@ func (c *Cluster) startServices(source *configSource, history history) (*live.Fo
 		},
 		"node": func(ctx context.Context, conn *nats.Conn, logger *slog.Logger, ready func()) error {
 			return node.Run(ctx, node.Options{Conn: conn, Fold: s.fold, Payloads: s.payloads, Board: s.board, Logger: logger, Ready: ready})
+		},
+		"accounting": func(ctx context.Context, conn *nats.Conn, logger *slog.Logger, ready func()) error {
+			return accounting.Run(ctx, accounting.Options{
+				Conn: conn, Log: ownLog, Payloads: s.payloads, DSN: history.dsn, Unavailable: history.unavailable, Logger: logger, Ready: ready,
+			})
 		},
 		"gateway": func(ctx context.Context, conn *nats.Conn, logger *slog.Logger, ready func()) error {
 			return gateway.Run(ctx, gateway.Options{Conn: conn, Fold: s.fold, Payloads: s.payloads, Board: s.board, Logger: logger, Ready: ready})

@@ -67,9 +67,10 @@ func (s *site) append(facts ...events.Event) {
 // serve runs the service until stop is called or the test ends.
 func (s *site) serve(dsn string) (stop func()) {
 	ctx, cancel := context.WithCancel(s.t.Context())
+	ready := make(chan struct{})
 	options := accounting.Options{
 		Conn: s.bus.Service(s.t), Log: s.log, Payloads: s.store, DSN: dsn, Unavailable: "install npm",
-		Logger: slog.New(slog.NewTextHandler(s.t.Output(), nil)),
+		Logger: slog.New(slog.NewTextHandler(s.t.Output(), nil)), Ready: func() { close(ready) },
 	}
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -79,7 +80,7 @@ func (s *site) serve(dsn string) (stop func()) {
 	})
 	stop = func() { cancel(); running.Wait(); _ = options.Conn.Flush() }
 	s.t.Cleanup(stop)
-	s.await("the service", func() bool { _, err := s.history(api.HistoryRequest{}); return !errors.Is(err, nats.ErrNoResponders) })
+	<-ready
 	return stop
 }
 

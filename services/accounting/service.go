@@ -39,6 +39,8 @@ type Options struct {
 	DSN         string
 	Unavailable string
 	Logger      *slog.Logger
+	// Ready is called once requests are taken, which does not wait for ClickHouse.
+	Ready func()
 }
 
 type service struct {
@@ -70,6 +72,7 @@ func Run(ctx context.Context, options Options) error {
 		}
 		defer sub.Unsubscribe() //nolint:errcheck // it fails only on a closed connection
 	}
+	s.Ready()
 	if s.DSN == "" {
 		s.setLink(&link{refusal: &api.Error{Code: api.CodeNoAccounting, Message: "Slurm accounting storage is disabled",
 			Detail: cmp.Or(s.Unavailable, "start the cluster with ClickHouse; the log keeps every job until then")}})

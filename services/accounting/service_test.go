@@ -114,6 +114,7 @@ func TestHistoryCatchesUpAfterAnOutage(t *testing.T) {
 	engine := chdbtest.Start(t, options)
 	options.TCPPort, options.HTTPPort = engine.Ports()
 	s.serve(engine.DSN())
+	s.expect(1, "")
 	s.check(engine.Close())
 	s.workload()
 	for range 2 {
@@ -237,6 +238,7 @@ func TestAnalystRunsTheManualsQueriesAndReadsNoScript(t *testing.T) {
 	s, engine := newSite(t, api.StoreFlags{Script: true}), startEngine(t)
 	s.serve(engine.DSN())
 	s.workload()
+	s.expect(1, "1 REQUEUED/RUNNING, 1 COMPLETED/COMPLETED")
 	analyst := s.connect(engine.AnalystDSN())
 	// No query has asked for the steps, so they come by themselves.
 	s.await("the steps", func() bool {
