@@ -18,7 +18,7 @@ tasks:
       - go test {{.CLI_ARGS | default "./..."}}
 
   lint:
-    desc: Run go vet, golangci-lint and shellcheck
+    desc: Run go vet, golangci-lint, shellcheck, and the Node.js example's checks
     cmds:
       - .ci/run lint
 

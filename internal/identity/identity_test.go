@@ -158,7 +158,7 @@ func TestOnlyAStaleSocketIsReplaced(t *testing.T) {
 		t.Fatal(err)
 	}
 	for taken, want := range map[string]string{path: "another process", file.Name(): "not a socket"} {
-		if err := ServeTokens(t.Context(), taken, keys); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := ListenTokens(taken, keys); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -38,15 +38,6 @@ type TokenServer struct {
 	exchanges map[uint32]int // open connections, by uid
 }
 
-// ServeTokens is ListenTokens and then Serve.
-func ServeTokens(ctx context.Context, path string, keys *Keys) error {
-	server, err := ListenTokens(path, keys)
-	if err != nil {
-		return err
-	}
-	return server.Serve(ctx)
-}
-
 // ListenTokens makes the socket, replacing one that a dead process left behind.
 func ListenTokens(path string, keys *Keys) (*TokenServer, error) {
 	s := &TokenServer{path: path, keys: keys, exchanges: map[uint32]int{}}
