@@ -43,6 +43,15 @@ func (fields Fields[R]) ParseOrder(keys string) (Order[R], error) {
 	return order, nil
 }
 
+// Letters lists the letters of the keys.
+func (o Order[R]) Letters() []byte {
+	letters := make([]byte, len(o))
+	for i, key := range o {
+		letters[i] = key.Letter
+	}
+	return letters
+}
+
 // Sorted returns the records in order. Ties stay as they came.
 func (o Order[R]) Sorted(records []R) []R {
 	var comparisons []func(i, j int) int

@@ -23,6 +23,8 @@ type JobsRequest struct {
 	SkipHidden bool `json:"skip_hidden,omitempty"`
 	// AnyCase matches names, accounts and QOS in any letter case, as squeue does.
 	AnyCase bool `json:"any_case,omitempty"`
+	// Brief keeps only the name, partitions and time limit of each spec, which makes long lists quicker.
+	Brief bool `json:"brief,omitempty"`
 	// After continues a long answer: pass the last reply's Next.
 	After uint64 `json:"after,omitempty"`
 }

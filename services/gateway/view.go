@@ -15,6 +15,9 @@ import (
 // pageBytes bounds a page of jobs, and with it how long a query keeps the fold waiting.
 const pageBytes = 2 << 20
 
+// Past fewJobs, a page gets all its room at once: growing it by steps kept the collector busy.
+const fewJobs = 64
+
 // view answers one user's queries about one moment. It does no I/O.
 type view struct {
 	state *cluster.State
@@ -55,6 +58,12 @@ func (v view) jobs(query *api.JobsRequest, groups []string) (*api.JobsReply, err
 		job := v.state.ViewMatch(match)
 		if job.State == api.Pending {
 			explain(&job, explainer.Reason(match.Job), starts[job.JobID], v.now)
+		}
+		if query.Brief {
+			job.Spec = api.JobSpec{Name: job.Spec.Name, Partitions: job.Spec.Partitions, TimeLimit: job.Spec.TimeLimit}
+		}
+		if len(reply.Jobs) == fewJobs {
+			reply.Jobs = slices.Grow(reply.Jobs, pageBytes/(size/fewJobs))
 		}
 		reply.Jobs, size = append(reply.Jobs, job), size+job.Msgsize()
 	}

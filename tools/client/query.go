@@ -36,18 +36,10 @@ func (c *Client) Script(ctx context.Context, id api.Value) (string, error) {
 // Jobs returns every live job that matches, however many pages that takes. Each page shows a
 // moment of its own, and Time is the last one's.
 func (c *Client) Jobs(ctx context.Context, request api.JobsRequest) (*api.JobsReply, error) {
-	advance := func(next []byte) bool {
-		request.After, _, _ = msgp.ReadUint64Bytes(next)
-		return request.After != 0
-	}
 	var all api.JobsReply
 	var pages [][]api.Job
 	unknown := map[api.Value]bool{}
-	for body, err := range c.pages(ctx, api.OpJobs, &request, advance) {
-		var page api.JobsReply
-		if err == nil {
-			err = rpc.DecodeReply(body, &page)
-		}
+	for page, err := range c.JobPages(ctx, request) {
 		if err != nil {
 			return nil, err
 		}
@@ -64,6 +56,19 @@ func (c *Client) Jobs(ctx context.Context, request api.JobsRequest) (*api.JobsRe
 	return &all, nil
 }
 
+// JobPages yields what Jobs returns a page at a time, which spares a copy of a long list. An error
+// is the last thing yielded.
+func (c *Client) JobPages(ctx context.Context, request api.JobsRequest) iter.Seq2[*api.JobsReply, error] {
+	return func(yield func(*api.JobsReply, error) bool) {
+		request := request
+		advance := func(next []byte) bool {
+			request.After, _, _ = msgp.ReadUint64Bytes(next)
+			return request.After != 0
+		}
+		decoded[api.JobsReply](c.pages(ctx, api.OpJobs, &request, advance), yield)
+	}
+}
+
 // History yields accounting's records, a page at a time. An error is the last thing yielded.
 func (c *Client) History(ctx context.Context, request api.HistoryRequest) iter.Seq2[*api.HistoryReply, error] {
 	return func(yield func(*api.HistoryReply, error) bool) {
@@ -72,18 +77,26 @@ func (c *Client) History(ctx context.Context, request api.HistoryRequest) iter.S
 			request.After, _, _ = msgp.ReadStringBytes(next)
 			return request.After != ""
 		}
-		for body, err := range c.pages(ctx, api.OpHistory, &request, advance) {
-			page := new(api.HistoryReply)
-			if err == nil {
-				err = rpc.DecodeReply(body, page)
-			}
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			if !yield(page, nil) {
-				return
-			}
+		decoded[api.HistoryReply](c.pages(ctx, api.OpHistory, &request, advance), yield)
+	}
+}
+
+// decoded yields each body as a reply, up to the first error.
+func decoded[T any, P interface {
+	*T
+	Message
+}](bodies iter.Seq2[[]byte, error], yield func(P, error) bool) {
+	for body, err := range bodies {
+		page := P(new(T))
+		if err == nil {
+			err = rpc.DecodeReply(body, page)
+		}
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		if !yield(page, nil) {
+			return
 		}
 	}
 }

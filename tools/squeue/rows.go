@@ -15,16 +15,17 @@ type row = *api.Job
 
 // arrange turns the server's answer into the lines to print, in order. Slurm leaves ties in no
 // set order; here they keep the server's, which is by id.
-func (o *options) arrange(jobs []api.Job, user string, order columns.Order[row]) iter.Seq[row] {
-	rows := make([]row, 0, len(jobs))
-	for i := range jobs {
-		job := &jobs[i]
-		switch {
-		case !o.wants(job, user):
-		case o.byPartition && job.State == api.Pending && len(job.Spec.Partitions) > 1:
-			rows = append(rows, o.splitByPartition(job)...)
-		default:
-			rows = append(rows, job)
+func (o *options) arrange(pages []*api.JobsReply, user string, order columns.Order[row]) iter.Seq[row] {
+	rows := make([]row, 0, len(pages)*len(pages[0].Jobs))
+	for _, page := range pages {
+		for i := range page.Jobs {
+			switch job := &page.Jobs[i]; {
+			case !o.wants(job, user):
+			case o.byPartition && job.State == api.Pending && len(job.Spec.Partitions) > 1:
+				rows = append(rows, o.splitByPartition(job)...)
+			default:
+				rows = append(rows, job)
+			}
 		}
 	}
 	rows = order.Sorted(rows)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -65,10 +66,16 @@ func newLister(env *cli.Env) (*lister, error) {
 	return l, err
 }
 
+// oneShotGCPercent spares a single listing from collecting: nearly all that it allocates stays live.
+const oneShotGCPercent = 800
+
 func run(ctx context.Context, env *cli.Env) error {
 	l, err := newLister(env)
 	if err != nil {
 		return err
+	}
+	if l.Interval == 0 {
+		debug.SetGCPercent(oneShotGCPercent)
 	}
 	conn, err := env.Connect(ctx)
 	if err != nil {
@@ -82,17 +89,17 @@ func run(ctx context.Context, env *cli.Env) error {
 		l.filter.Users = []string{conn.User()}
 	}
 	return l.Repeat(ctx, env, func() error {
-		reply, err := l.load(ctx, conn)
+		pages, err := l.load(ctx, conn)
 		if err != nil {
 			return l.loadError(err)
 		}
-		return l.print(env, reply, conn.User())
+		return l.print(env, pages, conn.User())
 	})
 }
 
-func (l *lister) print(env *cli.Env, reply *api.JobsReply, user string) error {
-	l.view.now = reply.Time
-	page := listing.Page[row]{Cluster: l.view.cluster, Layout: l.layout, Records: l.arrange(reply.Jobs, user, l.order)}
+func (l *lister) print(env *cli.Env, pages []*api.JobsReply, user string) error {
+	l.view.now = pages[len(pages)-1].Time
+	page := listing.Page[row]{Cluster: l.view.cluster, Layout: l.layout, Records: l.arrange(pages, user, l.order)}
 	return page.Print(env, &l.Options)
 }
 
@@ -153,19 +160,39 @@ func resolveNodes(list string, nodes []api.Node) (string, error) {
 	return hostlist.FoldSorted(names), nil
 }
 
-func (l *lister) load(ctx context.Context, conn *client.Client) (*api.JobsReply, error) {
+func (l *lister) load(ctx context.Context, conn *client.Client) ([]*api.JobsReply, error) {
 	named := len(l.filter.IDs) > 0 || len(l.filter.Partitions) > 0
-	reply, err := conn.Jobs(ctx, api.JobsRequest{Filter: l.filter, SkipHidden: !l.All && !named, AnyCase: true})
-	if err != nil || len(reply.Unknown) == 0 || len(l.refs) != 1 || l.steps {
-		return reply, err
+	request := api.JobsRequest{Filter: l.filter, SkipHidden: !l.All && !named, AnyCase: true, Brief: l.brief()}
+	var pages []*api.JobsReply
+	for page, err := range conn.JobPages(ctx, request) {
+		if err != nil {
+			return nil, err
+		}
+		pages = append(pages, page)
+	}
+	if len(pages[0].Unknown) == 0 || len(l.refs) != 1 || l.steps {
+		return pages, nil
 	}
 	// A lone unknown job is an error, but an unknown task of a known array is not.
 	if ref := l.refs[0]; ref.Tasks != nil {
 		id := api.Value(strconv.FormatUint(ref.ID, 10))
 		array, err := conn.Jobs(ctx, api.JobsRequest{Filter: api.JobFilter{IDs: []api.Value{id}, States: []api.JobState{api.Pending}}})
 		if err != nil || !slices.Contains(array.Unknown, id) {
-			return reply, err
+			return pages, err
 		}
 	}
 	return nil, api.ErrInvalidJobID
+}
+
+// briefLetters are the fields that a reply to api.JobsRequest.Brief is enough for.
+const briefLetters = "iAFKjuUgGPtTrREQpVSeMlLNBYDC"
+
+func (l *lister) brief() bool {
+	needsMore := func(letter byte) bool { return strings.IndexByte(briefLetters, letter) < 0 }
+	for _, column := range l.layout.Columns {
+		if column.Field != nil && needsMore(column.Letter) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(l.order.Letters(), needsMore)
 }

@@ -39,7 +39,7 @@ func queue() []api.Job {
 func listJobs(session *clitest.Session, jobs []api.Job) string {
 	l, err := newLister(session.Env)
 	if err == nil {
-		err = l.print(session.Env, &api.JobsReply{Time: now, Jobs: jobs}, "ann")
+		err = l.print(session.Env, []*api.JobsReply{{Time: now, Jobs: jobs}}, "ann")
 	}
 	if err != nil {
 		return session.Output() + err.Error()
