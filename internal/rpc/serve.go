@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/nats-io/nats.go"
@@ -120,10 +121,16 @@ func (c *Call) Reply(reply Message) {
 // Refuse answers with err. One that is not an *api.Error is reported as internal.
 func (c *Call) Refuse(err error) { c.Reply(&api.Refusal{Error: asRefusal(err)}) }
 
+// replyBuffers are reused, since Publish copies and a page of jobs takes megabytes.
+var replyBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
 func (c *Call) send(reply Message) (err error) {
 	var body []byte
 	if isMessagePack(c.body) {
-		body, err = reply.MarshalMsg(nil)
+		buffer := replyBuffers.Get().(*[]byte)
+		defer replyBuffers.Put(buffer)
+		*buffer, err = reply.MarshalMsg((*buffer)[:0])
+		body = *buffer
 	} else {
 		body, err = encodeJSON(reply)
 	}
