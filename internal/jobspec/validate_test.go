@@ -155,6 +155,7 @@ func TestResources(t *testing.T) {
 		{`"ntasks": -1`, "error: must not be negative"},
 		{`"ntasks": 9223372036854775807, "cpus_per_task": 2`, "error: More processors"},
 		{`"cpus_per_task": 9`, "error: CPU count per node can not be satisfied"},
+		{`"cpus_per_task": 9, "partition": "down"`, "error: CPU count per node can not be satisfied"},
 		{`"cpus_per_task": 9, "hold": true`, `"cpus_per_task":9`},
 		{`"ntasks": 5, "nodes": 2, "ntasks_per_node": 2`, "error: Requested node configuration is not available"},
 		{`"mem": 0`, `"resources":{}`},

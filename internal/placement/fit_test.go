@@ -123,7 +123,7 @@ func TestRefusalsAndReasons(t *testing.T) {
 		{"capped", res{Exclusive: true}, refused},
 		{"batch", res{MinNodes: 4}, "PartitionNodeLimit"},
 		{"batch", res{Tasks: 25}, "PartitionConfig"},
-		{"batch", res{Tasks: math.MaxInt, CPUsPerTask: math.MaxInt}, "PartitionConfig"},
+		{"batch", res{Tasks: math.MaxInt, CPUsPerTask: math.MaxInt}, "PartitionConfig" + refused + " (CPU count per node can not be satisfied)"},
 		{"capped", res{MinNodes: 3}, "PartitionNodeLimit"},
 		{"capped", res{MemPerNode: 5000}, "MaxMemPerLimit"},
 		{"wide", res{MinNodes: 1, MaxNodes: 1}, "PartitionNodeLimit"},

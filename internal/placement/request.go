@@ -78,21 +78,24 @@ func (r *Request) requires(node int) bool {
 var errNodeConfig = &api.Error{Code: api.CodeNodeConfig, Message: "Requested node configuration is not available"}
 
 // Check says why the request would not fit even if the partition were empty. A request that is over
-// one of the partition's limits passes, as in Slurm: it waits, for the reason that Blocks gives.
+// one of the partition's limits passes if some node is large enough, as in Slurm: it waits, for the
+// reason that Blocks gives.
 func (r *Request) Check() *api.Error {
-	if r.overLimit {
-		return nil
-	}
 	s := search{Request: r, runs: r.part.groups, free: r.part.site.Capacity, anyWillDo: true}
-	if _, ok := s.choose(nil); ok {
-		return nil
+	if !r.overLimit {
+		if _, ok := s.choose(nil); ok {
+			return nil
+		}
 	}
 	shapes := r.part.groups
 	for _, need := range r.nodeNeeds() {
 		shapes = slices.DeleteFunc(slices.Clone(shapes), func(g run) bool { return !need.metBy(g.shape) })
-		if len(shapes) == 0 {
+		if len(shapes) == 0 && len(r.part.groups) > 0 {
 			return errNodeConfig.WithDetail("%s can not be satisfied", need.name)
 		}
+	}
+	if r.overLimit {
+		return nil
 	}
 	return errNodeConfig
 }

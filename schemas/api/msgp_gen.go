@@ -2303,9 +2303,12 @@ func (z Error) Msgsize() (s int) {
 // MarshalMsg implements msgp.Marshaler
 func (z *Estimate) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
-	// map header, size 4
+	// map header, size 5
+	// string "job_id"
+	o = append(o, 0x85, 0xa6, 0x6a, 0x6f, 0x62, 0x5f, 0x69, 0x64)
+	o = msgp.AppendUint64(o, z.JobID)
 	// string "start_time"
-	o = append(o, 0x84, 0xaa, 0x73, 0x74, 0x61, 0x72, 0x74, 0x5f, 0x74, 0x69, 0x6d, 0x65)
+	o = append(o, 0xaa, 0x73, 0x74, 0x61, 0x72, 0x74, 0x5f, 0x74, 0x69, 0x6d, 0x65)
 	o = msgp.AppendInt64(o, z.StartTime)
 	// string "cpus"
 	o = append(o, 0xa4, 0x63, 0x70, 0x75, 0x73)
@@ -2337,6 +2340,12 @@ func (z *Estimate) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			return
 		}
 		switch msgp.UnsafeString(field) {
+		case "job_id":
+			z.JobID, bts, err = msgp.ReadUint64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "JobID")
+				return
+			}
 		case "start_time":
 			z.StartTime, bts, err = msgp.ReadInt64Bytes(bts)
 			if err != nil {
@@ -2375,7 +2384,7 @@ func (z *Estimate) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Estimate) Msgsize() (s int) {
-	s = 1 + 11 + msgp.Int64Size + 5 + msgp.IntSize + 10 + msgp.StringPrefixSize + len(z.NodeList) + 10 + msgp.StringPrefixSize + len(z.Partition)
+	s = 1 + 7 + msgp.Uint64Size + 11 + msgp.Int64Size + 5 + msgp.IntSize + 10 + msgp.StringPrefixSize + len(z.NodeList) + 10 + msgp.StringPrefixSize + len(z.Partition)
 	return
 }
 

@@ -24,6 +24,8 @@ type SubmitResult struct {
 
 // Estimate says when and where a job would start.
 type Estimate struct {
+	// JobID is the id that the job would have had. The next job that is accepted gets it.
+	JobID     uint64 `json:"job_id"`
 	StartTime int64  `json:"start_time"`
 	CPUs      int    `json:"cpus"`
 	NodeList  string `json:"node_list"`

@@ -35,7 +35,7 @@ func (d *draft) estimate(job *candidate) (*api.Estimate, *api.Error) {
 		return nil, api.Errorf(api.CodeNodeConfig, "Requested node configuration is not available").
 			WithDetail("no start can be foreseen: %s", blocked)
 	}
-	estimate := &api.Estimate{StartTime: slots[0].Start, NodeList: cluster.NodeList(slots[0].Shares), Partition: slots[0].Partition}
+	estimate := &api.Estimate{JobID: d.nextID, StartTime: slots[0].Start, NodeList: cluster.NodeList(slots[0].Shares), Partition: slots[0].Partition}
 	for _, share := range slots[0].Shares {
 		estimate.CPUs += share.CPUs
 	}

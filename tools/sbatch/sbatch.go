@@ -59,7 +59,7 @@ func run(ctx context.Context, env *cli.Env) error {
 	case result.Error != nil:
 		return o.failed(env, result.Error)
 	case result.Estimate != nil:
-		printEstimate(env, result)
+		printEstimate(env, result.Estimate)
 		return nil
 	}
 	o.printID(env, result.JobID, name)
@@ -137,10 +137,9 @@ func isTerminal(env *cli.Env) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-func printEstimate(env *cli.Env, result api.SubmitResult) {
-	plan := result.Estimate
+func printEstimate(env *cli.Env, plan *api.Estimate) {
 	env.Infof("Job %d to start at %s using %d processors on nodes %s in partition %s",
-		result.JobID, timespec.Stamp(plan.StartTime), plan.CPUs, plan.NodeList, plan.Partition)
+		plan.JobID, timespec.Stamp(plan.StartTime), plan.CPUs, plan.NodeList, plan.Partition)
 }
 
 func (o *options) printID(env *cli.Env, id uint64, cluster string) {
