@@ -89,9 +89,9 @@ func (r *jobRequest) decide(d *draft) bool {
 func (r *jobRequest) apply(d *draft, match cluster.Match) {
 	job := match.Job
 	if !r.Who.Admin && job.Owner.User != r.Who.User {
-		if len(r.selector.IDs) > 0 {
+		if len(r.selector.IDs) > 0 && !match.Alone {
 			r.fail(api.Value(strconv.FormatUint(job.Family(), 10)), api.ErrAccessDenied)
-		} else if !job.State.Finished() && slices.Contains(r.selector.Users, job.Owner.User) {
+		} else if match.Alone || !job.State.Finished() && slices.Contains(r.selector.Users, job.Owner.User) {
 			r.fail(nameOf(d.state, match), api.ErrAccessDenied)
 		}
 		return

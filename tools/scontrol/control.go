@@ -117,7 +117,8 @@ func (s *session) change(ctx context.Context, filters []api.JobFilter, send func
 		changed += reply.Changed
 		for _, failure := range reply.Failures {
 			if id := string(failure.JobID); strings.Contains(id, "_") {
-				s.refuse(strings.NewReplacer("[", "", "]", "").Replace(id)+": ", failure.Error, "")
+				tasks, _, _ := strings.Cut(id, "%")
+				s.refuse(strings.NewReplacer("[", "", "]", "").Replace(tasks)+": ", failure.Error, "")
 			} else {
 				s.refuse("", failure.Error, " for job "+id)
 			}

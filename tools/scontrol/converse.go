@@ -40,8 +40,7 @@ func (s *session) converse(ctx context.Context) error {
 			words = last
 		}
 		if err != nil {
-			s.failed = true
-			s.env.Errorf("%v", err)
+			s.fail(err)
 		} else if len(words) > 0 {
 			last = words
 			s.execute(ctx, words)

@@ -78,10 +78,12 @@ func run(ctx context.Context, env *cli.Env) error {
 
 // execute runs one command and prints its error, since more commands may follow.
 func (s *session) execute(ctx context.Context, words []string) {
-	err := s.dispatch(ctx, words[0], words[1:])
-	if err == nil {
-		return
+	if err := s.dispatch(ctx, words[0], words[1:]); err != nil {
+		s.fail(err)
 	}
+}
+
+func (s *session) fail(err error) {
 	s.failed = true
 	var failure *cli.Failure
 	if errors.As(err, &failure) {
@@ -97,6 +99,9 @@ func (s *session) ask(ctx context.Context, label string, exchange func(*client.C
 	err := s.connect(ctx)
 	if err == nil {
 		err = exchange(s.conn)
+	} else if !errors.Is(err, client.ErrUnreachable) {
+		s.fail(err)
+		return false
 	}
 	if err != nil {
 		s.refuse(label+": ", err, "")
@@ -139,7 +144,8 @@ func (s *session) refuse(before string, err error, after string) {
 // others, scripts expect Slurm's one line.
 func needsDetail(code api.Code) bool {
 	switch code {
-	case api.CodeBadRequest, api.CodeTooLarge, api.CodeUnsupported, api.CodeInvalidOption, api.CodeInvalidConfig, api.CodeInternal:
+	case api.CodeBadRequest, api.CodeTooLarge, api.CodeUnsupported, api.CodeInvalidOption, api.CodeInvalidConfig,
+		api.CodeInvalidNodeState, api.CodeInternal:
 		return true
 	default:
 		return false

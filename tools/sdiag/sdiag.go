@@ -3,9 +3,11 @@ package sdiag
 
 import (
 	"context"
+	"errors"
 
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/getopt"
+	"github.com/sluice-hpc/sluice/tools/client"
 )
 
 // Command returns sdiag.
@@ -62,14 +64,18 @@ func run(ctx context.Context, env *cli.Env) error {
 		return err
 	}
 	conn, err := env.ConnectTo(ctx, cluster)
-	if err != nil {
-		return cli.Failf("slurm_get_statistics: %v", err)
+	if errors.Is(err, client.ErrUnreachable) {
+		return loadError(err)
+	} else if err != nil {
+		return err
 	}
 	defer conn.Close()
 	diag, err := conn.Diag(ctx)
 	if err != nil {
-		return cli.Failf("slurm_get_statistics: %v", err)
+		return loadError(err)
 	}
 	writeReport(env.Stdout, diag)
 	return nil
 }
+
+func loadError(err error) error { return cli.Failf("slurm_get_statistics: %v", err) }
