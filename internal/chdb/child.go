@@ -47,7 +47,8 @@ func serve(libPath, dir string) error {
 	if err := syscall.Pipe(silent[:]); err != nil {
 		return err
 	}
-	query := fmt.Sprintf("SYSTEM START LISTEN TCP; SYSTEM START LISTEN HTTP; SELECT count() FROM file('/proc/self/fd/%d', 'LineAsString')", silent[0])
+	query := fmt.Sprintf(`CREATE DATABASE IF NOT EXISTS %s; SYSTEM START LISTEN TCP; SYSTEM START LISTEN HTTP;
+		SELECT count() FROM file('/proc/self/fd/%d', 'LineAsString')`, Database, silent[0])
 	// The engine's threads all descend from this one, and inherit its confinement.
 	runtime.LockOSThread()
 	if err := errors.Join(os.Chdir(dir), confineThread(dir)); err != nil {

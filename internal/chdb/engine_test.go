@@ -71,7 +71,7 @@ func TestLoginsReachOnlyWhatIsTheirs(t *testing.T) {
 		{"default:", "SELECT 1", "USER_SESSION_LIMIT_EXCEEDED"},
 		{"sluice:", "SELECT 1", "Authentication failed"},
 		{"analyst:service-secret", "SELECT 1", "Authentication failed"},
-		{analyst, "CREATE DATABASE sluice", "ACCESS_DENIED"},
+		{analyst, "DROP DATABASE sluice", "ACCESS_DENIED"},
 		{analyst, "SELECT * FROM system.processes", "ACCESS_DENIED"},
 		{analyst, "SELECT * FROM file('" + inside + "', 'LineAsString')", "ACCESS_DENIED"},
 		{analyst, "SELECT * FROM url('http://127.0.0.1:" + strconv.Itoa(port) + "/ping', 'LineAsString')", "ACCESS_DENIED"},
@@ -128,10 +128,8 @@ func TestBadConnectionsLeaveTheEngineUp(t *testing.T) {
 func TestCrashedEngineComesBackWithItsRows(t *testing.T) {
 	options := chdbtest.Options(t)
 	engine := chdbtest.Start(t, options)
-	for _, query := range []string{"CREATE DATABASE sluice", "CREATE TABLE sluice.t ENGINE = MergeTree ORDER BY n AS SELECT 7 AS n"} {
-		if complaint := ask(engine, service, query); complaint != "" {
-			t.Fatal(complaint)
-		}
+	if complaint := ask(engine, service, "CREATE TABLE sluice.t ENGINE = MergeTree ORDER BY n AS SELECT 7 AS n"); complaint != "" {
+		t.Fatal(complaint)
 	}
 	first := enginePID(options.Dir)
 	if first == 0 || syscall.Kill(first, syscall.SIGKILL) != nil {

@@ -99,7 +99,9 @@ func (c *Cluster) startServices(source *configSource, history history) (*live.Fo
 		if err != nil {
 			return nil, err
 		}
-		c.runService(name, func(ctx context.Context, logger *slog.Logger, ready func()) error { return run(ctx, conn, logger, ready) })
+		c.runService(name, func(ctx context.Context, logger *slog.Logger, ready func()) error {
+			return run(ctx, conn, logger, ready)
+		})
 	}
 	return s.fold, nil
 }

@@ -3,9 +3,11 @@ package clickhouse
 import (
 	"bytes"
 	"context"
+	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"math"
 	"reflect"
 	"strings"
@@ -68,12 +70,15 @@ func readResult(rows driver.Rows) (*api.SQLReply, error) {
 	var line bytes.Buffer
 	encoder := json.NewEncoder(&line)
 	encoder.SetEscapeHTML(false)
-	for size := 0; rows.Next(); line.Reset() {
+	size := 0
+	for scan := range scanners(rows) {
 		cells := make([]any, len(types))
 		for i, column := range types {
 			cells[i] = newCell(column)
 		}
-		if err := rows.Scan(cells...); err != nil {
+		if err := scan(cells...); errors.Is(err, sql.ErrNoRows) {
+			break
+		} else if err != nil {
 			return nil, err
 		}
 		for i, cell := range cells {
@@ -87,8 +92,21 @@ func readResult(rows driver.Rows) (*api.SQLReply, error) {
 				maxResultBytes, len(reply.Rows))
 		}
 		reply.Rows = append(reply.Rows, strings.TrimSuffix(line.String(), "\n"))
+		line.Reset()
 	}
 	return reply, rows.Err()
+}
+
+// scanners yields a way to read each row, and last the row of WITH TOTALS, which may be missing.
+func scanners(rows driver.Rows) iter.Seq[func(...any) error] {
+	return func(yield func(func(...any) error) bool) {
+		for rows.Next() {
+			if !yield(rows.Scan) {
+				return
+			}
+		}
+		yield(rows.Totals)
+	}
 }
 
 func newCell(column driver.ColumnType) any {

@@ -220,6 +220,7 @@ func TestSQLIsReadOnlyAndForAdministrators(t *testing.T) {
 		{"USE system", ""},
 		{"SELECT sum(job_count), countIf(end_time IS NULL), sum(array_task_id) FROM jobs;", "[5,1,0]"},
 		{"SELECT sum(user_cpu_seconds) FROM steps", "[3]"},
+		{"SELECT state, count() FROM steps GROUP BY state WITH TOTALS ORDER BY state", `["",3]`},
 		{"DESCRIBE steps", `["max_rss_bytes","Int64"`},
 		{"SELECT '?<', NULL, 0/0, [1], (1, 'a'), map('k', 2), toDecimal32(1.5, 1), toInt128(7), toFloat32(0.1)", `["?<",null,null,[1],[1,"a"],{"k":2},"1.5",7,0.1]`},
 		{"SELECT toDate('2030-01-02'), toNullable(toDateTime('2030-01-02 03:04:05'))", `["2030-01-02","2030-01-02 03:04:05"]`},
