@@ -43,7 +43,7 @@ func prepare(env *cli.Env) (*options, error) {
 	table := o.table()
 	typed, operands, err := table.Parse(env.Args, getopt.StopAtOperand)
 	// A first pass answers --help or a mistake at once, and not after a wait for standard input.
-	if err := cmp.Or(o.tryOut(typed), err); err != nil {
+	if err := cmp.Or(tryOut(typed), err); err != nil {
 		return nil, optionFailure(env, err)
 	}
 	source, err := loadScript(typed, operands, env.Stdin)
@@ -72,9 +72,9 @@ func prepare(env *cli.Env) (*options, error) {
 
 // tryOut applies the options to a spare set. It leaves out those that may name a file, since a
 // pipe can be read only once.
-func (o *options) tryOut(matches []getopt.Match) error {
+func tryOut(matches []getopt.Match) error {
 	quiet := func(string, ...any) {}
-	table := (&options{Options: jobopts.Options{Now: o.Now, Warn: quiet}}).table()
+	table := (&options{Options: jobopts.Options{Now: time.Now(), Warn: quiet}}).table()
 	var spare []getopt.Match
 	for _, m := range matches {
 		if !slices.Contains([]string{"nodefile", "nodelist", "exclude"}, m.Long) {
@@ -152,7 +152,8 @@ func (s script) directives(env *cli.Env, table getopt.Table, ignorePBS bool) ([]
 	case len(stray) > 0 && (strings.EqualFold(stray[0], "hetjob") || strings.EqualFold(stray[0], "packjob")):
 		return nil, errHetJob
 	case len(stray) > 0:
-		return nil, optionFailure(env, fmt.Errorf("Invalid directive found in batch script: %.200s", stray[0]))
+		// In "--time = 5", the first mistake is the value "=".
+		return nil, optionFailure(env, cmp.Or(tryOut(matches), fmt.Errorf("Invalid directive found in batch script: %.200s", stray[0])))
 	case has(matches, optionWrap):
 		env.Warnf("--wrap is ignored in a script")
 	}

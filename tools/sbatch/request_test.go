@@ -73,6 +73,7 @@ func TestDirectives(t *testing.T) {
 		{header: "#SBATCH --comment '' -J x", want: `"name":"x"`},
 		{header: "#SBATCH -J \"a\n", want: "fatal: (stdin): line 2: Unmatched `\"` in [ -J \"a]", status: 1},
 		{header: "#SBATCH -J my job", want: "Invalid directive found in batch script: job", status: 255},
+		{header: "#SBATCH --time = 5", want: "Invalid --time specification", status: 255},
 		{header: "#SBATCH --bogus", want: "unrecognized option '--bogus'", status: 255},
 		{header: "#SBATCH -t soon", args: "-t 5", want: "Invalid --time specification", status: 255},
 		{header: "#SBATCH -n1\n#SBATCH hetjob\n#SBATCH -n2", want: "heterogeneous jobs", status: 1},
