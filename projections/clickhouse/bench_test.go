@@ -24,7 +24,7 @@ func finished(id int) clickhouse.Attempt {
 }
 
 func BenchmarkHistory(b *testing.B) {
-	db, _ := open(b)
+	db := open(b)
 	last := 0
 	writeNext := func(b *testing.B, count int) {
 		batch := make([]clickhouse.Attempt, count)

@@ -9,7 +9,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/sluice-hpc/sluice/internal/chdb"
 	"github.com/sluice-hpc/sluice/internal/chdb/chdbtest"
 	"github.com/sluice-hpc/sluice/internal/jobref"
 	"github.com/sluice-hpc/sluice/projections/clickhouse"
@@ -18,7 +17,7 @@ import (
 
 const now = 1000
 
-func open(t testing.TB) (*clickhouse.DB, *chdb.Engine) {
+func open(t testing.TB) *clickhouse.DB {
 	t.Helper()
 	engine := chdbtest.Start(t, chdbtest.Options(t))
 	db, err := clickhouse.Open(t.Context(), engine.DSN())
@@ -26,7 +25,7 @@ func open(t testing.TB) (*clickhouse.DB, *chdb.Engine) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = db.Close() })
-	return db, engine
+	return db
 }
 
 func attempt(id uint64, state api.JobState, submit, eligible, start, end int64) clickhouse.Attempt {
@@ -97,7 +96,7 @@ func expectListed(t *testing.T, db *clickhouse.DB, want map[string]string) {
 }
 
 func TestPeriodsAndStatesFollowSacct(t *testing.T) {
-	db, _ := open(t)
+	db := open(t)
 	write(t, db,
 		attempt(1, api.Completed, 100, 100, 200, 300),
 		attempt(2, api.Running, 100, 100, 400, 0),
@@ -131,7 +130,7 @@ func TestPeriodsAndStatesFollowSacct(t *testing.T) {
 }
 
 func TestFilters(t *testing.T) {
-	db, _ := open(t)
+	db := open(t)
 	write(t, db, attempt(1, api.Running, 1, 1, 1, 0),
 		with(attempt(2, api.Running, 1, 1, 1, 0), func(j *api.Job) {
 			j.Owner = api.Owner{User: "bob", UID: 1002, Group: "ops", GID: 200}
@@ -172,7 +171,7 @@ func TestFilters(t *testing.T) {
 }
 
 func TestArraysListInTaskOrder(t *testing.T) {
-	db, _ := open(t)
+	db := open(t)
 	part := func(id uint64, task *uint32, tasks string) clickhouse.Attempt {
 		return with(attempt(id, api.Pending, 1, 1, 0, 0), func(j *api.Job) { j.Array = &api.ArrayPart{JobID: 10, Task: task, Tasks: tasks} })
 	}
@@ -188,7 +187,7 @@ func TestArraysListInTaskOrder(t *testing.T) {
 }
 
 func TestNamesAreOnlyText(t *testing.T) {
-	db, _ := open(t)
+	db := open(t)
 	names := []string{"", "it's", `a\`, `\'`, `\N`, "tab\tline\nreturn\r", "nul\x00", "\xff\xfe", "é😀", "{p0:String}", "?", "%s", "'] OR 1 --", `"`}
 	var attempts []clickhouse.Attempt
 	for i, name := range names {
@@ -204,7 +203,7 @@ func TestNamesAreOnlyText(t *testing.T) {
 }
 
 func TestRowsInAnyOrderAndRepeatedGiveTheSameAnswer(t *testing.T) {
-	db, _ := open(t)
+	db := open(t)
 	seed := rand.Uint64()
 	t.Log("seed", seed)
 	random := rand.New(rand.NewPCG(seed, 0))
@@ -233,7 +232,7 @@ func TestRowsInAnyOrderAndRepeatedGiveTheSameAnswer(t *testing.T) {
 }
 
 func TestPagesMissNothingAndFitAMessage(t *testing.T) {
-	db, _ := open(t)
+	db := open(t)
 	const jobs, restarts = 2000, 3
 	var rows []clickhouse.Attempt
 	for i := range jobs * restarts {
