@@ -9,16 +9,21 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"runtime"
 	"testing"
 
 	"github.com/tinylib/msgp/msgp"
 )
 
-// Path is where a golden file lies.
+// Path is where a golden file lies, from the folder of the package under test.
 func Path(name string) string {
-	_, self, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(self), "..", "..", "schemas", "golden", name)
+	root, _ := filepath.Abs(".") // Without a working folder, reading the file fails and says so.
+	for root != filepath.Dir(root) {
+		if _, err := os.Stat(filepath.Join(root, "go.mod")); err == nil {
+			break
+		}
+		root = filepath.Dir(root)
+	}
+	return filepath.Join(root, "schemas", "golden", name)
 }
 
 // Bytes returns a golden file. If there is none, it stores fresh and fails the test this once.

@@ -47,7 +47,7 @@ func emptied[T any](list []T) []T {
 func (s *State) apply(event events.Event) {
 	switch e := event.(type) {
 	case *events.RequestAnswered:
-		s.answers.add(e, s.Now())
+		s.answers.add(answered{e.Request, e.Reply, s.Now()})
 
 	case *events.JobSubmitted:
 		s.submitted(e)

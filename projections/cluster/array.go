@@ -9,23 +9,6 @@ import (
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
 )
 
-// Array is what the tasks of a job array have in common.
-type Array struct {
-	ID       uint64
-	Shape    nodeapi.ArrayShape
-	Throttle int
-	// Pending and Active count tasks.
-	Pending, Active int
-
-	indices           *taskset.Set
-	succeeded, failed taskset.Set
-	// lastStart is when a task last started, or ended without starting.
-	lastStart int64
-	// groups are the records that have a set of Tasks.
-	groups  []*Job
-	records int
-}
-
 // TaskID is the job id of the task with the given index.
 func (a *Array) TaskID(index uint32) uint64 {
 	if index == a.Shape.Max {

@@ -8,25 +8,6 @@ import (
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
-// Wait is a dependency and how it stands. Once met or failed it stays so, because the job that it
-// names may leave memory. Only a singleton is judged afresh each time.
-type Wait struct {
-	api.Dependency
-	Verdict Verdict
-	// From is when an "after" dependency with a delay will be met, once that is known.
-	From int64
-}
-
-// Verdict is how a dependency stands.
-type Verdict uint8
-
-// The verdicts.
-const (
-	Unmet Verdict = iota
-	Met
-	Failed
-)
-
 // waitKey is what dependent jobs wait on: a job or a whole array, or each task of an array.
 type waitKey struct {
 	id       uint64
@@ -105,7 +86,7 @@ func (s *State) progressOf(wait *Wait) progress {
 	case array != nil && wait.Task == nil:
 		whole := progress{ended: array.finished(), succeeded: array.failed.Len() == 0, failed: array.failed.Len() > 0}
 		if array.Pending == 0 {
-			whole.begun = array.lastStart
+			whole.begun = array.LastStart
 		}
 		return whole
 	case array != nil:

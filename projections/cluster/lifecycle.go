@@ -89,7 +89,7 @@ func (s *State) allocated(e *events.JobAllocated) {
 	}
 	if job.Array != nil {
 		job.Array.single(job)
-		job.Array.lastStart = s.Now()
+		job.Array.LastStart = s.Now()
 	}
 	job.Waits = nil
 	job.Run = &Run{Partition: e.Partition, Shares: e.Shares, StartTime: s.Now(), Backfilled: e.Backfilled}
@@ -219,7 +219,7 @@ func (s *State) finished(e *events.JobFinished) {
 		s.Counts.Failed += count
 	}
 	if job.Array != nil && job.Run == nil {
-		job.Array.lastStart = s.Now()
+		job.Array.LastStart = s.Now()
 	}
 	s.enter(job, e.State)
 }

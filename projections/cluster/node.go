@@ -3,8 +3,6 @@ package cluster
 import (
 	"iter"
 
-	"github.com/tidwall/btree"
-
 	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/internal/placement"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -12,22 +10,6 @@ import (
 
 // NotResponding is the reason of a node that went down by falling silent.
 const NotResponding = "Not responding"
-
-// Node is the state of one node.
-type Node struct {
-	Name string
-	// Machine is nil until the node's agent has registered.
-	Machine *api.Machine
-	// Lost is set from when the node falls silent until its agent registers again.
-	Lost              bool
-	Down, Drain, Fail bool
-	Reason            api.NodeReason
-
-	AllocCPUs int
-	AllocMem  int64
-	LastBusy  int64
-	jobs      btree.Map[uint64, *Job]
-}
 
 // InService reports whether the node may be given jobs.
 func (n *Node) InService() bool { return n.Machine != nil && !n.Lost && !n.Down && !n.Drain && !n.Fail }

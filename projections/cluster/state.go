@@ -47,14 +47,6 @@ type State struct {
 	awakened []waitKey
 }
 
-// LastFrame is where a writer last wrote, and who it was.
-type LastFrame struct {
-	Seq      uint64
-	Term     uint64
-	Instance string
-	Serial   uint64
-}
-
 // New returns the state before the first frame.
 func New() *State {
 	return &State{

@@ -1,6 +1,7 @@
 package scheduling_test
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"reflect"
@@ -118,6 +119,7 @@ func (h history) checkLimits() {
 	}
 }
 
+// checkReplay folds the log again, and swaps the state for its own snapshot every few frames.
 func (h history) checkReplay() {
 	replayed, chain := cluster.New(), events.NewChain(events.Position{})
 	for _, stored := range h.log {
@@ -125,17 +127,27 @@ func (h history) checkReplay() {
 		if err != nil {
 			h.t.Fatal(err)
 		}
-		replayed.Apply(entry)
-	}
-	records := func(state *cluster.State) (all []api.Record) {
-		for job := range state.Jobs() {
-			all = append(all, state.Record(job))
+		if replayed.Apply(entry); h.random.IntN(20) > 0 {
+			continue
 		}
-		return all
+		if replayed, err = cluster.Restore(h.snapshot(replayed)); err == nil {
+			err = replayed.Check()
+		}
+		if err != nil {
+			h.t.Fatalf("the snapshot at frame %d: %v", stored.Seq, err)
+		}
 	}
-	if !reflect.DeepEqual(records(replayed), records(h.state)) || !reflect.DeepEqual(replayed.ViewNodes(), h.state.ViewNodes()) {
+	if !bytes.Equal(h.snapshot(replayed), h.snapshot(h.state)) || !reflect.DeepEqual(replayed.ViewNodes(), h.state.ViewNodes()) {
 		h.t.Fatal("a replay gives another state")
 	}
+}
+
+func (h history) snapshot(state *cluster.State) []byte {
+	data, err := state.Snapshot()
+	if err != nil {
+		h.t.Fatal(err)
+	}
+	return data
 }
 
 // checkEverythingRuns removes every obstacle, and expects no job to be forgotten.

@@ -1,0 +1,171 @@
+package cluster
+
+import (
+	"github.com/tidwall/btree"
+
+	"github.com/sluice-hpc/sluice/events"
+	"github.com/sluice-hpc/sluice/internal/taskset"
+	"github.com/sluice-hpc/sluice/schemas/api"
+	"github.com/sluice-hpc/sluice/schemas/nodeapi"
+)
+
+// These are the records that make up a state. A snapshot stores their tagged fields, so those are
+// for ever, as events' are. The rest is derived again when a snapshot is read.
+
+//go:generate go tool msgp -file records.go -o msgp_gen.go -io=false -tests=false -unexported
+
+// Job is the record of one job, or of several tasks of an array that have not started.
+type Job struct {
+	ID uint64 `msg:"id"`
+	// Owner and Spec are replaced, never changed, so an array's tasks share them.
+	Owner  *api.Owner        `msg:"-"`
+	Spec   *api.JobSpec      `msg:"-"`
+	Script events.PayloadRef `msg:"script,omitzero"`
+	Env    events.PayloadRef `msg:"env,omitzero"`
+
+	// Array is nil for a plain job. Task is the record's highest index, and decides its ID. Tasks
+	// lists all of its indices, and is nil once the record is a single task for good.
+	Array *Array       `msg:"-"`
+	Task  uint32       `msg:"task,omitempty"`
+	Tasks *taskset.Set `msg:"-"`
+
+	State    api.JobState `msg:"state"`
+	Reason   string       `msg:"reason,omitempty"`
+	Hold     events.Hold  `msg:"hold"`
+	Restarts int          `msg:"restarts,omitempty"`
+	Waits    []Wait       `msg:"waits,omitempty"`
+	// Run is the current attempt, or the last if the job has finished. A pending job has none.
+	Run         *Run    `msg:"run,omitempty"`
+	CancelledBy *uint32 `msg:"cancelled_by,omitempty"`
+
+	SubmitTime   int64 `msg:"submit_time"`
+	EligibleTime int64 `msg:"eligible_time,omitempty"`
+	EndTime      int64 `msg:"end_time,omitempty"`
+
+	index jobIndex `msg:"-"`
+}
+
+// Run is one attempt at a job.
+type Run struct {
+	Partition string `msg:"partition"`
+	// Shares starts with the node that runs the script.
+	Shares     []api.Share `msg:"shares"`
+	StartTime  int64       `msg:"start_time"`
+	Backfilled bool        `msg:"backfilled,omitempty"`
+
+	Started bool `msg:"started,omitempty"`
+	Warned  bool `msg:"warned,omitempty"`
+	// Signals are the latest that were sent.
+	Signals  []nodeapi.Signal  `msg:"signals,omitempty"`
+	Stop     nodeapi.StopCause `msg:"stop"`
+	StopBy   events.Actor      `msg:"stop_by,omitzero"`
+	StopTime int64             `msg:"stop_time,omitempty"`
+	End      *nodeapi.RunEnd   `msg:"end,omitempty"`
+	EndTime  int64             `msg:"end_time,omitempty"`
+}
+
+// Wait is a dependency and how it stands. Once met or failed it stays so, because the job that it
+// names may leave memory. Only a singleton is judged afresh each time.
+type Wait struct {
+	api.Dependency `msg:"dependency"`
+	Verdict        Verdict `msg:"verdict,omitempty"`
+	// From is when an "after" dependency with a delay will be met, once that is known.
+	From int64 `msg:"from,omitempty"`
+}
+
+// Verdict is how a dependency stands.
+type Verdict uint8
+
+// The verdicts.
+const (
+	Unmet Verdict = iota
+	Met
+	Failed
+)
+
+// Array is what the tasks of a job array have in common.
+type Array struct {
+	ID       uint64             `msg:"id"`
+	Shape    nodeapi.ArrayShape `msg:"shape"`
+	Throttle int                `msg:"throttle,omitempty"`
+	// LastStart is when a task last started, or ended without starting.
+	LastStart int64 `msg:"last_start,omitempty"`
+	// Pending and Active count tasks.
+	Pending int `msg:"-"`
+	Active  int `msg:"-"`
+
+	indices   *taskset.Set `msg:"-"`
+	succeeded taskset.Set  `msg:"-"`
+	failed    taskset.Set  `msg:"-"`
+	// groups are the records that have a set of Tasks.
+	groups  []*Job `msg:"-"`
+	records int    `msg:"-"`
+}
+
+// Node is the state of one node.
+type Node struct {
+	Name string `msg:"name"`
+	// Machine is nil until the node's agent has registered.
+	Machine *api.Machine `msg:"machine,omitempty"`
+	// Lost is set from when the node falls silent until its agent registers again.
+	Lost     bool           `msg:"lost,omitempty"`
+	Down     bool           `msg:"down,omitempty"`
+	Drain    bool           `msg:"drain,omitempty"`
+	Fail     bool           `msg:"fail,omitempty"`
+	Reason   api.NodeReason `msg:"reason"`
+	LastBusy int64          `msg:"last_busy,omitempty"`
+
+	AllocCPUs int                     `msg:"-"`
+	AllocMem  int64                   `msg:"-"`
+	jobs      btree.Map[uint64, *Job] `msg:"-"`
+}
+
+// LastFrame is where a writer last wrote, and who it was.
+type LastFrame struct {
+	Seq      uint64 `msg:"seq"`
+	Term     uint64 `msg:"term"`
+	Instance string `msg:"instance"`
+	Serial   uint64 `msg:"serial"`
+}
+
+// snapshotHead is all of a snapshot but its jobs and answers, which follow it one by one.
+type snapshotHead struct {
+	Position     events.Position `msg:"position"`
+	Writers      []savedWriter   `msg:"writers"`
+	Config       api.Config      `msg:"config"`
+	ConfigDigest string          `msg:"config_digest"`
+	Nodes        []*Node         `msg:"nodes"`
+	Counts       api.JobCounts   `msg:"counts"`
+	NextJobID    uint64          `msg:"next_job_id"`
+	Jobs         int             `msg:"jobs"`
+	Answers      int             `msg:"answers"`
+}
+
+type savedWriter struct {
+	Name events.Writer `msg:"name"`
+	Last LastFrame     `msg:"last"`
+}
+
+// savedJob leaves out an owner or a spec that is the same as the previous job's.
+type savedJob struct {
+	Job   *Job         `msg:"job"`
+	Owner *api.Owner   `msg:"owner,omitempty"`
+	Spec  *api.JobSpec `msg:"spec,omitempty"`
+	Tasks string       `msg:"tasks,omitempty"`
+	// InArray is set on every record of an array, and Array on the first.
+	InArray bool        `msg:"in_array,omitempty"`
+	Array   *savedArray `msg:"array,omitempty"`
+}
+
+type savedArray struct {
+	Array     *Array `msg:"array"`
+	Indices   string `msg:"indices"`
+	Succeeded string `msg:"succeeded"`
+	Failed    string `msg:"failed"`
+}
+
+type answered struct {
+	Request events.RequestKey `msg:"request"`
+	Reply   []byte            `msg:"reply"`
+	Time    int64             `msg:"time"`
+}
