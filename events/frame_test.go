@@ -13,7 +13,6 @@ import (
 	"github.com/sluice-hpc/sluice/internal/golden"
 )
 
-
 // TestEveryKindReadsAsItWasStored fills every field of every kind of event.
 func TestEveryKindReadsAsItWasStored(t *testing.T) {
 	for _, kind := range slices.Sorted(maps.Keys(makers)) {

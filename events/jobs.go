@@ -13,8 +13,9 @@ type JobSubmitted struct {
 	Owner  api.Owner      `json:"owner"`
 	Spec   api.JobSpec    `json:"spec"`
 	Array  *api.ArraySpec `json:"array,omitempty"`
+	Het    *api.HetPart   `json:"het,omitempty"`
 	Hold   Hold           `json:"hold,omitempty"`
-	Script PayloadRef     `json:"script"`
+	Script PayloadRef     `json:"script,omitzero"`
 	Env    PayloadRef     `json:"env,omitzero"`
 }
 
@@ -91,6 +92,8 @@ type JobSignalled struct {
 	Signal int    `json:"signal"`
 	Batch  bool   `json:"batch,omitempty"`
 	Full   bool   `json:"full,omitempty"`
+	// Step, when set, sends it to that step alone.
+	Step *int `json:"step,omitempty"`
 	// Warning marks the signal that the job asked for ahead of its time limit.
 	Warning bool  `json:"warning,omitempty"`
 	By      Actor `json:"by,omitzero"`
@@ -101,6 +104,25 @@ type JobStopOrdered struct {
 	Job   uint64            `json:"job"`
 	Cause nodeapi.StopCause `json:"cause"`
 	By    Actor             `json:"by,omitzero"`
+}
+
+// StepStopOrdered tells one step to stop.
+type StepStopOrdered struct {
+	Step  nodeapi.RunID     `json:"step"`
+	Cause nodeapi.StopCause `json:"cause"`
+	By    Actor             `json:"by,omitzero"`
+}
+
+// JobSuspended freezes a running job and its clock. It gives up its CPUs, and keeps its memory.
+type JobSuspended struct {
+	Job uint64 `json:"job"`
+	By  Actor  `json:"by"`
+}
+
+// JobResumed lets a suspended job run on. As in Slurm, it takes its CPUs back even if others now use them.
+type JobResumed struct {
+	Job uint64 `json:"job"`
+	By  Actor  `json:"by"`
 }
 
 // JobFinished ends a job, and frees what it held.

@@ -23,6 +23,13 @@ var makers = byKind(
 	maker[PartitionDeleted],
 	maker[NodesRedefined],
 	maker[NodesOrdered],
+	maker[StepStopOrdered],
+	maker[JobSuspended],
+	maker[JobResumed],
+	maker[StepCreated],
+	maker[StepStarted],
+	maker[StepEnded],
+	maker[ClientLost],
 )
 
 func maker[T any, P interface {
@@ -63,3 +70,10 @@ func (*PartitionDefined) Kind() string { return "partition_defined" }
 func (*PartitionDeleted) Kind() string { return "partition_deleted" }
 func (*NodesRedefined) Kind() string   { return "nodes_redefined" }
 func (*NodesOrdered) Kind() string     { return "nodes_ordered" }
+func (*StepStopOrdered) Kind() string  { return "step_stop_ordered" }
+func (*JobSuspended) Kind() string     { return "job_suspended" }
+func (*JobResumed) Kind() string       { return "job_resumed" }
+func (*StepCreated) Kind() string      { return "step_created" }
+func (*StepStarted) Kind() string      { return "step_started" }
+func (*StepEnded) Kind() string        { return "step_ended" }
+func (*ClientLost) Kind() string       { return "client_lost" }

@@ -294,6 +294,62 @@ func (z *ArrayThrottled) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *ClientLost) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 1
+	// string "of"
+	o = append(o, 0x81, 0xa2, 0x6f, 0x66)
+	o, err = z.Of.MarshalMsg(o)
+	if err != nil {
+		err = msgp.WrapError(err, "Of")
+		return
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *ClientLost) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "of":
+			bts, err = z.Of.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Of")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *ClientLost) Msgsize() (s int) {
+	s = 1 + 3 + z.Of.Msgsize()
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *Configured) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
@@ -1292,11 +1348,128 @@ func (z *JobRequeued) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *JobResumed) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 2
+	// string "job"
+	o = append(o, 0x82, 0xa3, 0x6a, 0x6f, 0x62)
+	o = msgp.AppendUint64(o, z.Job)
+	// string "by"
+	o = append(o, 0xa2, 0x62, 0x79)
+	// check for omitted fields
+	zb0002Len := uint32(2)
+	var zb0002Mask uint8 /* 2 bits */
+	_ = zb0002Mask
+	if z.By.User == "" {
+		zb0002Len--
+		zb0002Mask |= 0x1
+	}
+	if z.By.UID == 0 {
+		zb0002Len--
+		zb0002Mask |= 0x2
+	}
+	// variable map header, size zb0002Len
+	o = append(o, 0x80|uint8(zb0002Len))
+
+	// skip if no fields are to be emitted
+	if zb0002Len != 0 {
+		if (zb0002Mask & 0x1) == 0 { // if not omitted
+			// string "user"
+			o = append(o, 0xa4, 0x75, 0x73, 0x65, 0x72)
+			o = msgp.AppendString(o, z.By.User)
+		}
+		if (zb0002Mask & 0x2) == 0 { // if not omitted
+			// string "uid"
+			o = append(o, 0xa3, 0x75, 0x69, 0x64)
+			o = msgp.AppendUint32(o, z.By.UID)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *JobResumed) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "job":
+			z.Job, bts, err = msgp.ReadUint64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Job")
+				return
+			}
+		case "by":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "By")
+				return
+			}
+			for zb0002 > 0 {
+				zb0002--
+				field, bts, err = msgp.ReadMapKeyZC(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "By")
+					return
+				}
+				switch msgp.UnsafeString(field) {
+				case "user":
+					z.By.User, bts, err = msgp.ReadStringBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "By", "User")
+						return
+					}
+				case "uid":
+					z.By.UID, bts, err = msgp.ReadUint32Bytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "By", "UID")
+						return
+					}
+				default:
+					bts, err = msgp.Skip(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "By")
+						return
+					}
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *JobResumed) Msgsize() (s int) {
+	s = 1 + 4 + msgp.Uint64Size + 3 + 1 + 5 + msgp.StringPrefixSize + len(z.By.User) + 4 + msgp.Uint32Size
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *JobSignalled) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(6)
-	var zb0001Mask uint8 /* 6 bits */
+	zb0001Len := uint32(7)
+	var zb0001Mask uint8 /* 7 bits */
 	_ = zb0001Mask
 	if z.Batch == false {
 		zb0001Len--
@@ -1306,13 +1479,17 @@ func (z *JobSignalled) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x8
 	}
-	if z.Warning == false {
+	if z.Step == nil {
 		zb0001Len--
 		zb0001Mask |= 0x10
 	}
-	if z.By.IsZero() {
+	if z.Warning == false {
 		zb0001Len--
 		zb0001Mask |= 0x20
+	}
+	if z.By.IsZero() {
+		zb0001Len--
+		zb0001Mask |= 0x40
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -1336,11 +1513,20 @@ func (z *JobSignalled) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendBool(o, z.Full)
 		}
 		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "step"
+			o = append(o, 0xa4, 0x73, 0x74, 0x65, 0x70)
+			if z.Step == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendInt(o, *z.Step)
+			}
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
 			// string "warning"
 			o = append(o, 0xa7, 0x77, 0x61, 0x72, 0x6e, 0x69, 0x6e, 0x67)
 			o = msgp.AppendBool(o, z.Warning)
 		}
-		if (zb0001Mask & 0x20) == 0 { // if not omitted
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
 			// string "by"
 			o = append(o, 0xa2, 0x62, 0x79)
 			// check for omitted fields
@@ -1418,6 +1604,23 @@ func (z *JobSignalled) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Full")
 				return
 			}
+		case "step":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Step = nil
+			} else {
+				if z.Step == nil {
+					z.Step = new(int)
+				}
+				*z.Step, bts, err = msgp.ReadIntBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Step")
+					return
+				}
+			}
 		case "warning":
 			z.Warning, bts, err = msgp.ReadBoolBytes(bts)
 			if err != nil {
@@ -1473,7 +1676,13 @@ func (z *JobSignalled) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *JobSignalled) Msgsize() (s int) {
-	s = 1 + 4 + msgp.Uint64Size + 7 + msgp.IntSize + 6 + msgp.BoolSize + 5 + msgp.BoolSize + 8 + msgp.BoolSize + 3 + 1 + 5 + msgp.StringPrefixSize + len(z.By.User) + 4 + msgp.Uint32Size
+	s = 1 + 4 + msgp.Uint64Size + 7 + msgp.IntSize + 6 + msgp.BoolSize + 5 + msgp.BoolSize + 5
+	if z.Step == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.IntSize
+	}
+	s += 8 + msgp.BoolSize + 3 + 1 + 5 + msgp.StringPrefixSize + len(z.By.User) + 4 + msgp.Uint32Size
 	return
 }
 
@@ -1626,20 +1835,28 @@ func (z *JobStopOrdered) Msgsize() (s int) {
 func (z *JobSubmitted) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(7)
-	var zb0001Mask uint8 /* 7 bits */
+	zb0001Len := uint32(8)
+	var zb0001Mask uint8 /* 8 bits */
 	_ = zb0001Mask
 	if z.Array == nil {
 		zb0001Len--
 		zb0001Mask |= 0x8
 	}
-	if z.Hold == "" {
+	if z.Het == nil {
 		zb0001Len--
 		zb0001Mask |= 0x10
 	}
-	if z.Env.IsZero() {
+	if z.Hold == "" {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	if z.Script.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x40
+	}
+	if z.Env.IsZero() {
+		zb0001Len--
+		zb0001Mask |= 0x80
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -1677,20 +1894,35 @@ func (z *JobSubmitted) MarshalMsg(b []byte) (o []byte, err error) {
 			}
 		}
 		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "het"
+			o = append(o, 0xa3, 0x68, 0x65, 0x74)
+			if z.Het == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Het.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Het")
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
 			// string "hold"
 			o = append(o, 0xa4, 0x68, 0x6f, 0x6c, 0x64)
 			o = msgp.AppendString(o, string(z.Hold))
 		}
-		// string "script"
-		o = append(o, 0xa6, 0x73, 0x63, 0x72, 0x69, 0x70, 0x74)
-		// map header, size 2
-		// string "batch"
-		o = append(o, 0x82, 0xa5, 0x62, 0x61, 0x74, 0x63, 0x68)
-		o = msgp.AppendUint64(o, z.Script.Batch)
-		// string "hash"
-		o = append(o, 0xa4, 0x68, 0x61, 0x73, 0x68)
-		o = msgp.AppendString(o, z.Script.Hash)
 		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "script"
+			o = append(o, 0xa6, 0x73, 0x63, 0x72, 0x69, 0x70, 0x74)
+			// map header, size 2
+			// string "batch"
+			o = append(o, 0x82, 0xa5, 0x62, 0x61, 0x74, 0x63, 0x68)
+			o = msgp.AppendUint64(o, z.Script.Batch)
+			// string "hash"
+			o = append(o, 0xa4, 0x68, 0x61, 0x73, 0x68)
+			o = msgp.AppendString(o, z.Script.Hash)
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
 			// string "env"
 			o = append(o, 0xa3, 0x65, 0x6e, 0x76)
 			// map header, size 2
@@ -1755,6 +1987,23 @@ func (z *JobSubmitted) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				bts, err = z.Array.UnmarshalMsg(bts)
 				if err != nil {
 					err = msgp.WrapError(err, "Array")
+					return
+				}
+			}
+		case "het":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Het = nil
+			} else {
+				if z.Het == nil {
+					z.Het = new(api.HetPart)
+				}
+				bts, err = z.Het.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Het")
 					return
 				}
 			}
@@ -1858,7 +2107,130 @@ func (z *JobSubmitted) Msgsize() (s int) {
 	} else {
 		s += z.Array.Msgsize()
 	}
+	s += 4
+	if z.Het == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Het.Msgsize()
+	}
 	s += 5 + msgp.StringPrefixSize + len(string(z.Hold)) + 7 + 1 + 6 + msgp.Uint64Size + 5 + msgp.StringPrefixSize + len(z.Script.Hash) + 4 + 1 + 6 + msgp.Uint64Size + 5 + msgp.StringPrefixSize + len(z.Env.Hash)
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *JobSuspended) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 2
+	// string "job"
+	o = append(o, 0x82, 0xa3, 0x6a, 0x6f, 0x62)
+	o = msgp.AppendUint64(o, z.Job)
+	// string "by"
+	o = append(o, 0xa2, 0x62, 0x79)
+	// check for omitted fields
+	zb0002Len := uint32(2)
+	var zb0002Mask uint8 /* 2 bits */
+	_ = zb0002Mask
+	if z.By.User == "" {
+		zb0002Len--
+		zb0002Mask |= 0x1
+	}
+	if z.By.UID == 0 {
+		zb0002Len--
+		zb0002Mask |= 0x2
+	}
+	// variable map header, size zb0002Len
+	o = append(o, 0x80|uint8(zb0002Len))
+
+	// skip if no fields are to be emitted
+	if zb0002Len != 0 {
+		if (zb0002Mask & 0x1) == 0 { // if not omitted
+			// string "user"
+			o = append(o, 0xa4, 0x75, 0x73, 0x65, 0x72)
+			o = msgp.AppendString(o, z.By.User)
+		}
+		if (zb0002Mask & 0x2) == 0 { // if not omitted
+			// string "uid"
+			o = append(o, 0xa3, 0x75, 0x69, 0x64)
+			o = msgp.AppendUint32(o, z.By.UID)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *JobSuspended) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "job":
+			z.Job, bts, err = msgp.ReadUint64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Job")
+				return
+			}
+		case "by":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "By")
+				return
+			}
+			for zb0002 > 0 {
+				zb0002--
+				field, bts, err = msgp.ReadMapKeyZC(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "By")
+					return
+				}
+				switch msgp.UnsafeString(field) {
+				case "user":
+					z.By.User, bts, err = msgp.ReadStringBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "By", "User")
+						return
+					}
+				case "uid":
+					z.By.UID, bts, err = msgp.ReadUint32Bytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "By", "UID")
+						return
+					}
+				default:
+					bts, err = msgp.Skip(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "By")
+						return
+					}
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *JobSuspended) Msgsize() (s int) {
+	s = 1 + 4 + msgp.Uint64Size + 3 + 1 + 5 + msgp.StringPrefixSize + len(z.By.User) + 4 + msgp.Uint32Size
 	return
 }
 
@@ -3181,6 +3553,399 @@ func (z *RunStarted) UnmarshalMsg(bts []byte) (o []byte, err error) {
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *RunStarted) Msgsize() (s int) {
 	s = 1 + 4 + z.Run.Msgsize()
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *StepCreated) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 3
+	// string "step"
+	o = append(o, 0x83, 0xa4, 0x73, 0x74, 0x65, 0x70)
+	o, err = z.Step.MarshalMsg(o)
+	if err != nil {
+		err = msgp.WrapError(err, "Step")
+		return
+	}
+	// string "spec"
+	o = append(o, 0xa4, 0x73, 0x70, 0x65, 0x63)
+	o, err = z.Spec.MarshalMsg(o)
+	if err != nil {
+		err = msgp.WrapError(err, "Spec")
+		return
+	}
+	// string "shares"
+	o = append(o, 0xa6, 0x73, 0x68, 0x61, 0x72, 0x65, 0x73)
+	o = msgp.AppendArrayHeader(o, uint32(len(z.Shares)))
+	for za0001 := range z.Shares {
+		o, err = z.Shares[za0001].MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Shares", za0001)
+			return
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *StepCreated) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "step":
+			bts, err = z.Step.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Step")
+				return
+			}
+		case "spec":
+			bts, err = z.Spec.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Spec")
+				return
+			}
+		case "shares":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Shares")
+				return
+			}
+			if cap(z.Shares) >= int(zb0002) {
+				z.Shares = (z.Shares)[:zb0002]
+			} else {
+				z.Shares = make([]api.Share, zb0002)
+			}
+			for za0001 := range z.Shares {
+				bts, err = z.Shares[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Shares", za0001)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *StepCreated) Msgsize() (s int) {
+	s = 1 + 5 + z.Step.Msgsize() + 5 + z.Spec.Msgsize() + 7 + msgp.ArrayHeaderSize
+	for za0001 := range z.Shares {
+		s += z.Shares[za0001].Msgsize()
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *StepEnded) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 3
+	// string "step"
+	o = append(o, 0x83, 0xa4, 0x73, 0x74, 0x65, 0x70)
+	o, err = z.Step.MarshalMsg(o)
+	if err != nil {
+		err = msgp.WrapError(err, "Step")
+		return
+	}
+	// string "node"
+	o = append(o, 0xa4, 0x6e, 0x6f, 0x64, 0x65)
+	o = msgp.AppendString(o, z.Node)
+	// string "end"
+	o = append(o, 0xa3, 0x65, 0x6e, 0x64)
+	o, err = z.End.MarshalMsg(o)
+	if err != nil {
+		err = msgp.WrapError(err, "End")
+		return
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *StepEnded) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "step":
+			bts, err = z.Step.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Step")
+				return
+			}
+		case "node":
+			z.Node, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Node")
+				return
+			}
+		case "end":
+			bts, err = z.End.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "End")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *StepEnded) Msgsize() (s int) {
+	s = 1 + 5 + z.Step.Msgsize() + 5 + msgp.StringPrefixSize + len(z.Node) + 4 + z.End.Msgsize()
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *StepStarted) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 2
+	// string "step"
+	o = append(o, 0x82, 0xa4, 0x73, 0x74, 0x65, 0x70)
+	o, err = z.Step.MarshalMsg(o)
+	if err != nil {
+		err = msgp.WrapError(err, "Step")
+		return
+	}
+	// string "node"
+	o = append(o, 0xa4, 0x6e, 0x6f, 0x64, 0x65)
+	o = msgp.AppendString(o, z.Node)
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *StepStarted) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "step":
+			bts, err = z.Step.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Step")
+				return
+			}
+		case "node":
+			z.Node, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Node")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *StepStarted) Msgsize() (s int) {
+	s = 1 + 5 + z.Step.Msgsize() + 5 + msgp.StringPrefixSize + len(z.Node)
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *StepStopOrdered) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
+	_ = zb0001Mask
+	if z.By.IsZero() {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "step"
+		o = append(o, 0xa4, 0x73, 0x74, 0x65, 0x70)
+		o, err = z.Step.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Step")
+			return
+		}
+		// string "cause"
+		o = append(o, 0xa5, 0x63, 0x61, 0x75, 0x73, 0x65)
+		o, err = z.Cause.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Cause")
+			return
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "by"
+			o = append(o, 0xa2, 0x62, 0x79)
+			// check for omitted fields
+			zb0002Len := uint32(2)
+			var zb0002Mask uint8 /* 2 bits */
+			_ = zb0002Mask
+			if z.By.User == "" {
+				zb0002Len--
+				zb0002Mask |= 0x1
+			}
+			if z.By.UID == 0 {
+				zb0002Len--
+				zb0002Mask |= 0x2
+			}
+			// variable map header, size zb0002Len
+			o = append(o, 0x80|uint8(zb0002Len))
+
+			// skip if no fields are to be emitted
+			if zb0002Len != 0 {
+				if (zb0002Mask & 0x1) == 0 { // if not omitted
+					// string "user"
+					o = append(o, 0xa4, 0x75, 0x73, 0x65, 0x72)
+					o = msgp.AppendString(o, z.By.User)
+				}
+				if (zb0002Mask & 0x2) == 0 { // if not omitted
+					// string "uid"
+					o = append(o, 0xa3, 0x75, 0x69, 0x64)
+					o = msgp.AppendUint32(o, z.By.UID)
+				}
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *StepStopOrdered) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "step":
+			bts, err = z.Step.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Step")
+				return
+			}
+		case "cause":
+			bts, err = z.Cause.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Cause")
+				return
+			}
+		case "by":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "By")
+				return
+			}
+			for zb0002 > 0 {
+				zb0002--
+				field, bts, err = msgp.ReadMapKeyZC(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "By")
+					return
+				}
+				switch msgp.UnsafeString(field) {
+				case "user":
+					z.By.User, bts, err = msgp.ReadStringBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "By", "User")
+						return
+					}
+				case "uid":
+					z.By.UID, bts, err = msgp.ReadUint32Bytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "By", "UID")
+						return
+					}
+				default:
+					bts, err = msgp.Skip(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "By")
+						return
+					}
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *StepStopOrdered) Msgsize() (s int) {
+	s = 1 + 5 + z.Step.Msgsize() + 6 + z.Cause.Msgsize() + 3 + 1 + 5 + msgp.StringPrefixSize + len(z.By.User) + 4 + msgp.Uint32Size
 	return
 }
 

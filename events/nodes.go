@@ -31,3 +31,28 @@ type RunEnded struct {
 	Run nodeapi.RunID  `json:"run"`
 	End nodeapi.RunEnd `json:"end"`
 }
+
+// StepCreated gives a step its part of a job's allocation.
+type StepCreated struct {
+	Step   nodeapi.RunID `json:"step"`
+	Spec   api.StepSpec  `json:"spec"`
+	Shares []api.Share   `json:"shares"`
+}
+
+// StepStarted says that a step's tasks were launched on one node.
+type StepStarted struct {
+	Step nodeapi.RunID `json:"step"`
+	Node string        `json:"node"`
+}
+
+// StepEnded says how a step's tasks ended on one node. The first for each node stands.
+type StepEnded struct {
+	Step nodeapi.RunID  `json:"step"`
+	Node string         `json:"node"`
+	End  nodeapi.RunEnd `json:"end"`
+}
+
+// ClientLost says that the client of an interactive job, or of a step, has left the bus.
+type ClientLost struct {
+	Of nodeapi.RunID `json:"of"`
+}

@@ -15,20 +15,30 @@ type Ref struct {
 	ID uint64
 	// Tasks is nil for the whole job or array, which "41_*" also means.
 	Tasks *taskset.Set
+	// Component picks one part of a heterogeneous job, as in "41+1".
+	Component *int
 	// Step is empty, a number, "batch", "extern" or "interactive".
 	Step string
 }
 
-// Parse reads "41", "41_7", "41_[1-3]", "41_*", and any of them with a step, as in "41.batch". It
+// Parse reads "41", "41_7", "41_[1-3]", "41_*", "41+1", and any of them with a step, as in "41.batch". It
 // takes whatever Format writes, so a throttle is allowed and means nothing.
 func Parse(text string) (Ref, error) {
 	job, step, hasStep := strings.Cut(text, ".")
 	idText, tasks, hasTasks := strings.Cut(job, "_")
+	idText, offset, hasOffset := strings.Cut(idText, "+")
 	id, err := strconv.ParseUint(idText, 10, 64)
 	if err != nil || id == 0 {
 		return Ref{}, fmt.Errorf("invalid job id %.40q", text)
 	}
 	ref := Ref{ID: id}
+	if hasOffset {
+		component, err := strconv.ParseUint(offset, 10, 16)
+		if err != nil || hasTasks {
+			return Ref{}, fmt.Errorf("invalid job id %.40q", text)
+		}
+		ref.Component = new(int(component))
+	}
 	if hasStep {
 		if ref.Step = parseStep(step); ref.Step == "" {
 			return Ref{}, fmt.Errorf("invalid step id in %.40q", text)
@@ -81,6 +91,9 @@ func Format(job *api.Job) string { return Abridge(job, 0) }
 // Abridge is Format with the list of tasks cut as AbridgeTasks does.
 func Abridge(job *api.Job, maxBytes int) string {
 	array := job.Array
+	if het := job.Het; het != nil {
+		return strconv.FormatUint(het.JobID, 10) + "+" + strconv.Itoa(het.Offset)
+	}
 	if array == nil {
 		return strconv.FormatUint(job.JobID, 10)
 	}

@@ -65,7 +65,7 @@ func given(set func(string) *api.Error, value api.Value) *api.Error {
 // and whether the jobs that dependencies name exist.
 func Validate(req *api.JobRequest, who Who, site *placement.Site, now time.Time) (Valid, *api.Error) {
 	maxScript := min(cmp.Or(site.Config.MaxScriptSize, api.MaxScriptBytes), api.MaxScriptBytes)
-	if refusal := cmp.Or(CheckScript(req.Script, maxScript), CheckEnv(req.Env)); refusal != nil {
+	if refusal := cmp.Or(checkWork(req, maxScript), CheckEnv(req.Env)); refusal != nil {
 		return Valid{}, refusal
 	}
 	d := draft{who: who, site: site, now: now}
@@ -89,12 +89,24 @@ func Validate(req *api.JobRequest, who Who, site *placement.Site, now time.Time)
 	return Valid{Spec: d.spec, Array: array, Tasks: tasks, Warnings: d.warnings}, nil
 }
 
+// checkWork makes sure that a job has a script or a client, and not both.
+func checkWork(req *api.JobRequest, maxScript int) *api.Error {
+	switch {
+	case req.Client == "":
+		return CheckScript(req.Script, maxScript)
+	case req.Script != "" || req.Array != "":
+		return api.Errorf(api.CodeInvalidOption, "an interactive job has no script, and cannot be an array")
+	}
+	return api.CheckClient(req.Client)
+}
+
 func (d *draft) read(req *api.JobRequest) *api.Error {
 	d.spec = api.JobSpec{
 		Name: cmp.Or(req.Name, defaultName), WCKey: req.WCKey, Comment: req.Comment, MailUser: req.MailUser,
 		Input: req.Input, Output: req.Output, Error: req.Error,
 		Umask: defaultUmask, GetUserEnv: req.GetUserEnv, Args: req.Args,
-		Requeue:          chosen(req.Requeue, d.site.Config.JobRequeue),
+		Requeue: chosen(req.Requeue, d.site.Config.JobRequeue) && req.Client == "",
+		Client:  req.Client, Container: req.Container,
 		KillOnInvalidDep: chosen(req.KillOnInvalidDep, d.site.Config.KillInvalidDepend),
 		Command:          req.Command, SubmitLine: req.SubmitLine, SubmitHost: req.SubmitHost,
 	}

@@ -12,6 +12,8 @@ type Changes struct {
 	Jobs []*Job
 	// Closed are the attempts that a requeue closed, as history keeps them.
 	Closed []api.Record
+	// Steps are those that were created or ended. Their jobs are among Jobs.
+	Steps []JobStep
 	// Transitions are the changes of state, in order.
 	Transitions []Transition
 	// Nodes are those whose orders may have changed. One may be listed several times.
@@ -27,7 +29,7 @@ type Transition struct {
 // Apply folds the next frame.
 func (s *State) Apply(entry *events.Entry) *Changes {
 	s.changes = Changes{
-		Jobs: emptied(s.changes.Jobs), Closed: emptied(s.changes.Closed),
+		Jobs: emptied(s.changes.Jobs), Closed: emptied(s.changes.Closed), Steps: emptied(s.changes.Steps),
 		Transitions: emptied(s.changes.Transitions), Nodes: emptied(s.changes.Nodes),
 	}
 	s.Position = entry.Position
@@ -67,6 +69,12 @@ func (s *State) apply(event events.Event) {
 		s.signalled(e)
 	case *events.JobStopOrdered:
 		s.stopOrdered(e)
+	case *events.StepStopOrdered:
+		s.stepStopOrdered(e.Step, e.Cause)
+	case *events.JobSuspended:
+		s.suspended(e)
+	case *events.JobResumed:
+		s.resume(s.Job(e.Job))
 	case *events.JobFinished:
 		s.finished(e)
 	case *events.JobRequeued:
@@ -76,6 +84,14 @@ func (s *State) apply(event events.Event) {
 		s.runStarted(e)
 	case *events.RunEnded:
 		s.runEnded(e)
+	case *events.StepCreated:
+		s.stepCreated(e)
+	case *events.StepStarted:
+		s.stepStarted(e)
+	case *events.StepEnded:
+		s.stepEnded(e)
+	case *events.ClientLost:
+		s.clientLost(e)
 	case *events.NodeRegistered:
 		s.nodeRegistered(e)
 	case *events.NodeLost:

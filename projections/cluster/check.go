@@ -65,6 +65,9 @@ func (s *State) Check() error {
 func addUse(job *Job, nodes map[string]placement.Free, licenses map[string]int) {
 	for _, share := range job.Run.Shares {
 		used := nodes[share.Node]
+		if job.State == api.Suspended {
+			share.CPUs = 0
+		}
 		nodes[share.Node] = placement.Free{CPUs: used.CPUs + share.CPUs, Mem: used.Mem + share.Mem}
 	}
 	for _, license := range job.Spec.Licenses {

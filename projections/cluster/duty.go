@@ -25,6 +25,10 @@ const (
 	MissDeadline
 	// DropDependent means that the job's dependencies have failed, and it asked to be cancelled then.
 	DropDependent
+	// DropAbandoned means that the job is interactive, and its client has gone.
+	DropAbandoned
+	// TimeOutSteps means that some of the job's steps have used up their own time.
+	TimeOutSteps
 )
 
 // Duties yields the jobs that are owed a decision, in order of id.
@@ -45,14 +49,18 @@ func (s *State) fileDuty(job *Job, duty Duty) {
 
 func (s *State) dutyFor(job *Job, wake *earliest) Duty {
 	switch {
+	case job.State.Finished():
+		return NoDuty
+	case job.Active() && job.Run.End != nil && len(job.Run.open) == 0:
+		return Conclude
+	case job.Active() && job.Run.End != nil, job.State == api.Completing:
+		return NoDuty
+	case job.Abandoned:
+		return DropAbandoned
 	case job.State == api.Pending:
 		return s.pendingDuty(job, wake)
-	case job.Active() && job.Run.End != nil:
-		return Conclude
-	case job.State == api.Running:
-		return s.runningDuty(job, wake)
 	}
-	return NoDuty
+	return s.runningDuty(job, wake)
 }
 
 func (s *State) pendingDuty(job *Job, wake *earliest) Duty {
@@ -76,6 +84,14 @@ func (s *State) runningDuty(job *Job, wake *earliest) Duty {
 		return node == nil || node.Down
 	}) {
 		return Evacuate
+	}
+	if job.State == api.Suspended {
+		return NoDuty
+	}
+	for _, step := range job.Run.open {
+		if limit := step.Limit(); limit != 0 && wake.reached(limit, s.Now()) {
+			return TimeOutSteps
+		}
 	}
 	limit := job.Limit()
 	if limit == 0 {

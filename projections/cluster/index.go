@@ -7,8 +7,9 @@ import (
 
 // jobIndex remembers where a job is filed, so that it can be taken out again.
 type jobIndex struct {
-	dirty bool
-	duty  Duty
+	dirty    bool
+	duty     Duty
+	attended bool
 	// reported is the last frame whose Changes list the job.
 	reported uint64
 	wake     int64
@@ -34,6 +35,7 @@ func (s *State) reindex(job *Job) {
 	}
 	s.fileInQueues(job, runnable)
 	s.fileDuty(job, s.dutyFor(job, &wake))
+	s.fileAttended(job)
 	s.setTimer(job, int64(wake))
 }
 

@@ -25,14 +25,31 @@ func (j *Job) Family() uint64 {
 }
 
 // Active reports whether the job holds an allocation.
-func (j *Job) Active() bool { return j.State == api.Running || j.State == api.Completing }
+func (j *Job) Active() bool {
+	return j.State == api.Running || j.State == api.Suspended || j.State == api.Completing
+}
+
+// Scriptless reports whether the job only holds nodes for steps.
+func (j *Job) Scriptless() bool { return j.Spec.Client != "" || j.Het != nil && j.Het.Offset > 0 }
+
+// Components returns all parts of a heterogeneous job, or the job alone. One that has left memory is nil.
+func (s *State) Components(job *Job) []*Job {
+	if job.Het == nil {
+		return []*Job{job}
+	}
+	components := make([]*Job, job.Het.Size)
+	for i := range components {
+		components[i] = s.Job(job.Het.JobID + uint64(i))
+	}
+	return components
+}
 
 // Limit is when the run reaches its time limit, or 0 if it has none.
 func (j *Job) Limit() int64 {
 	if j.Run == nil || j.Spec.TimeLimit == api.Unlimited {
 		return 0
 	}
-	return j.Run.StartTime + int64(j.Spec.TimeLimit)*60
+	return j.Run.StartTime + j.Run.SuspendedSeconds + int64(j.Spec.TimeLimit)*60
 }
 
 // rank orders jobs by submission, and an array's tasks by index.

@@ -3,21 +3,12 @@ package cluster
 import (
 	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/schemas/api"
-	"github.com/sluice-hpc/sluice/schemas/nodeapi"
-)
-
-const (
-	// keptSignals bounds the signals that wait for an agent that is out of touch.
-	keptSignals = 32
-	// lateReportSeconds is how old a report must be before the node's clock is believed over the
-	// log's. Below that, the difference is more likely skew than an outage.
-	lateReportSeconds = 5
 )
 
 func (s *State) submitted(e *events.JobSubmitted) {
 	job := &Job{
 		ID: e.Job, Owner: &e.Owner, Spec: &e.Spec, Script: e.Script, Env: e.Env,
-		Hold: e.Hold, SubmitTime: s.Now(),
+		Het: e.Het, Hold: e.Hold, SubmitTime: s.Now(),
 	}
 	if e.Job < s.nextJobID || e.Array != nil && !s.makeArray(job, e.Array) {
 		return
@@ -127,77 +118,13 @@ func (s *State) occupy(job *Job, sign int) {
 			node.LastBusy = s.Now()
 		}
 	}
-	s.ordersChanged(job)
+	s.ordersChanged(job.Run.Shares)
 }
 
 func (s *State) holdLicenses(spec *api.JobSpec, sign int) {
 	for _, license := range spec.Licenses {
 		s.licensesUsed[license.Name] += sign * license.Count
 	}
-}
-
-func (s *State) ordersChanged(job *Job) {
-	if node := s.Node(job.Run.Shares[0].Node); node != nil {
-		s.changes.Nodes = append(s.changes.Nodes, node)
-	}
-}
-
-func (s *State) signalled(e *events.JobSignalled) {
-	job := s.Job(e.Job)
-	if job == nil || !job.Active() {
-		return
-	}
-	run := job.Run
-	signal := nodeapi.Signal{Serial: 1, Number: e.Signal, Batch: e.Batch, Full: e.Full}
-	if count := len(run.Signals); count > 0 {
-		signal.Serial += run.Signals[count-1].Serial
-	}
-	run.Signals = append(run.Signals[max(0, len(run.Signals)+1-keptSignals):], signal)
-	run.Warned = run.Warned || e.Warning
-	s.ordersChanged(job)
-	s.recheck(job)
-}
-
-func (s *State) stopOrdered(e *events.JobStopOrdered) {
-	job := s.Job(e.Job)
-	if job == nil || !job.Active() {
-		return
-	}
-	job.Run.Stop, job.Run.StopBy = e.Cause, e.By
-	s.ordersChanged(job)
-	if job.State != api.Completing {
-		job.Run.StopTime = s.Now()
-		s.enter(job, api.Completing)
-	}
-}
-
-// OpenRun returns the job whose current run this is, unless the run has ended.
-func (s *State) OpenRun(id nodeapi.RunID) *Job {
-	job := s.Job(id.Job)
-	if job == nil || !job.Active() || job.Restarts != id.Run || job.Run.End != nil {
-		return nil
-	}
-	return job
-}
-
-func (s *State) runStarted(e *events.RunStarted) {
-	if job := s.OpenRun(e.Run); job != nil {
-		job.Run.Started = true
-		s.report(job)
-	}
-}
-
-func (s *State) runEnded(e *events.RunEnded) {
-	job := s.OpenRun(e.Run)
-	if job == nil {
-		return
-	}
-	job.Run.End, job.Run.EndTime = &e.End, s.Now()
-	if e.End.Time != 0 && s.Now()-e.End.Time > lateReportSeconds {
-		job.Run.EndTime = max(e.End.Time, job.Run.StartTime)
-	}
-	s.ordersChanged(job)
-	s.touch(job)
 }
 
 func (s *State) finished(e *events.JobFinished) {
@@ -228,6 +155,8 @@ func (s *State) finished(e *events.JobFinished) {
 func (s *State) closeAttempt(job *Job) {
 	job.EndTime = s.Now()
 	if job.Active() {
+		s.resume(job)
+		s.closeSteps(job)
 		s.occupy(job, -1)
 		job.EndTime = notAfter(job.Run.EndTime, s.Now())
 	}

@@ -116,8 +116,8 @@ func (z *Array) Msgsize() (s int) {
 func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(14)
-	var zb0001Mask uint16 /* 14 bits */
+	zb0001Len := uint32(16)
+	var zb0001Mask uint16 /* 16 bits */
 	_ = zb0001Mask
 	if z.Script.IsZero() {
 		zb0001Len--
@@ -131,36 +131,44 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x8
 	}
+	if z.Het == nil {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
 	if z.Reason == "" {
 		zb0001Len--
-		zb0001Mask |= 0x20
+		zb0001Mask |= 0x40
 	}
 	if z.Restarts == 0 {
 		zb0001Len--
-		zb0001Mask |= 0x80
+		zb0001Mask |= 0x100
 	}
 	if z.Waits == nil {
 		zb0001Len--
-		zb0001Mask |= 0x100
+		zb0001Mask |= 0x200
 	}
 	if z.Run == nil {
 		zb0001Len--
-		zb0001Mask |= 0x200
+		zb0001Mask |= 0x400
 	}
 	if z.CancelledBy == nil {
 		zb0001Len--
-		zb0001Mask |= 0x400
+		zb0001Mask |= 0x800
 	}
-	if z.EligibleTime == 0 {
+	if z.Abandoned == false {
 		zb0001Len--
 		zb0001Mask |= 0x1000
 	}
+	if z.EligibleTime == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x4000
+	}
 	if z.EndTime == 0 {
 		zb0001Len--
-		zb0001Mask |= 0x2000
+		zb0001Mask |= 0x8000
 	}
 	// variable map header, size zb0001Len
-	o = append(o, 0x80|uint8(zb0001Len))
+	o = msgp.AppendMapHeader(o, zb0001Len)
 
 	// skip if no fields are to be emitted
 	if zb0001Len != 0 {
@@ -190,6 +198,19 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 			o = append(o, 0xa4, 0x74, 0x61, 0x73, 0x6b)
 			o = msgp.AppendUint32(o, z.Task)
 		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "het"
+			o = append(o, 0xa3, 0x68, 0x65, 0x74)
+			if z.Het == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Het.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Het")
+					return
+				}
+			}
+		}
 		// string "state"
 		o = append(o, 0xa5, 0x73, 0x74, 0x61, 0x74, 0x65)
 		o, err = z.State.MarshalMsg(o)
@@ -197,7 +218,7 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 			err = msgp.WrapError(err, "State")
 			return
 		}
-		if (zb0001Mask & 0x20) == 0 { // if not omitted
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
 			// string "reason"
 			o = append(o, 0xa6, 0x72, 0x65, 0x61, 0x73, 0x6f, 0x6e)
 			o = msgp.AppendString(o, z.Reason)
@@ -209,12 +230,12 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 			err = msgp.WrapError(err, "Hold")
 			return
 		}
-		if (zb0001Mask & 0x80) == 0 { // if not omitted
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
 			// string "restarts"
 			o = append(o, 0xa8, 0x72, 0x65, 0x73, 0x74, 0x61, 0x72, 0x74, 0x73)
 			o = msgp.AppendInt(o, z.Restarts)
 		}
-		if (zb0001Mask & 0x100) == 0 { // if not omitted
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
 			// string "waits"
 			o = append(o, 0xa5, 0x77, 0x61, 0x69, 0x74, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Waits)))
@@ -226,7 +247,7 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x200) == 0 { // if not omitted
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
 			// string "run"
 			o = append(o, 0xa3, 0x72, 0x75, 0x6e)
 			if z.Run == nil {
@@ -239,7 +260,7 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x400) == 0 { // if not omitted
+		if (zb0001Mask & 0x800) == 0 { // if not omitted
 			// string "cancelled_by"
 			o = append(o, 0xac, 0x63, 0x61, 0x6e, 0x63, 0x65, 0x6c, 0x6c, 0x65, 0x64, 0x5f, 0x62, 0x79)
 			if z.CancelledBy == nil {
@@ -248,15 +269,20 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendUint32(o, *z.CancelledBy)
 			}
 		}
+		if (zb0001Mask & 0x1000) == 0 { // if not omitted
+			// string "abandoned"
+			o = append(o, 0xa9, 0x61, 0x62, 0x61, 0x6e, 0x64, 0x6f, 0x6e, 0x65, 0x64)
+			o = msgp.AppendBool(o, z.Abandoned)
+		}
 		// string "submit_time"
 		o = append(o, 0xab, 0x73, 0x75, 0x62, 0x6d, 0x69, 0x74, 0x5f, 0x74, 0x69, 0x6d, 0x65)
 		o = msgp.AppendInt64(o, z.SubmitTime)
-		if (zb0001Mask & 0x1000) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000) == 0 { // if not omitted
 			// string "eligible_time"
 			o = append(o, 0xad, 0x65, 0x6c, 0x69, 0x67, 0x69, 0x62, 0x6c, 0x65, 0x5f, 0x74, 0x69, 0x6d, 0x65)
 			o = msgp.AppendInt64(o, z.EligibleTime)
 		}
-		if (zb0001Mask & 0x2000) == 0 { // if not omitted
+		if (zb0001Mask & 0x8000) == 0 { // if not omitted
 			// string "end_time"
 			o = append(o, 0xa8, 0x65, 0x6e, 0x64, 0x5f, 0x74, 0x69, 0x6d, 0x65)
 			o = msgp.AppendInt64(o, z.EndTime)
@@ -306,6 +332,23 @@ func (z *Job) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			if err != nil {
 				err = msgp.WrapError(err, "Task")
 				return
+			}
+		case "het":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Het = nil
+			} else {
+				if z.Het == nil {
+					z.Het = new(api.HetPart)
+				}
+				bts, err = z.Het.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Het")
+					return
+				}
 			}
 		case "state":
 			bts, err = z.State.UnmarshalMsg(bts)
@@ -384,6 +427,12 @@ func (z *Job) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "abandoned":
+			z.Abandoned, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Abandoned")
+				return
+			}
 		case "submit_time":
 			z.SubmitTime, bts, err = msgp.ReadInt64Bytes(bts)
 			if err != nil {
@@ -416,7 +465,13 @@ func (z *Job) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Job) Msgsize() (s int) {
-	s = 1 + 3 + msgp.Uint64Size + 7 + z.Script.Msgsize() + 4 + z.Env.Msgsize() + 5 + msgp.Uint32Size + 6 + z.State.Msgsize() + 7 + msgp.StringPrefixSize + len(z.Reason) + 5 + z.Hold.Msgsize() + 9 + msgp.IntSize + 6 + msgp.ArrayHeaderSize
+	s = 3 + 3 + msgp.Uint64Size + 7 + z.Script.Msgsize() + 4 + z.Env.Msgsize() + 5 + msgp.Uint32Size + 4
+	if z.Het == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Het.Msgsize()
+	}
+	s += 6 + z.State.Msgsize() + 7 + msgp.StringPrefixSize + len(z.Reason) + 5 + z.Hold.Msgsize() + 9 + msgp.IntSize + 6 + msgp.ArrayHeaderSize
 	for za0001 := range z.Waits {
 		s += z.Waits[za0001].Msgsize()
 	}
@@ -432,7 +487,7 @@ func (z *Job) Msgsize() (s int) {
 	} else {
 		s += msgp.Uint32Size
 	}
-	s += 12 + msgp.Int64Size + 14 + msgp.Int64Size + 9 + msgp.Int64Size
+	s += 10 + msgp.BoolSize + 12 + msgp.Int64Size + 14 + msgp.Int64Size + 9 + msgp.Int64Size
 	return
 }
 
@@ -705,11 +760,39 @@ func (z *Node) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z Progress) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	o = msgp.AppendUint16(o, uint16(z))
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Progress) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	{
+		var zb0001 uint16
+		zb0001, bts, err = msgp.ReadUint16Bytes(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		(*z) = Progress(zb0001)
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z Progress) Msgsize() (s int) {
+	s = msgp.Uint16Size
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *Run) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(12)
-	var zb0001Mask uint16 /* 12 bits */
+	zb0001Len := uint32(15)
+	var zb0001Mask uint16 /* 15 bits */
 	_ = zb0001Mask
 	if z.Backfilled == false {
 		zb0001Len--
@@ -742,6 +825,18 @@ func (z *Run) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.EndTime == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x800
+	}
+	if z.SuspendTime == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x1000
+	}
+	if z.SuspendedSeconds == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x2000
+	}
+	if z.Steps == nil {
+		zb0001Len--
+		zb0001Mask |= 0x4000
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -829,6 +924,32 @@ func (z *Run) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "end_time"
 			o = append(o, 0xa8, 0x65, 0x6e, 0x64, 0x5f, 0x74, 0x69, 0x6d, 0x65)
 			o = msgp.AppendInt64(o, z.EndTime)
+		}
+		if (zb0001Mask & 0x1000) == 0 { // if not omitted
+			// string "suspend_time"
+			o = append(o, 0xac, 0x73, 0x75, 0x73, 0x70, 0x65, 0x6e, 0x64, 0x5f, 0x74, 0x69, 0x6d, 0x65)
+			o = msgp.AppendInt64(o, z.SuspendTime)
+		}
+		if (zb0001Mask & 0x2000) == 0 { // if not omitted
+			// string "suspended_seconds"
+			o = append(o, 0xb1, 0x73, 0x75, 0x73, 0x70, 0x65, 0x6e, 0x64, 0x65, 0x64, 0x5f, 0x73, 0x65, 0x63, 0x6f, 0x6e, 0x64, 0x73)
+			o = msgp.AppendInt64(o, z.SuspendedSeconds)
+		}
+		if (zb0001Mask & 0x4000) == 0 { // if not omitted
+			// string "steps"
+			o = append(o, 0xa5, 0x73, 0x74, 0x65, 0x70, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Steps)))
+			for za0003 := range z.Steps {
+				if z.Steps[za0003] == nil {
+					o = msgp.AppendNil(o)
+				} else {
+					o, err = z.Steps[za0003].MarshalMsg(o)
+					if err != nil {
+						err = msgp.WrapError(err, "Steps", za0003)
+						return
+					}
+				}
+			}
 		}
 	}
 	return
@@ -961,6 +1082,48 @@ func (z *Run) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "EndTime")
 				return
 			}
+		case "suspend_time":
+			z.SuspendTime, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "SuspendTime")
+				return
+			}
+		case "suspended_seconds":
+			z.SuspendedSeconds, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "SuspendedSeconds")
+				return
+			}
+		case "steps":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Steps")
+				return
+			}
+			if cap(z.Steps) >= int(zb0004) {
+				z.Steps = (z.Steps)[:zb0004]
+			} else {
+				z.Steps = make([]*Step, zb0004)
+			}
+			for za0003 := range z.Steps {
+				if msgp.IsNil(bts) {
+					bts, err = msgp.ReadNilBytes(bts)
+					if err != nil {
+						return
+					}
+					z.Steps[za0003] = nil
+				} else {
+					if z.Steps[za0003] == nil {
+						z.Steps[za0003] = new(Step)
+					}
+					bts, err = z.Steps[za0003].UnmarshalMsg(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Steps", za0003)
+						return
+					}
+				}
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -989,7 +1152,239 @@ func (z *Run) Msgsize() (s int) {
 	} else {
 		s += z.End.Msgsize()
 	}
-	s += 9 + msgp.Int64Size
+	s += 9 + msgp.Int64Size + 13 + msgp.Int64Size + 18 + msgp.Int64Size + 6 + msgp.ArrayHeaderSize
+	for za0003 := range z.Steps {
+		if z.Steps[za0003] == nil {
+			s += msgp.NilSize
+		} else {
+			s += z.Steps[za0003].Msgsize()
+		}
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *Step) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(9)
+	var zb0001Mask uint16 /* 9 bits */
+	_ = zb0001Mask
+	if z.Signals == nil {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	if z.EndTime == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x100
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "number"
+		o = append(o, 0xa6, 0x6e, 0x75, 0x6d, 0x62, 0x65, 0x72)
+		o = msgp.AppendInt(o, z.Number)
+		// string "spec"
+		o = append(o, 0xa4, 0x73, 0x70, 0x65, 0x63)
+		o, err = z.Spec.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Spec")
+			return
+		}
+		// string "shares"
+		o = append(o, 0xa6, 0x73, 0x68, 0x61, 0x72, 0x65, 0x73)
+		o = msgp.AppendArrayHeader(o, uint32(len(z.Shares)))
+		for za0001 := range z.Shares {
+			o, err = z.Shares[za0001].MarshalMsg(o)
+			if err != nil {
+				err = msgp.WrapError(err, "Shares", za0001)
+				return
+			}
+		}
+		// string "progress"
+		o = append(o, 0xa8, 0x70, 0x72, 0x6f, 0x67, 0x72, 0x65, 0x73, 0x73)
+		o = msgp.AppendArrayHeader(o, uint32(len(z.Progress)))
+		for za0002 := range z.Progress {
+			o = msgp.AppendUint16(o, uint16(z.Progress[za0002]))
+		}
+		// string "start_time"
+		o = append(o, 0xaa, 0x73, 0x74, 0x61, 0x72, 0x74, 0x5f, 0x74, 0x69, 0x6d, 0x65)
+		o = msgp.AppendInt64(o, z.StartTime)
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "signals"
+			o = append(o, 0xa7, 0x73, 0x69, 0x67, 0x6e, 0x61, 0x6c, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Signals)))
+			for za0003 := range z.Signals {
+				o, err = z.Signals[za0003].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Signals", za0003)
+					return
+				}
+			}
+		}
+		// string "stop"
+		o = append(o, 0xa4, 0x73, 0x74, 0x6f, 0x70)
+		o, err = z.Stop.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Stop")
+			return
+		}
+		// string "end"
+		o = append(o, 0xa3, 0x65, 0x6e, 0x64)
+		o, err = z.End.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "End")
+			return
+		}
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "end_time"
+			o = append(o, 0xa8, 0x65, 0x6e, 0x64, 0x5f, 0x74, 0x69, 0x6d, 0x65)
+			o = msgp.AppendInt64(o, z.EndTime)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Step) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "number":
+			z.Number, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Number")
+				return
+			}
+		case "spec":
+			bts, err = z.Spec.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Spec")
+				return
+			}
+		case "shares":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Shares")
+				return
+			}
+			if cap(z.Shares) >= int(zb0002) {
+				z.Shares = (z.Shares)[:zb0002]
+			} else {
+				z.Shares = make([]api.Share, zb0002)
+			}
+			for za0001 := range z.Shares {
+				bts, err = z.Shares[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Shares", za0001)
+					return
+				}
+			}
+		case "progress":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Progress")
+				return
+			}
+			if cap(z.Progress) >= int(zb0003) {
+				z.Progress = (z.Progress)[:zb0003]
+			} else {
+				z.Progress = make([]Progress, zb0003)
+			}
+			for za0002 := range z.Progress {
+				{
+					var zb0004 uint16
+					zb0004, bts, err = msgp.ReadUint16Bytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Progress", za0002)
+						return
+					}
+					z.Progress[za0002] = Progress(zb0004)
+				}
+			}
+		case "start_time":
+			z.StartTime, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "StartTime")
+				return
+			}
+		case "signals":
+			var zb0005 uint32
+			zb0005, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Signals")
+				return
+			}
+			if cap(z.Signals) >= int(zb0005) {
+				z.Signals = (z.Signals)[:zb0005]
+			} else {
+				z.Signals = make([]nodeapi.Signal, zb0005)
+			}
+			for za0003 := range z.Signals {
+				bts, err = z.Signals[za0003].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Signals", za0003)
+					return
+				}
+			}
+		case "stop":
+			bts, err = z.Stop.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Stop")
+				return
+			}
+		case "end":
+			bts, err = z.End.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "End")
+				return
+			}
+		case "end_time":
+			z.EndTime, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "EndTime")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Step) Msgsize() (s int) {
+	s = 1 + 7 + msgp.IntSize + 5 + z.Spec.Msgsize() + 7 + msgp.ArrayHeaderSize
+	for za0001 := range z.Shares {
+		s += z.Shares[za0001].Msgsize()
+	}
+	s += 9 + msgp.ArrayHeaderSize + (len(z.Progress) * (msgp.Uint16Size)) + 11 + msgp.Int64Size + 8 + msgp.ArrayHeaderSize
+	for za0003 := range z.Signals {
+		s += z.Signals[za0003].Msgsize()
+	}
+	s += 5 + z.Stop.Msgsize() + 4 + z.End.Msgsize() + 9 + msgp.Int64Size
 	return
 }
 

@@ -25,7 +25,7 @@ func (n *Node) Jobs() iter.Seq[*Job] {
 func (n *Node) OpenRuns() iter.Seq[*Job] {
 	return func(yield func(*Job) bool) {
 		for job := range n.Jobs() {
-			if job.Run.End == nil && job.Run.Shares[0].Node == n.Name && !yield(job) {
+			if job.Run.End == nil && !job.Scriptless() && job.Run.Shares[0].Node == n.Name && !yield(job) {
 				return
 			}
 		}
@@ -36,7 +36,7 @@ func (n *Node) OpenRuns() iter.Seq[*Job] {
 func (n *Node) CPUsIn(partition string) (cpus int) {
 	for job := range n.Jobs() {
 		for _, share := range job.Run.Shares {
-			if share.Node == n.Name && job.Run.Partition == partition {
+			if share.Node == n.Name && job.Run.Partition == partition && job.State != api.Suspended {
 				cpus += share.CPUs
 			}
 		}

@@ -28,6 +28,8 @@ type Job struct {
 	Array *Array       `msg:"-"`
 	Task  uint32       `msg:"task,omitempty"`
 	Tasks *taskset.Set `msg:"-"`
+	// Het is nil unless the job is a component of a heterogeneous one.
+	Het *api.HetPart `msg:"het,omitempty"`
 
 	State    api.JobState `msg:"state"`
 	Reason   string       `msg:"reason,omitempty"`
@@ -37,6 +39,8 @@ type Job struct {
 	// Run is the current attempt, or the last if the job has finished. A pending job has none.
 	Run         *Run    `msg:"run,omitempty"`
 	CancelledBy *uint32 `msg:"cancelled_by,omitempty"`
+	// Abandoned means that the client of an interactive job has gone.
+	Abandoned bool `msg:"abandoned,omitempty"`
 
 	SubmitTime   int64 `msg:"submit_time"`
 	EligibleTime int64 `msg:"eligible_time,omitempty"`
@@ -62,7 +66,42 @@ type Run struct {
 	StopTime int64             `msg:"stop_time,omitempty"`
 	End      *nodeapi.RunEnd   `msg:"end,omitempty"`
 	EndTime  int64             `msg:"end_time,omitempty"`
+
+	SuspendTime      int64 `msg:"suspend_time,omitempty"`
+	SuspendedSeconds int64 `msg:"suspended_seconds,omitempty"`
+
+	// Steps are in order of number. The script is not among them.
+	Steps []*Step `msg:"steps,omitempty"`
+	// open are the steps that have not ended on every node.
+	open []*Step `msg:"-"`
 }
+
+// Step is one launch of tasks within a run.
+type Step struct {
+	Number int          `msg:"number"`
+	Spec   api.StepSpec `msg:"spec"`
+	Shares []api.Share  `msg:"shares"`
+	// Progress has an entry for each share.
+	Progress  []Progress `msg:"progress"`
+	StartTime int64      `msg:"start_time"`
+
+	Signals []nodeapi.Signal  `msg:"signals,omitempty"`
+	Stop    nodeapi.StopCause `msg:"stop"`
+	// End sums up the nodes that have ended so far. EndTime is set once all have.
+	End     nodeapi.RunEnd `msg:"end"`
+	EndTime int64          `msg:"end_time,omitempty"`
+}
+
+// Progress is how far a step has come on one node.
+type Progress uint16
+
+// The stages of a step on a node.
+const (
+	Ordered Progress = iota
+	Started
+	Ended
+	Lost
+)
 
 // Wait is a dependency and how it stands. Once met or failed it stays so, because the job that it
 // names may leave memory. Only a singleton is judged afresh each time.

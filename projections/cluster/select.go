@@ -169,9 +169,12 @@ func (s *State) named(ref jobref.Ref, after uint64) iter.Seq[Match] {
 		array := s.arrays[ref.ID]
 		switch {
 		case array == nil:
-			if job := s.Job(ref.ID); job != nil && ref.Tasks == nil {
-				yield(Match{Job: job, Step: ref.Step, Alone: true})
+			for _, job := range s.namedComponents(ref) {
+				if job != nil && !yield(Match{Job: job, Step: ref.Step, Alone: true}) {
+					return
+				}
 			}
+		case ref.Component != nil:
 		case ref.Tasks != nil && ref.Tasks.Len() == 1:
 			if job := s.recordOf(array, ref.Tasks.Min()); job != nil {
 				match, _ := matchTasks(job, ref)
@@ -186,6 +189,25 @@ func (s *State) named(ref jobref.Ref, after uint64) iter.Seq[Match] {
 			}
 		}
 	}
+}
+
+// namedComponents is the job that an id names. A heterogeneous job's first id names all of its parts.
+func (s *State) namedComponents(ref jobref.Ref) []*Job {
+	job := s.Job(ref.ID)
+	switch {
+	case job == nil || ref.Tasks != nil:
+		return nil
+	case job.Het == nil || job.Het.Offset > 0:
+		if ref.Component != nil {
+			return nil
+		}
+		return []*Job{job}
+	case ref.Component == nil:
+		return s.Components(job)
+	case *ref.Component < job.Het.Size:
+		return s.Components(job)[*ref.Component:][:1]
+	}
+	return nil
 }
 
 func matchTasks(job *Job, ref jobref.Ref) (Match, bool) {

@@ -13,6 +13,7 @@ import (
 	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/internal/packcheck"
 	"github.com/sluice-hpc/sluice/internal/taskset"
+	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
 // snapshotFormat is the version of a snapshot: the MessagePack array [format, head, job..., answer...].
@@ -139,7 +140,7 @@ func (s *State) load(saved *savedJob, previous *Job) (err error) {
 		}
 		s.arrays[job.Array.ID] = job.Array
 	}
-	if job.Owner == nil || job.Spec == nil || saved.InArray != (job.Array != nil) || job.Active() && (job.Run == nil || len(job.Run.Shares) == 0) {
+	if job.Owner == nil || job.Spec == nil || saved.InArray != (job.Array != nil) || job.Active() && (job.Run == nil || len(job.Run.Shares) == 0 || slices.Contains(job.Run.Steps, nil)) {
 		return fmt.Errorf("job %d is incomplete", job.ID)
 	}
 	if array := job.Array; array != nil {
@@ -154,6 +155,10 @@ func (s *State) load(saved *savedJob, previous *Job) (err error) {
 	}
 	if job.Active() {
 		s.occupy(job, +1)
+		job.Run.open = slices.DeleteFunc(slices.Clone(job.Run.Steps), func(step *Step) bool { return step.EndTime != 0 })
+	}
+	if job.State == api.Suspended {
+		s.holdCPUs(job, -1)
 	}
 	s.jobs.Load(job.ID, job)
 	return nil

@@ -37,6 +37,7 @@ type State struct {
 
 	queues    []*Queue
 	duties    btree.Map[uint64, *Job]
+	attended  btree.Map[uint64, *Job]
 	timers    *btree.BTreeG[timer]
 	namesakes *btree.BTreeG[namesake]
 	waiters   map[waitKey][]*Job

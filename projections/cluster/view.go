@@ -12,7 +12,7 @@ import (
 // turns: an Explainer knows the rest. The result shares slices that the fold never changes.
 func (s *State) View(job *Job) api.Job {
 	view := api.Job{
-		JobID: job.ID, Array: job.ArrayPart(), Owner: *job.Owner, Spec: *job.Spec,
+		JobID: job.ID, Array: job.ArrayPart(), Het: job.Het, Owner: *job.Owner, Spec: *job.Spec,
 		State: job.State, Reason: job.Reason, Priority: s.Priority(job), Restarts: job.Restarts,
 		SubmitTime: job.SubmitTime, EligibleTime: job.EligibleTime, EndTime: job.EndTime,
 		CancelledBy: job.CancelledBy,
@@ -44,6 +44,10 @@ func describeRun(view *api.Job, job *Job) {
 	}
 	if job.Active() {
 		view.EndTime = cmp.Or(run.StopTime, job.Limit())
+	}
+	view.SuspendTime, view.SuspendedSeconds = run.SuspendTime, run.SuspendedSeconds
+	for _, step := range run.Steps {
+		view.DerivedExit = worse(view.DerivedExit, step.End.Exit)
 	}
 	if run.End != nil {
 		view.Exit, view.SystemComment = run.End.Exit, run.End.Failure
@@ -89,31 +93,6 @@ func (s *State) Record(job *Job) api.Record {
 		record.Job.Exit = api.Exit{}
 	}
 	return record
-}
-
-// Steps describes the steps of a job's current attempt.
-func (s *State) Steps(job *Job) []api.Step {
-	run := job.Run
-	if run == nil || !run.Started && (run.End == nil || run.End.Failure == "") {
-		return nil
-	}
-	host := run.Shares[0]
-	step := api.Step{
-		StepID: api.BatchStep, Name: api.BatchStep, State: api.Running, StartTime: run.StartTime,
-		NodeList: host.Node, Nodes: 1, CPUs: host.CPUs, Mem: host.Mem, Tasks: 1,
-	}
-	if end := run.End; end != nil {
-		step.EndTime, step.Exit, step.Usage = run.EndTime, end.Exit, end.Usage
-		switch {
-		case end.Lost || end.Exit.Signal != 0:
-			step.State = api.Cancelled
-		case end.Exit.Code != 0 || end.Failure != "":
-			step.State = api.Failed
-		default:
-			step.State = api.Completed
-		}
-	}
-	return []api.Step{step}
 }
 
 // ViewNodes describes every node. Planned nodes and loads are not in the log, and are left out.

@@ -23,6 +23,8 @@ const (
 	Release     Action = "release"
 	Requeue     Action = "requeue"
 	RequeueHold Action = "requeuehold"
+	Suspend     Action = "suspend" // for administrators, as is Resume
+	Resume      Action = "resume"
 	Top         Action = "top" // move ahead of the owner's other pending jobs
 )
 

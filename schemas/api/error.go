@@ -37,6 +37,8 @@ const (
 	CodeJobFinished        Code = "job_finished"
 	CodeJobPending         Code = "job_pending"
 	CodeJobNotPending      Code = "job_not_pending"
+	CodeNodesBusy          Code = "nodes_busy" // other steps hold what this one needs
+	CodeStepTooLarge       Code = "step_too_large"
 	CodeDisabled           Code = "disabled"
 )
 

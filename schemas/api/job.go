@@ -5,21 +5,23 @@ type JobState string
 
 // The states of jobs and steps.
 const (
-	Pending    JobState = "PENDING"
-	Running    JobState = "RUNNING"
-	Completing JobState = "COMPLETING" // told to stop, and its processes have not all gone
-	Completed  JobState = "COMPLETED"
-	Failed     JobState = "FAILED"
-	Cancelled  JobState = "CANCELLED"
-	Timeout    JobState = "TIMEOUT"
-	NodeFail   JobState = "NODE_FAIL"
-	Deadline   JobState = "DEADLINE"
-	Requeued   JobState = "REQUEUED" // an earlier attempt, in history and in notifications
+	Pending     JobState = "PENDING"
+	Running     JobState = "RUNNING"
+	Suspended   JobState = "SUSPENDED"
+	Completing  JobState = "COMPLETING" // told to stop, and its processes have not all gone
+	Completed   JobState = "COMPLETED"
+	Failed      JobState = "FAILED"
+	Cancelled   JobState = "CANCELLED"
+	Timeout     JobState = "TIMEOUT"
+	NodeFail    JobState = "NODE_FAIL"
+	OutOfMemory JobState = "OUT_OF_MEMORY"
+	Deadline    JobState = "DEADLINE"
+	Requeued    JobState = "REQUEUED" // an earlier attempt, in history and in notifications
 )
 
 // Finished reports whether the job has ended for good, unless someone requeues it.
 func (s JobState) Finished() bool {
-	return s != Pending && s != Running && s != Completing && s != Requeued
+	return s != Pending && s != Running && s != Suspended && s != Completing && s != Requeued
 }
 
 // Exit is how a process ended: by a code, or by a signal.
@@ -49,6 +51,7 @@ type Share struct {
 type Job struct {
 	JobID uint64     `json:"job_id"`
 	Array *ArrayPart `json:"array,omitempty"`
+	Het   *HetPart   `json:"het,omitempty"`
 	Owner Owner      `json:"owner"`
 	Spec  JobSpec    `json:"spec"`
 
@@ -68,6 +71,11 @@ type Job struct {
 	// EndTime is when the time limit falls, until the job has ended.
 	EndTime int64 `json:"end_time,omitempty"`
 
+	// SuspendTime is when the job was last suspended or resumed, and SuspendedSeconds how long it had
+	// been suspended in all by its last resumption.
+	SuspendTime      int64 `json:"suspend_time,omitempty"`
+	SuspendedSeconds int64 `json:"suspended_seconds,omitempty"`
+
 	// Partition is the one that the job ran in, or else all that it asked for, joined by commas.
 	Partition string `json:"partition,omitempty"`
 	// Nodes, CPUs and Mem are totals: what was allocated, or else the least that would do.
@@ -82,6 +90,10 @@ type Job struct {
 	Backfilled   bool   `json:"backfilled,omitempty"`
 
 	Exit Exit `json:"exit,omitzero"`
+	// DerivedExit is the worst exit of the job's steps, the script apart.
+	DerivedExit Exit `json:"derived_exit,omitzero"`
+	// Steps are there only if the query asked for them.
+	Steps []Step `json:"steps,omitempty"`
 	// SystemComment says why the job's script could not be launched.
 	SystemComment string `json:"system_comment,omitempty"`
 	// CancelledBy is the uid of whoever cancelled the job.
@@ -97,24 +109,11 @@ type ArrayPart struct {
 	Throttle int     `json:"throttle,omitempty"`
 }
 
-// BatchStep is the id of the step that is the batch script.
-const BatchStep = "batch"
-
-// Step is one launch of processes within a job.
-type Step struct {
-	StepID    string   `json:"step_id"`
-	Name      string   `json:"name"`
-	State     JobState `json:"state"`
-	StartTime int64    `json:"start_time,omitempty"`
-	EndTime   int64    `json:"end_time,omitempty"`
-	NodeList  string   `json:"node_list,omitempty"`
-	Nodes     int      `json:"nodes,omitempty"`
-	CPUs      int      `json:"cpus,omitempty"`
-	Mem       int64    `json:"mem,omitempty"`
-	Tasks     int      `json:"tasks,omitempty"`
-	Exit      Exit     `json:"exit,omitzero"`
-	// Usage is missing until the step has ended, and when its node was lost.
-	Usage *Usage `json:"usage,omitempty"`
+// HetPart says which component of a heterogeneous job a Job is. Their ids follow one another.
+type HetPart struct {
+	JobID  uint64 `json:"job_id"`
+	Offset int    `json:"offset,omitempty"`
+	Size   int    `json:"size"`
 }
 
 // JobChanges tells a user which of their jobs changed state in one frame of the log.
@@ -135,3 +134,12 @@ type JobChange struct {
 
 // IsZero reports whether the process succeeded.
 func (e Exit) IsZero() bool { return e == Exit{} }
+
+// Plus adds another node's usage. Peaks do not add up, so the higher stands.
+func (u Usage) Plus(other Usage) Usage {
+	return Usage{
+		UserMicros: u.UserMicros + other.UserMicros, SystemMicros: u.SystemMicros + other.SystemMicros,
+		ReadBytes: u.ReadBytes + other.ReadBytes, WriteBytes: u.WriteBytes + other.WriteBytes,
+		MaxRSSBytes: max(u.MaxRSSBytes, other.MaxRSSBytes),
+	}
+}

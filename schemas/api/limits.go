@@ -28,5 +28,18 @@ const (
 	MaxAnswerBytes = 128 << 20
 )
 
+// PresenceGrace is how long the client of an interactive job or a step may be off the bus.
+const PresenceGrace = 20 * time.Second
+
+// Limits on steps and heterogeneous jobs.
+const (
+	// MaxSteps bounds the steps of one run, as Slurm's default MaxStepCount does.
+	MaxSteps = 40_000
+	// MaxComponents bounds the parts of a heterogeneous job.
+	MaxComponents = 128
+	// MaxStepWait bounds the seconds that one request waits for a step's resources.
+	MaxStepWait = 5
+)
+
 // Unlimited stands for "no limit" in a time limit or a count.
 const Unlimited = -1

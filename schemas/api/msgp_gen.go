@@ -1775,6 +1775,373 @@ func (z *ControlRequest) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *CreateStepReply) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 2
+	// string "step"
+	o = append(o, 0x82, 0xa4, 0x73, 0x74, 0x65, 0x70)
+	o = msgp.AppendInt(o, z.Step)
+	// string "parts"
+	o = append(o, 0xa5, 0x70, 0x61, 0x72, 0x74, 0x73)
+	o = msgp.AppendArrayHeader(o, uint32(len(z.Parts)))
+	for za0001 := range z.Parts {
+		// check for omitted fields
+		zb0002Len := uint32(2)
+		var zb0002Mask uint8 /* 2 bits */
+		_ = zb0002Mask
+		if z.Parts[za0001].Run == 0 {
+			zb0002Len--
+			zb0002Mask |= 0x1
+		}
+		// variable map header, size zb0002Len
+		o = append(o, 0x80|uint8(zb0002Len))
+
+		// skip if no fields are to be emitted
+		if zb0002Len != 0 {
+			if (zb0002Mask & 0x1) == 0 { // if not omitted
+				// string "run"
+				o = append(o, 0xa3, 0x72, 0x75, 0x6e)
+				o = msgp.AppendInt(o, z.Parts[za0001].Run)
+			}
+			// string "shares"
+			o = append(o, 0xa6, 0x73, 0x68, 0x61, 0x72, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Parts[za0001].Shares)))
+			for za0002 := range z.Parts[za0001].Shares {
+				o, err = z.Parts[za0001].Shares[za0002].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Parts", za0001, "Shares", za0002)
+					return
+				}
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *CreateStepReply) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "step":
+			z.Step, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Step")
+				return
+			}
+		case "parts":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Parts")
+				return
+			}
+			if cap(z.Parts) >= int(zb0002) {
+				z.Parts = (z.Parts)[:zb0002]
+			} else {
+				z.Parts = make([]CreatedPart, zb0002)
+			}
+			for za0001 := range z.Parts {
+				var zb0003 uint32
+				zb0003, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Parts", za0001)
+					return
+				}
+				for zb0003 > 0 {
+					zb0003--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Parts", za0001)
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "run":
+						z.Parts[za0001].Run, bts, err = msgp.ReadIntBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Parts", za0001, "Run")
+							return
+						}
+					case "shares":
+						var zb0004 uint32
+						zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Parts", za0001, "Shares")
+							return
+						}
+						if cap(z.Parts[za0001].Shares) >= int(zb0004) {
+							z.Parts[za0001].Shares = (z.Parts[za0001].Shares)[:zb0004]
+						} else {
+							z.Parts[za0001].Shares = make([]Share, zb0004)
+						}
+						for za0002 := range z.Parts[za0001].Shares {
+							bts, err = z.Parts[za0001].Shares[za0002].UnmarshalMsg(bts)
+							if err != nil {
+								err = msgp.WrapError(err, "Parts", za0001, "Shares", za0002)
+								return
+							}
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Parts", za0001)
+							return
+						}
+					}
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *CreateStepReply) Msgsize() (s int) {
+	s = 1 + 5 + msgp.IntSize + 6 + msgp.ArrayHeaderSize
+	for za0001 := range z.Parts {
+		s += 1 + 4 + msgp.IntSize + 7 + msgp.ArrayHeaderSize
+		for za0002 := range z.Parts[za0001].Shares {
+			s += z.Parts[za0001].Shares[za0002].Msgsize()
+		}
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *CreateStepRequest) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
+	_ = zb0001Mask
+	if z.Key == "" {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Wait == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "key"
+			o = append(o, 0xa3, 0x6b, 0x65, 0x79)
+			o = msgp.AppendString(o, z.Key)
+		}
+		// string "parts"
+		o = append(o, 0xa5, 0x70, 0x61, 0x72, 0x74, 0x73)
+		o = msgp.AppendArrayHeader(o, uint32(len(z.Parts)))
+		for za0001 := range z.Parts {
+			o, err = z.Parts[za0001].MarshalMsg(o)
+			if err != nil {
+				err = msgp.WrapError(err, "Parts", za0001)
+				return
+			}
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "wait"
+			o = append(o, 0xa4, 0x77, 0x61, 0x69, 0x74)
+			o = msgp.AppendInt(o, z.Wait)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *CreateStepRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "key":
+			z.Key, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Key")
+				return
+			}
+		case "parts":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Parts")
+				return
+			}
+			if cap(z.Parts) >= int(zb0002) {
+				z.Parts = (z.Parts)[:zb0002]
+			} else {
+				z.Parts = make([]StepPart, zb0002)
+			}
+			for za0001 := range z.Parts {
+				bts, err = z.Parts[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Parts", za0001)
+					return
+				}
+			}
+		case "wait":
+			z.Wait, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Wait")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *CreateStepRequest) Msgsize() (s int) {
+	s = 1 + 4 + msgp.StringPrefixSize + len(z.Key) + 6 + msgp.ArrayHeaderSize
+	for za0001 := range z.Parts {
+		s += z.Parts[za0001].Msgsize()
+	}
+	s += 5 + msgp.IntSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *CreatedPart) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(2)
+	var zb0001Mask uint8 /* 2 bits */
+	_ = zb0001Mask
+	if z.Run == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "run"
+			o = append(o, 0xa3, 0x72, 0x75, 0x6e)
+			o = msgp.AppendInt(o, z.Run)
+		}
+		// string "shares"
+		o = append(o, 0xa6, 0x73, 0x68, 0x61, 0x72, 0x65, 0x73)
+		o = msgp.AppendArrayHeader(o, uint32(len(z.Shares)))
+		for za0001 := range z.Shares {
+			o, err = z.Shares[za0001].MarshalMsg(o)
+			if err != nil {
+				err = msgp.WrapError(err, "Shares", za0001)
+				return
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *CreatedPart) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "run":
+			z.Run, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Run")
+				return
+			}
+		case "shares":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Shares")
+				return
+			}
+			if cap(z.Shares) >= int(zb0002) {
+				z.Shares = (z.Shares)[:zb0002]
+			} else {
+				z.Shares = make([]Share, zb0002)
+			}
+			for za0001 := range z.Shares {
+				bts, err = z.Shares[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Shares", za0001)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *CreatedPart) Msgsize() (s int) {
+	s = 1 + 4 + msgp.IntSize + 7 + msgp.ArrayHeaderSize
+	for za0001 := range z.Shares {
+		s += z.Shares[za0001].Msgsize()
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *Cycles) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// map header, size 9
@@ -2625,6 +2992,91 @@ func (z *Gres) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z HetPart) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
+	_ = zb0001Mask
+	if z.Offset == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "job_id"
+		o = append(o, 0xa6, 0x6a, 0x6f, 0x62, 0x5f, 0x69, 0x64)
+		o = msgp.AppendUint64(o, z.JobID)
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "offset"
+			o = append(o, 0xa6, 0x6f, 0x66, 0x66, 0x73, 0x65, 0x74)
+			o = msgp.AppendInt(o, z.Offset)
+		}
+		// string "size"
+		o = append(o, 0xa4, 0x73, 0x69, 0x7a, 0x65)
+		o = msgp.AppendInt(o, z.Size)
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *HetPart) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "job_id":
+			z.JobID, bts, err = msgp.ReadUint64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "JobID")
+				return
+			}
+		case "offset":
+			z.Offset, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Offset")
+				return
+			}
+		case "size":
+			z.Size, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Size")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z HetPart) Msgsize() (s int) {
+	s = 1 + 7 + msgp.Uint64Size + 7 + msgp.IntSize + 5 + msgp.IntSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *HistoryReply) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
@@ -3313,84 +3765,104 @@ func (z *HistoryRequest) Msgsize() (s int) {
 func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(24)
-	var zb0001Mask uint32 /* 24 bits */
+	zb0001Len := uint32(29)
+	var zb0001Mask uint32 /* 29 bits */
 	_ = zb0001Mask
 	if z.Array == nil {
 		zb0001Len--
 		zb0001Mask |= 0x2
 	}
-	if z.Reason == "" {
+	if z.Het == nil {
 		zb0001Len--
-		zb0001Mask |= 0x20
+		zb0001Mask |= 0x4
 	}
-	if z.Dependency == "" {
+	if z.Reason == "" {
 		zb0001Len--
 		zb0001Mask |= 0x40
 	}
-	if z.Priority == 0 {
+	if z.Dependency == "" {
 		zb0001Len--
 		zb0001Mask |= 0x80
 	}
-	if z.Restarts == 0 {
+	if z.Priority == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x100
 	}
-	if z.EligibleTime == 0 {
+	if z.Restarts == 0 {
 		zb0001Len--
-		zb0001Mask |= 0x400
+		zb0001Mask |= 0x200
 	}
-	if z.StartTime == 0 {
+	if z.EligibleTime == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x800
 	}
-	if z.EndTime == 0 {
+	if z.StartTime == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x1000
 	}
-	if z.Partition == "" {
+	if z.EndTime == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x2000
 	}
-	if z.Nodes == 0 {
+	if z.SuspendTime == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x4000
 	}
-	if z.CPUs == 0 {
+	if z.SuspendedSeconds == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x8000
 	}
-	if z.Mem == 0 {
+	if z.Partition == "" {
 		zb0001Len--
 		zb0001Mask |= 0x10000
 	}
-	if z.NodeList == "" {
+	if z.Nodes == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x20000
 	}
-	if z.Shares == nil {
+	if z.CPUs == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x40000
 	}
-	if z.PlannedNodes == "" {
+	if z.Mem == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x80000
 	}
-	if z.Backfilled == false {
+	if z.NodeList == "" {
 		zb0001Len--
 		zb0001Mask |= 0x100000
 	}
-	if z.Exit.IsZero() {
+	if z.Shares == nil {
 		zb0001Len--
 		zb0001Mask |= 0x200000
 	}
-	if z.SystemComment == "" {
+	if z.PlannedNodes == "" {
 		zb0001Len--
 		zb0001Mask |= 0x400000
 	}
-	if z.CancelledBy == nil {
+	if z.Backfilled == false {
 		zb0001Len--
 		zb0001Mask |= 0x800000
+	}
+	if z.Exit.IsZero() {
+		zb0001Len--
+		zb0001Mask |= 0x1000000
+	}
+	if z.DerivedExit.IsZero() {
+		zb0001Len--
+		zb0001Mask |= 0x2000000
+	}
+	if z.Steps == nil {
+		zb0001Len--
+		zb0001Mask |= 0x4000000
+	}
+	if z.SystemComment == "" {
+		zb0001Len--
+		zb0001Mask |= 0x8000000
+	}
+	if z.CancelledBy == nil {
+		zb0001Len--
+		zb0001Mask |= 0x10000000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -3413,6 +3885,39 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "het"
+			o = append(o, 0xa3, 0x68, 0x65, 0x74)
+			if z.Het == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				// check for omitted fields
+				zb0002Len := uint32(3)
+				var zb0002Mask uint8 /* 3 bits */
+				_ = zb0002Mask
+				if z.Het.Offset == 0 {
+					zb0002Len--
+					zb0002Mask |= 0x2
+				}
+				// variable map header, size zb0002Len
+				o = append(o, 0x80|uint8(zb0002Len))
+
+				// skip if no fields are to be emitted
+				if zb0002Len != 0 {
+					// string "job_id"
+					o = append(o, 0xa6, 0x6a, 0x6f, 0x62, 0x5f, 0x69, 0x64)
+					o = msgp.AppendUint64(o, z.Het.JobID)
+					if (zb0002Mask & 0x2) == 0 { // if not omitted
+						// string "offset"
+						o = append(o, 0xa6, 0x6f, 0x66, 0x66, 0x73, 0x65, 0x74)
+						o = msgp.AppendInt(o, z.Het.Offset)
+					}
+					// string "size"
+					o = append(o, 0xa4, 0x73, 0x69, 0x7a, 0x65)
+					o = msgp.AppendInt(o, z.Het.Size)
+				}
+			}
+		}
 		// string "owner"
 		o = append(o, 0xa5, 0x6f, 0x77, 0x6e, 0x65, 0x72)
 		o, err = z.Owner.MarshalMsg(o)
@@ -3430,22 +3935,22 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 		// string "state"
 		o = append(o, 0xa5, 0x73, 0x74, 0x61, 0x74, 0x65)
 		o = msgp.AppendString(o, string(z.State))
-		if (zb0001Mask & 0x20) == 0 { // if not omitted
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
 			// string "reason"
 			o = append(o, 0xa6, 0x72, 0x65, 0x61, 0x73, 0x6f, 0x6e)
 			o = msgp.AppendString(o, z.Reason)
 		}
-		if (zb0001Mask & 0x40) == 0 { // if not omitted
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
 			// string "dependency"
 			o = append(o, 0xaa, 0x64, 0x65, 0x70, 0x65, 0x6e, 0x64, 0x65, 0x6e, 0x63, 0x79)
 			o = msgp.AppendString(o, z.Dependency)
 		}
-		if (zb0001Mask & 0x80) == 0 { // if not omitted
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
 			// string "priority"
 			o = append(o, 0xa8, 0x70, 0x72, 0x69, 0x6f, 0x72, 0x69, 0x74, 0x79)
 			o = msgp.AppendInt64(o, z.Priority)
 		}
-		if (zb0001Mask & 0x100) == 0 { // if not omitted
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
 			// string "restarts"
 			o = append(o, 0xa8, 0x72, 0x65, 0x73, 0x74, 0x61, 0x72, 0x74, 0x73)
 			o = msgp.AppendInt(o, z.Restarts)
@@ -3453,47 +3958,57 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 		// string "submit_time"
 		o = append(o, 0xab, 0x73, 0x75, 0x62, 0x6d, 0x69, 0x74, 0x5f, 0x74, 0x69, 0x6d, 0x65)
 		o = msgp.AppendInt64(o, z.SubmitTime)
-		if (zb0001Mask & 0x400) == 0 { // if not omitted
+		if (zb0001Mask & 0x800) == 0 { // if not omitted
 			// string "eligible_time"
 			o = append(o, 0xad, 0x65, 0x6c, 0x69, 0x67, 0x69, 0x62, 0x6c, 0x65, 0x5f, 0x74, 0x69, 0x6d, 0x65)
 			o = msgp.AppendInt64(o, z.EligibleTime)
 		}
-		if (zb0001Mask & 0x800) == 0 { // if not omitted
+		if (zb0001Mask & 0x1000) == 0 { // if not omitted
 			// string "start_time"
 			o = append(o, 0xaa, 0x73, 0x74, 0x61, 0x72, 0x74, 0x5f, 0x74, 0x69, 0x6d, 0x65)
 			o = msgp.AppendInt64(o, z.StartTime)
 		}
-		if (zb0001Mask & 0x1000) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000) == 0 { // if not omitted
 			// string "end_time"
 			o = append(o, 0xa8, 0x65, 0x6e, 0x64, 0x5f, 0x74, 0x69, 0x6d, 0x65)
 			o = msgp.AppendInt64(o, z.EndTime)
 		}
-		if (zb0001Mask & 0x2000) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000) == 0 { // if not omitted
+			// string "suspend_time"
+			o = append(o, 0xac, 0x73, 0x75, 0x73, 0x70, 0x65, 0x6e, 0x64, 0x5f, 0x74, 0x69, 0x6d, 0x65)
+			o = msgp.AppendInt64(o, z.SuspendTime)
+		}
+		if (zb0001Mask & 0x8000) == 0 { // if not omitted
+			// string "suspended_seconds"
+			o = append(o, 0xb1, 0x73, 0x75, 0x73, 0x70, 0x65, 0x6e, 0x64, 0x65, 0x64, 0x5f, 0x73, 0x65, 0x63, 0x6f, 0x6e, 0x64, 0x73)
+			o = msgp.AppendInt64(o, z.SuspendedSeconds)
+		}
+		if (zb0001Mask & 0x10000) == 0 { // if not omitted
 			// string "partition"
 			o = append(o, 0xa9, 0x70, 0x61, 0x72, 0x74, 0x69, 0x74, 0x69, 0x6f, 0x6e)
 			o = msgp.AppendString(o, z.Partition)
 		}
-		if (zb0001Mask & 0x4000) == 0 { // if not omitted
+		if (zb0001Mask & 0x20000) == 0 { // if not omitted
 			// string "nodes"
 			o = append(o, 0xa5, 0x6e, 0x6f, 0x64, 0x65, 0x73)
 			o = msgp.AppendInt(o, z.Nodes)
 		}
-		if (zb0001Mask & 0x8000) == 0 { // if not omitted
+		if (zb0001Mask & 0x40000) == 0 { // if not omitted
 			// string "cpus"
 			o = append(o, 0xa4, 0x63, 0x70, 0x75, 0x73)
 			o = msgp.AppendInt(o, z.CPUs)
 		}
-		if (zb0001Mask & 0x10000) == 0 { // if not omitted
+		if (zb0001Mask & 0x80000) == 0 { // if not omitted
 			// string "mem"
 			o = append(o, 0xa3, 0x6d, 0x65, 0x6d)
 			o = msgp.AppendInt64(o, z.Mem)
 		}
-		if (zb0001Mask & 0x20000) == 0 { // if not omitted
+		if (zb0001Mask & 0x100000) == 0 { // if not omitted
 			// string "node_list"
 			o = append(o, 0xa9, 0x6e, 0x6f, 0x64, 0x65, 0x5f, 0x6c, 0x69, 0x73, 0x74)
 			o = msgp.AppendString(o, z.NodeList)
 		}
-		if (zb0001Mask & 0x40000) == 0 { // if not omitted
+		if (zb0001Mask & 0x200000) == 0 { // if not omitted
 			// string "shares"
 			o = append(o, 0xa6, 0x73, 0x68, 0x61, 0x72, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Shares)))
@@ -3505,54 +4020,98 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x80000) == 0 { // if not omitted
+		if (zb0001Mask & 0x400000) == 0 { // if not omitted
 			// string "planned_nodes"
 			o = append(o, 0xad, 0x70, 0x6c, 0x61, 0x6e, 0x6e, 0x65, 0x64, 0x5f, 0x6e, 0x6f, 0x64, 0x65, 0x73)
 			o = msgp.AppendString(o, z.PlannedNodes)
 		}
-		if (zb0001Mask & 0x100000) == 0 { // if not omitted
+		if (zb0001Mask & 0x800000) == 0 { // if not omitted
 			// string "backfilled"
 			o = append(o, 0xaa, 0x62, 0x61, 0x63, 0x6b, 0x66, 0x69, 0x6c, 0x6c, 0x65, 0x64)
 			o = msgp.AppendBool(o, z.Backfilled)
 		}
-		if (zb0001Mask & 0x200000) == 0 { // if not omitted
+		if (zb0001Mask & 0x1000000) == 0 { // if not omitted
 			// string "exit"
 			o = append(o, 0xa4, 0x65, 0x78, 0x69, 0x74)
 			// check for omitted fields
-			zb0002Len := uint32(2)
-			var zb0002Mask uint8 /* 2 bits */
-			_ = zb0002Mask
+			zb0003Len := uint32(2)
+			var zb0003Mask uint8 /* 2 bits */
+			_ = zb0003Mask
 			if z.Exit.Code == 0 {
-				zb0002Len--
-				zb0002Mask |= 0x1
+				zb0003Len--
+				zb0003Mask |= 0x1
 			}
 			if z.Exit.Signal == 0 {
-				zb0002Len--
-				zb0002Mask |= 0x2
+				zb0003Len--
+				zb0003Mask |= 0x2
 			}
-			// variable map header, size zb0002Len
-			o = append(o, 0x80|uint8(zb0002Len))
+			// variable map header, size zb0003Len
+			o = append(o, 0x80|uint8(zb0003Len))
 
 			// skip if no fields are to be emitted
-			if zb0002Len != 0 {
-				if (zb0002Mask & 0x1) == 0 { // if not omitted
+			if zb0003Len != 0 {
+				if (zb0003Mask & 0x1) == 0 { // if not omitted
 					// string "code"
 					o = append(o, 0xa4, 0x63, 0x6f, 0x64, 0x65)
 					o = msgp.AppendInt(o, z.Exit.Code)
 				}
-				if (zb0002Mask & 0x2) == 0 { // if not omitted
+				if (zb0003Mask & 0x2) == 0 { // if not omitted
 					// string "signal"
 					o = append(o, 0xa6, 0x73, 0x69, 0x67, 0x6e, 0x61, 0x6c)
 					o = msgp.AppendInt(o, z.Exit.Signal)
 				}
 			}
 		}
-		if (zb0001Mask & 0x400000) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000000) == 0 { // if not omitted
+			// string "derived_exit"
+			o = append(o, 0xac, 0x64, 0x65, 0x72, 0x69, 0x76, 0x65, 0x64, 0x5f, 0x65, 0x78, 0x69, 0x74)
+			// check for omitted fields
+			zb0004Len := uint32(2)
+			var zb0004Mask uint8 /* 2 bits */
+			_ = zb0004Mask
+			if z.DerivedExit.Code == 0 {
+				zb0004Len--
+				zb0004Mask |= 0x1
+			}
+			if z.DerivedExit.Signal == 0 {
+				zb0004Len--
+				zb0004Mask |= 0x2
+			}
+			// variable map header, size zb0004Len
+			o = append(o, 0x80|uint8(zb0004Len))
+
+			// skip if no fields are to be emitted
+			if zb0004Len != 0 {
+				if (zb0004Mask & 0x1) == 0 { // if not omitted
+					// string "code"
+					o = append(o, 0xa4, 0x63, 0x6f, 0x64, 0x65)
+					o = msgp.AppendInt(o, z.DerivedExit.Code)
+				}
+				if (zb0004Mask & 0x2) == 0 { // if not omitted
+					// string "signal"
+					o = append(o, 0xa6, 0x73, 0x69, 0x67, 0x6e, 0x61, 0x6c)
+					o = msgp.AppendInt(o, z.DerivedExit.Signal)
+				}
+			}
+		}
+		if (zb0001Mask & 0x4000000) == 0 { // if not omitted
+			// string "steps"
+			o = append(o, 0xa5, 0x73, 0x74, 0x65, 0x70, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Steps)))
+			for za0002 := range z.Steps {
+				o, err = z.Steps[za0002].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Steps", za0002)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x8000000) == 0 { // if not omitted
 			// string "system_comment"
 			o = append(o, 0xae, 0x73, 0x79, 0x73, 0x74, 0x65, 0x6d, 0x5f, 0x63, 0x6f, 0x6d, 0x6d, 0x65, 0x6e, 0x74)
 			o = msgp.AppendString(o, z.SystemComment)
 		}
-		if (zb0001Mask & 0x800000) == 0 { // if not omitted
+		if (zb0001Mask & 0x10000000) == 0 { // if not omitted
 			// string "cancelled_by"
 			o = append(o, 0xac, 0x63, 0x61, 0x6e, 0x63, 0x65, 0x6c, 0x6c, 0x65, 0x64, 0x5f, 0x62, 0x79)
 			if z.CancelledBy == nil {
@@ -3606,6 +4165,58 @@ func (z *Job) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "het":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Het = nil
+			} else {
+				if z.Het == nil {
+					z.Het = new(HetPart)
+				}
+				var zb0002 uint32
+				zb0002, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Het")
+					return
+				}
+				for zb0002 > 0 {
+					zb0002--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Het")
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "job_id":
+						z.Het.JobID, bts, err = msgp.ReadUint64Bytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Het", "JobID")
+							return
+						}
+					case "offset":
+						z.Het.Offset, bts, err = msgp.ReadIntBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Het", "Offset")
+							return
+						}
+					case "size":
+						z.Het.Size, bts, err = msgp.ReadIntBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Het", "Size")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Het")
+							return
+						}
+					}
+				}
+			}
 		case "owner":
 			bts, err = z.Owner.UnmarshalMsg(bts)
 			if err != nil {
@@ -3620,13 +4231,13 @@ func (z *Job) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			}
 		case "state":
 			{
-				var zb0002 string
-				zb0002, bts, err = msgp.ReadStringBytes(bts)
+				var zb0003 string
+				zb0003, bts, err = msgp.ReadStringBytes(bts)
 				if err != nil {
 					err = msgp.WrapError(err, "State")
 					return
 				}
-				z.State = JobState(zb0002)
+				z.State = JobState(zb0003)
 			}
 		case "reason":
 			z.Reason, bts, err = msgp.ReadStringBytes(bts)
@@ -3676,6 +4287,18 @@ func (z *Job) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "EndTime")
 				return
 			}
+		case "suspend_time":
+			z.SuspendTime, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "SuspendTime")
+				return
+			}
+		case "suspended_seconds":
+			z.SuspendedSeconds, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "SuspendedSeconds")
+				return
+			}
 		case "partition":
 			z.Partition, bts, err = msgp.ReadStringBytes(bts)
 			if err != nil {
@@ -3707,16 +4330,16 @@ func (z *Job) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				return
 			}
 		case "shares":
-			var zb0003 uint32
-			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Shares")
 				return
 			}
-			if cap(z.Shares) >= int(zb0003) {
-				z.Shares = (z.Shares)[:zb0003]
+			if cap(z.Shares) >= int(zb0004) {
+				z.Shares = (z.Shares)[:zb0004]
 			} else {
-				z.Shares = make([]Share, zb0003)
+				z.Shares = make([]Share, zb0004)
 			}
 			for za0001 := range z.Shares {
 				bts, err = z.Shares[za0001].UnmarshalMsg(bts)
@@ -3738,14 +4361,14 @@ func (z *Job) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				return
 			}
 		case "exit":
-			var zb0004 uint32
-			zb0004, bts, err = msgp.ReadMapHeaderBytes(bts)
+			var zb0005 uint32
+			zb0005, bts, err = msgp.ReadMapHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Exit")
 				return
 			}
-			for zb0004 > 0 {
-				zb0004--
+			for zb0005 > 0 {
+				zb0005--
 				field, bts, err = msgp.ReadMapKeyZC(bts)
 				if err != nil {
 					err = msgp.WrapError(err, "Exit")
@@ -3770,6 +4393,60 @@ func (z *Job) UnmarshalMsg(bts []byte) (o []byte, err error) {
 						err = msgp.WrapError(err, "Exit")
 						return
 					}
+				}
+			}
+		case "derived_exit":
+			var zb0006 uint32
+			zb0006, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "DerivedExit")
+				return
+			}
+			for zb0006 > 0 {
+				zb0006--
+				field, bts, err = msgp.ReadMapKeyZC(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "DerivedExit")
+					return
+				}
+				switch msgp.UnsafeString(field) {
+				case "code":
+					z.DerivedExit.Code, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "DerivedExit", "Code")
+						return
+					}
+				case "signal":
+					z.DerivedExit.Signal, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "DerivedExit", "Signal")
+						return
+					}
+				default:
+					bts, err = msgp.Skip(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "DerivedExit")
+						return
+					}
+				}
+			}
+		case "steps":
+			var zb0007 uint32
+			zb0007, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Steps")
+				return
+			}
+			if cap(z.Steps) >= int(zb0007) {
+				z.Steps = (z.Steps)[:zb0007]
+			} else {
+				z.Steps = make([]Step, zb0007)
+			}
+			for za0002 := range z.Steps {
+				bts, err = z.Steps[za0002].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Steps", za0002)
+					return
 				}
 			}
 		case "system_comment":
@@ -3815,11 +4492,21 @@ func (z *Job) Msgsize() (s int) {
 	} else {
 		s += z.Array.Msgsize()
 	}
-	s += 6 + z.Owner.Msgsize() + 5 + z.Spec.Msgsize() + 6 + msgp.StringPrefixSize + len(string(z.State)) + 7 + msgp.StringPrefixSize + len(z.Reason) + 11 + msgp.StringPrefixSize + len(z.Dependency) + 9 + msgp.Int64Size + 9 + msgp.IntSize + 12 + msgp.Int64Size + 14 + msgp.Int64Size + 11 + msgp.Int64Size + 9 + msgp.Int64Size + 10 + msgp.StringPrefixSize + len(z.Partition) + 6 + msgp.IntSize + 5 + msgp.IntSize + 4 + msgp.Int64Size + 10 + msgp.StringPrefixSize + len(z.NodeList) + 7 + msgp.ArrayHeaderSize
+	s += 4
+	if z.Het == nil {
+		s += msgp.NilSize
+	} else {
+		s += 1 + 7 + msgp.Uint64Size + 7 + msgp.IntSize + 5 + msgp.IntSize
+	}
+	s += 6 + z.Owner.Msgsize() + 5 + z.Spec.Msgsize() + 6 + msgp.StringPrefixSize + len(string(z.State)) + 7 + msgp.StringPrefixSize + len(z.Reason) + 11 + msgp.StringPrefixSize + len(z.Dependency) + 9 + msgp.Int64Size + 9 + msgp.IntSize + 12 + msgp.Int64Size + 14 + msgp.Int64Size + 11 + msgp.Int64Size + 9 + msgp.Int64Size + 13 + msgp.Int64Size + 18 + msgp.Int64Size + 10 + msgp.StringPrefixSize + len(z.Partition) + 6 + msgp.IntSize + 5 + msgp.IntSize + 4 + msgp.Int64Size + 10 + msgp.StringPrefixSize + len(z.NodeList) + 7 + msgp.ArrayHeaderSize
 	for za0001 := range z.Shares {
 		s += z.Shares[za0001].Msgsize()
 	}
-	s += 14 + msgp.StringPrefixSize + len(z.PlannedNodes) + 11 + msgp.BoolSize + 5 + 1 + 5 + msgp.IntSize + 7 + msgp.IntSize + 15 + msgp.StringPrefixSize + len(z.SystemComment) + 13
+	s += 14 + msgp.StringPrefixSize + len(z.PlannedNodes) + 11 + msgp.BoolSize + 5 + 1 + 5 + msgp.IntSize + 7 + msgp.IntSize + 13 + 1 + 5 + msgp.IntSize + 7 + msgp.IntSize + 6 + msgp.ArrayHeaderSize
+	for za0002 := range z.Steps {
+		s += z.Steps[za0002].Msgsize()
+	}
+	s += 15 + msgp.StringPrefixSize + len(z.SystemComment) + 13
 	if z.CancelledBy == nil {
 		s += msgp.NilSize
 	} else {
@@ -4724,200 +5411,208 @@ func (z *JobFilter) Msgsize() (s int) {
 func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(49)
-	var zb0001Mask uint64 /* 49 bits */
+	zb0001Len := uint32(51)
+	var zb0001Mask uint64 /* 51 bits */
 	_ = zb0001Mask
-	if z.Args == nil {
+	if z.Client == "" {
 		zb0001Len--
 		zb0001Mask |= 0x2
 	}
-	if z.Env == nil {
+	if z.Container == "" {
 		zb0001Len--
 		zb0001Mask |= 0x4
 	}
-	if z.GetUserEnv == false {
+	if z.Args == nil {
 		zb0001Len--
 		zb0001Mask |= 0x8
 	}
-	if z.Name == "" {
+	if z.Env == nil {
 		zb0001Len--
 		zb0001Mask |= 0x10
 	}
-	if z.Account == "" {
+	if z.GetUserEnv == false {
 		zb0001Len--
 		zb0001Mask |= 0x20
 	}
-	if z.QOS == "" {
+	if z.Name == "" {
 		zb0001Len--
 		zb0001Mask |= 0x40
 	}
-	if z.WCKey == "" {
+	if z.Account == "" {
 		zb0001Len--
 		zb0001Mask |= 0x80
 	}
-	if z.Comment == "" {
+	if z.QOS == "" {
 		zb0001Len--
 		zb0001Mask |= 0x100
 	}
-	if z.Partition == "" {
+	if z.WCKey == "" {
 		zb0001Len--
 		zb0001Mask |= 0x200
 	}
-	if z.Reservation == "" {
+	if z.Comment == "" {
 		zb0001Len--
 		zb0001Mask |= 0x400
 	}
-	if z.Licenses == "" {
+	if z.Partition == "" {
 		zb0001Len--
 		zb0001Mask |= 0x800
 	}
-	if z.Nodes.IsZero() {
+	if z.Reservation == "" {
 		zb0001Len--
 		zb0001Mask |= 0x1000
 	}
-	if z.Ntasks == 0 {
+	if z.Licenses == "" {
 		zb0001Len--
 		zb0001Mask |= 0x2000
 	}
-	if z.NtasksPerNode == 0 {
+	if z.Nodes.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x4000
 	}
-	if z.CPUsPerTask == 0 {
+	if z.Ntasks == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x8000
 	}
-	if z.MinCPUs == 0 {
+	if z.NtasksPerNode == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x10000
 	}
-	if z.Mem.IsZero() {
+	if z.CPUsPerTask == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x20000
 	}
-	if z.MemPerCPU.IsZero() {
+	if z.MinCPUs == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x40000
 	}
-	if z.Tmp.IsZero() {
+	if z.Mem.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x80000
 	}
-	if z.Constraint == "" {
+	if z.MemPerCPU.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x100000
 	}
-	if z.Nodelist == "" {
+	if z.Tmp.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x200000
 	}
-	if z.Exclude == "" {
+	if z.Constraint == "" {
 		zb0001Len--
 		zb0001Mask |= 0x400000
 	}
-	if z.Exclusive == false {
+	if z.Nodelist == "" {
 		zb0001Len--
 		zb0001Mask |= 0x800000
 	}
-	if z.Time.IsZero() {
+	if z.Exclude == "" {
 		zb0001Len--
 		zb0001Mask |= 0x1000000
 	}
-	if z.TimeMin.IsZero() {
+	if z.Exclusive == false {
 		zb0001Len--
 		zb0001Mask |= 0x2000000
 	}
-	if z.Begin.IsZero() {
+	if z.Time.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x4000000
 	}
-	if z.Deadline.IsZero() {
+	if z.TimeMin.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x8000000
 	}
-	if z.Signal.IsZero() {
+	if z.Begin.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x10000000
 	}
-	if z.Array.IsZero() {
+	if z.Deadline.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x20000000
 	}
-	if z.Dependency.IsZero() {
+	if z.Signal.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x40000000
 	}
-	if z.KillOnInvalidDep == nil {
+	if z.Array.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x80000000
 	}
-	if z.Hold == false {
+	if z.Dependency.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x100000000
 	}
-	if z.Nice == 0 {
+	if z.KillOnInvalidDep == nil {
 		zb0001Len--
 		zb0001Mask |= 0x200000000
 	}
-	if z.Priority.IsZero() {
+	if z.Hold == false {
 		zb0001Len--
 		zb0001Mask |= 0x400000000
 	}
-	if z.Requeue == nil {
+	if z.Nice == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x800000000
 	}
-	if z.Chdir == "" {
+	if z.Priority.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x1000000000
 	}
-	if z.Input == "" {
+	if z.Requeue == nil {
 		zb0001Len--
 		zb0001Mask |= 0x2000000000
 	}
-	if z.Output == "" {
+	if z.Chdir == "" {
 		zb0001Len--
 		zb0001Mask |= 0x4000000000
 	}
-	if z.Error == "" {
+	if z.Input == "" {
 		zb0001Len--
 		zb0001Mask |= 0x8000000000
 	}
-	if z.OpenMode == "" {
+	if z.Output == "" {
 		zb0001Len--
 		zb0001Mask |= 0x10000000000
 	}
-	if z.MailType == "" {
+	if z.Error == "" {
 		zb0001Len--
 		zb0001Mask |= 0x20000000000
 	}
-	if z.MailUser == "" {
+	if z.OpenMode == "" {
 		zb0001Len--
 		zb0001Mask |= 0x40000000000
 	}
-	if z.GID.IsZero() {
+	if z.MailType == "" {
 		zb0001Len--
 		zb0001Mask |= 0x80000000000
 	}
-	if z.Umask.IsZero() {
+	if z.MailUser == "" {
 		zb0001Len--
 		zb0001Mask |= 0x100000000000
 	}
-	if z.Command == "" {
+	if z.GID.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x200000000000
 	}
-	if z.SubmitLine == "" {
+	if z.Umask.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x400000000000
 	}
-	if z.SubmitHost == "" {
+	if z.Command == "" {
 		zb0001Len--
 		zb0001Mask |= 0x800000000000
 	}
-	if z.TestOnly == false {
+	if z.SubmitLine == "" {
 		zb0001Len--
 		zb0001Mask |= 0x1000000000000
+	}
+	if z.SubmitHost == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2000000000000
+	}
+	if z.TestOnly == false {
+		zb0001Len--
+		zb0001Mask |= 0x4000000000000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -4928,6 +5623,16 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 		o = append(o, 0xa6, 0x73, 0x63, 0x72, 0x69, 0x70, 0x74)
 		o = msgp.AppendString(o, z.Script)
 		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "client"
+			o = append(o, 0xa6, 0x63, 0x6c, 0x69, 0x65, 0x6e, 0x74)
+			o = msgp.AppendString(o, z.Client)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "container"
+			o = append(o, 0xa9, 0x63, 0x6f, 0x6e, 0x74, 0x61, 0x69, 0x6e, 0x65, 0x72)
+			o = msgp.AppendString(o, z.Container)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
 			// string "args"
 			o = append(o, 0xa4, 0x61, 0x72, 0x67, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Args)))
@@ -4935,7 +5640,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendString(o, z.Args[za0001])
 			}
 		}
-		if (zb0001Mask & 0x4) == 0 { // if not omitted
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
 			// string "env"
 			o = append(o, 0xa3, 0x65, 0x6e, 0x76)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Env)))
@@ -4943,52 +5648,52 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendString(o, z.Env[za0002])
 			}
 		}
-		if (zb0001Mask & 0x8) == 0 { // if not omitted
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
 			// string "get_user_env"
 			o = append(o, 0xac, 0x67, 0x65, 0x74, 0x5f, 0x75, 0x73, 0x65, 0x72, 0x5f, 0x65, 0x6e, 0x76)
 			o = msgp.AppendBool(o, z.GetUserEnv)
 		}
-		if (zb0001Mask & 0x10) == 0 { // if not omitted
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
 			// string "name"
 			o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
 			o = msgp.AppendString(o, z.Name)
 		}
-		if (zb0001Mask & 0x20) == 0 { // if not omitted
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
 			// string "account"
 			o = append(o, 0xa7, 0x61, 0x63, 0x63, 0x6f, 0x75, 0x6e, 0x74)
 			o = msgp.AppendString(o, z.Account)
 		}
-		if (zb0001Mask & 0x40) == 0 { // if not omitted
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
 			// string "qos"
 			o = append(o, 0xa3, 0x71, 0x6f, 0x73)
 			o = msgp.AppendString(o, z.QOS)
 		}
-		if (zb0001Mask & 0x80) == 0 { // if not omitted
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
 			// string "wckey"
 			o = append(o, 0xa5, 0x77, 0x63, 0x6b, 0x65, 0x79)
 			o = msgp.AppendString(o, z.WCKey)
 		}
-		if (zb0001Mask & 0x100) == 0 { // if not omitted
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
 			// string "comment"
 			o = append(o, 0xa7, 0x63, 0x6f, 0x6d, 0x6d, 0x65, 0x6e, 0x74)
 			o = msgp.AppendString(o, z.Comment)
 		}
-		if (zb0001Mask & 0x200) == 0 { // if not omitted
+		if (zb0001Mask & 0x800) == 0 { // if not omitted
 			// string "partition"
 			o = append(o, 0xa9, 0x70, 0x61, 0x72, 0x74, 0x69, 0x74, 0x69, 0x6f, 0x6e)
 			o = msgp.AppendString(o, z.Partition)
 		}
-		if (zb0001Mask & 0x400) == 0 { // if not omitted
+		if (zb0001Mask & 0x1000) == 0 { // if not omitted
 			// string "reservation"
 			o = append(o, 0xab, 0x72, 0x65, 0x73, 0x65, 0x72, 0x76, 0x61, 0x74, 0x69, 0x6f, 0x6e)
 			o = msgp.AppendString(o, z.Reservation)
 		}
-		if (zb0001Mask & 0x800) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000) == 0 { // if not omitted
 			// string "licenses"
 			o = append(o, 0xa8, 0x6c, 0x69, 0x63, 0x65, 0x6e, 0x73, 0x65, 0x73)
 			o = msgp.AppendString(o, z.Licenses)
 		}
-		if (zb0001Mask & 0x1000) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000) == 0 { // if not omitted
 			// string "nodes"
 			o = append(o, 0xa5, 0x6e, 0x6f, 0x64, 0x65, 0x73)
 			o, err = z.Nodes.MarshalMsg(o)
@@ -4997,27 +5702,27 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x2000) == 0 { // if not omitted
+		if (zb0001Mask & 0x8000) == 0 { // if not omitted
 			// string "ntasks"
 			o = append(o, 0xa6, 0x6e, 0x74, 0x61, 0x73, 0x6b, 0x73)
 			o = msgp.AppendInt(o, z.Ntasks)
 		}
-		if (zb0001Mask & 0x4000) == 0 { // if not omitted
+		if (zb0001Mask & 0x10000) == 0 { // if not omitted
 			// string "ntasks_per_node"
 			o = append(o, 0xaf, 0x6e, 0x74, 0x61, 0x73, 0x6b, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x6e, 0x6f, 0x64, 0x65)
 			o = msgp.AppendInt(o, z.NtasksPerNode)
 		}
-		if (zb0001Mask & 0x8000) == 0 { // if not omitted
+		if (zb0001Mask & 0x20000) == 0 { // if not omitted
 			// string "cpus_per_task"
 			o = append(o, 0xad, 0x63, 0x70, 0x75, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x74, 0x61, 0x73, 0x6b)
 			o = msgp.AppendInt(o, z.CPUsPerTask)
 		}
-		if (zb0001Mask & 0x10000) == 0 { // if not omitted
+		if (zb0001Mask & 0x40000) == 0 { // if not omitted
 			// string "mincpus"
 			o = append(o, 0xa7, 0x6d, 0x69, 0x6e, 0x63, 0x70, 0x75, 0x73)
 			o = msgp.AppendInt(o, z.MinCPUs)
 		}
-		if (zb0001Mask & 0x20000) == 0 { // if not omitted
+		if (zb0001Mask & 0x80000) == 0 { // if not omitted
 			// string "mem"
 			o = append(o, 0xa3, 0x6d, 0x65, 0x6d)
 			o, err = z.Mem.MarshalMsg(o)
@@ -5026,7 +5731,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x40000) == 0 { // if not omitted
+		if (zb0001Mask & 0x100000) == 0 { // if not omitted
 			// string "mem_per_cpu"
 			o = append(o, 0xab, 0x6d, 0x65, 0x6d, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x63, 0x70, 0x75)
 			o, err = z.MemPerCPU.MarshalMsg(o)
@@ -5035,7 +5740,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x80000) == 0 { // if not omitted
+		if (zb0001Mask & 0x200000) == 0 { // if not omitted
 			// string "tmp"
 			o = append(o, 0xa3, 0x74, 0x6d, 0x70)
 			o, err = z.Tmp.MarshalMsg(o)
@@ -5044,27 +5749,27 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x100000) == 0 { // if not omitted
+		if (zb0001Mask & 0x400000) == 0 { // if not omitted
 			// string "constraint"
 			o = append(o, 0xaa, 0x63, 0x6f, 0x6e, 0x73, 0x74, 0x72, 0x61, 0x69, 0x6e, 0x74)
 			o = msgp.AppendString(o, z.Constraint)
 		}
-		if (zb0001Mask & 0x200000) == 0 { // if not omitted
+		if (zb0001Mask & 0x800000) == 0 { // if not omitted
 			// string "nodelist"
 			o = append(o, 0xa8, 0x6e, 0x6f, 0x64, 0x65, 0x6c, 0x69, 0x73, 0x74)
 			o = msgp.AppendString(o, z.Nodelist)
 		}
-		if (zb0001Mask & 0x400000) == 0 { // if not omitted
+		if (zb0001Mask & 0x1000000) == 0 { // if not omitted
 			// string "exclude"
 			o = append(o, 0xa7, 0x65, 0x78, 0x63, 0x6c, 0x75, 0x64, 0x65)
 			o = msgp.AppendString(o, z.Exclude)
 		}
-		if (zb0001Mask & 0x800000) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000000) == 0 { // if not omitted
 			// string "exclusive"
 			o = append(o, 0xa9, 0x65, 0x78, 0x63, 0x6c, 0x75, 0x73, 0x69, 0x76, 0x65)
 			o = msgp.AppendBool(o, z.Exclusive)
 		}
-		if (zb0001Mask & 0x1000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000000) == 0 { // if not omitted
 			// string "time"
 			o = append(o, 0xa4, 0x74, 0x69, 0x6d, 0x65)
 			o, err = z.Time.MarshalMsg(o)
@@ -5073,7 +5778,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x2000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x8000000) == 0 { // if not omitted
 			// string "time_min"
 			o = append(o, 0xa8, 0x74, 0x69, 0x6d, 0x65, 0x5f, 0x6d, 0x69, 0x6e)
 			o, err = z.TimeMin.MarshalMsg(o)
@@ -5082,7 +5787,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x4000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x10000000) == 0 { // if not omitted
 			// string "begin"
 			o = append(o, 0xa5, 0x62, 0x65, 0x67, 0x69, 0x6e)
 			o, err = z.Begin.MarshalMsg(o)
@@ -5091,7 +5796,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x8000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x20000000) == 0 { // if not omitted
 			// string "deadline"
 			o = append(o, 0xa8, 0x64, 0x65, 0x61, 0x64, 0x6c, 0x69, 0x6e, 0x65)
 			o, err = z.Deadline.MarshalMsg(o)
@@ -5100,7 +5805,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x10000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x40000000) == 0 { // if not omitted
 			// string "signal"
 			o = append(o, 0xa6, 0x73, 0x69, 0x67, 0x6e, 0x61, 0x6c)
 			o, err = z.Signal.MarshalMsg(o)
@@ -5109,7 +5814,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x20000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x80000000) == 0 { // if not omitted
 			// string "array"
 			o = append(o, 0xa5, 0x61, 0x72, 0x72, 0x61, 0x79)
 			o, err = z.Array.MarshalMsg(o)
@@ -5118,7 +5823,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x40000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x100000000) == 0 { // if not omitted
 			// string "dependency"
 			o = append(o, 0xaa, 0x64, 0x65, 0x70, 0x65, 0x6e, 0x64, 0x65, 0x6e, 0x63, 0x79)
 			o, err = z.Dependency.MarshalMsg(o)
@@ -5127,7 +5832,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x80000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x200000000) == 0 { // if not omitted
 			// string "kill_on_invalid_dep"
 			o = append(o, 0xb3, 0x6b, 0x69, 0x6c, 0x6c, 0x5f, 0x6f, 0x6e, 0x5f, 0x69, 0x6e, 0x76, 0x61, 0x6c, 0x69, 0x64, 0x5f, 0x64, 0x65, 0x70)
 			if z.KillOnInvalidDep == nil {
@@ -5136,17 +5841,17 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendBool(o, *z.KillOnInvalidDep)
 			}
 		}
-		if (zb0001Mask & 0x100000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x400000000) == 0 { // if not omitted
 			// string "hold"
 			o = append(o, 0xa4, 0x68, 0x6f, 0x6c, 0x64)
 			o = msgp.AppendBool(o, z.Hold)
 		}
-		if (zb0001Mask & 0x200000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x800000000) == 0 { // if not omitted
 			// string "nice"
 			o = append(o, 0xa4, 0x6e, 0x69, 0x63, 0x65)
 			o = msgp.AppendInt(o, z.Nice)
 		}
-		if (zb0001Mask & 0x400000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x1000000000) == 0 { // if not omitted
 			// string "priority"
 			o = append(o, 0xa8, 0x70, 0x72, 0x69, 0x6f, 0x72, 0x69, 0x74, 0x79)
 			o, err = z.Priority.MarshalMsg(o)
@@ -5155,7 +5860,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x800000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000000000) == 0 { // if not omitted
 			// string "requeue"
 			o = append(o, 0xa7, 0x72, 0x65, 0x71, 0x75, 0x65, 0x75, 0x65)
 			if z.Requeue == nil {
@@ -5164,42 +5869,42 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendBool(o, *z.Requeue)
 			}
 		}
-		if (zb0001Mask & 0x1000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000000000) == 0 { // if not omitted
 			// string "chdir"
 			o = append(o, 0xa5, 0x63, 0x68, 0x64, 0x69, 0x72)
 			o = msgp.AppendString(o, z.Chdir)
 		}
-		if (zb0001Mask & 0x2000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x8000000000) == 0 { // if not omitted
 			// string "input"
 			o = append(o, 0xa5, 0x69, 0x6e, 0x70, 0x75, 0x74)
 			o = msgp.AppendString(o, z.Input)
 		}
-		if (zb0001Mask & 0x4000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x10000000000) == 0 { // if not omitted
 			// string "output"
 			o = append(o, 0xa6, 0x6f, 0x75, 0x74, 0x70, 0x75, 0x74)
 			o = msgp.AppendString(o, z.Output)
 		}
-		if (zb0001Mask & 0x8000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x20000000000) == 0 { // if not omitted
 			// string "error"
 			o = append(o, 0xa5, 0x65, 0x72, 0x72, 0x6f, 0x72)
 			o = msgp.AppendString(o, z.Error)
 		}
-		if (zb0001Mask & 0x10000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x40000000000) == 0 { // if not omitted
 			// string "open_mode"
 			o = append(o, 0xa9, 0x6f, 0x70, 0x65, 0x6e, 0x5f, 0x6d, 0x6f, 0x64, 0x65)
 			o = msgp.AppendString(o, z.OpenMode)
 		}
-		if (zb0001Mask & 0x20000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x80000000000) == 0 { // if not omitted
 			// string "mail_type"
 			o = append(o, 0xa9, 0x6d, 0x61, 0x69, 0x6c, 0x5f, 0x74, 0x79, 0x70, 0x65)
 			o = msgp.AppendString(o, z.MailType)
 		}
-		if (zb0001Mask & 0x40000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x100000000000) == 0 { // if not omitted
 			// string "mail_user"
 			o = append(o, 0xa9, 0x6d, 0x61, 0x69, 0x6c, 0x5f, 0x75, 0x73, 0x65, 0x72)
 			o = msgp.AppendString(o, z.MailUser)
 		}
-		if (zb0001Mask & 0x80000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x200000000000) == 0 { // if not omitted
 			// string "gid"
 			o = append(o, 0xa3, 0x67, 0x69, 0x64)
 			o, err = z.GID.MarshalMsg(o)
@@ -5208,7 +5913,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x100000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x400000000000) == 0 { // if not omitted
 			// string "umask"
 			o = append(o, 0xa5, 0x75, 0x6d, 0x61, 0x73, 0x6b)
 			o, err = z.Umask.MarshalMsg(o)
@@ -5217,22 +5922,22 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x200000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x800000000000) == 0 { // if not omitted
 			// string "command"
 			o = append(o, 0xa7, 0x63, 0x6f, 0x6d, 0x6d, 0x61, 0x6e, 0x64)
 			o = msgp.AppendString(o, z.Command)
 		}
-		if (zb0001Mask & 0x400000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x1000000000000) == 0 { // if not omitted
 			// string "submit_line"
 			o = append(o, 0xab, 0x73, 0x75, 0x62, 0x6d, 0x69, 0x74, 0x5f, 0x6c, 0x69, 0x6e, 0x65)
 			o = msgp.AppendString(o, z.SubmitLine)
 		}
-		if (zb0001Mask & 0x800000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000000000000) == 0 { // if not omitted
 			// string "submit_host"
 			o = append(o, 0xab, 0x73, 0x75, 0x62, 0x6d, 0x69, 0x74, 0x5f, 0x68, 0x6f, 0x73, 0x74)
 			o = msgp.AppendString(o, z.SubmitHost)
 		}
-		if (zb0001Mask & 0x1000000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000000000000) == 0 { // if not omitted
 			// string "test_only"
 			o = append(o, 0xa9, 0x74, 0x65, 0x73, 0x74, 0x5f, 0x6f, 0x6e, 0x6c, 0x79)
 			o = msgp.AppendBool(o, z.TestOnly)
@@ -5263,6 +5968,18 @@ func (z *JobRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			z.Script, bts, err = msgp.ReadStringBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Script")
+				return
+			}
+		case "client":
+			z.Client, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Client")
+				return
+			}
+		case "container":
+			z.Container, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Container")
 				return
 			}
 		case "args":
@@ -5615,7 +6332,7 @@ func (z *JobRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *JobRequest) Msgsize() (s int) {
-	s = 3 + 7 + msgp.StringPrefixSize + len(z.Script) + 5 + msgp.ArrayHeaderSize
+	s = 3 + 7 + msgp.StringPrefixSize + len(z.Script) + 7 + msgp.StringPrefixSize + len(z.Client) + 10 + msgp.StringPrefixSize + len(z.Container) + 5 + msgp.ArrayHeaderSize
 	for za0001 := range z.Args {
 		s += msgp.StringPrefixSize + len(z.Args[za0001])
 	}
@@ -5643,8 +6360,8 @@ func (z *JobRequest) Msgsize() (s int) {
 func (z *JobSpec) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(33)
-	var zb0001Mask uint64 /* 33 bits */
+	zb0001Len := uint32(35)
+	var zb0001Mask uint64 /* 35 bits */
 	_ = zb0001Mask
 	if z.Name == "" {
 		zb0001Len--
@@ -5762,17 +6479,25 @@ func (z *JobSpec) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x20000000
 	}
-	if z.Command == "" {
+	if z.Client == "" {
 		zb0001Len--
 		zb0001Mask |= 0x40000000
 	}
-	if z.SubmitLine == "" {
+	if z.Container == "" {
 		zb0001Len--
 		zb0001Mask |= 0x80000000
 	}
-	if z.SubmitHost == "" {
+	if z.Command == "" {
 		zb0001Len--
 		zb0001Mask |= 0x100000000
+	}
+	if z.SubmitLine == "" {
+		zb0001Len--
+		zb0001Mask |= 0x200000000
+	}
+	if z.SubmitHost == "" {
+		zb0001Len--
+		zb0001Mask |= 0x400000000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -5982,16 +6707,26 @@ func (z *JobSpec) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendString(o, z.MailUser)
 		}
 		if (zb0001Mask & 0x40000000) == 0 { // if not omitted
+			// string "client"
+			o = append(o, 0xa6, 0x63, 0x6c, 0x69, 0x65, 0x6e, 0x74)
+			o = msgp.AppendString(o, z.Client)
+		}
+		if (zb0001Mask & 0x80000000) == 0 { // if not omitted
+			// string "container"
+			o = append(o, 0xa9, 0x63, 0x6f, 0x6e, 0x74, 0x61, 0x69, 0x6e, 0x65, 0x72)
+			o = msgp.AppendString(o, z.Container)
+		}
+		if (zb0001Mask & 0x100000000) == 0 { // if not omitted
 			// string "command"
 			o = append(o, 0xa7, 0x63, 0x6f, 0x6d, 0x6d, 0x61, 0x6e, 0x64)
 			o = msgp.AppendString(o, z.Command)
 		}
-		if (zb0001Mask & 0x80000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x200000000) == 0 { // if not omitted
 			// string "submit_line"
 			o = append(o, 0xab, 0x73, 0x75, 0x62, 0x6d, 0x69, 0x74, 0x5f, 0x6c, 0x69, 0x6e, 0x65)
 			o = msgp.AppendString(o, z.SubmitLine)
 		}
-		if (zb0001Mask & 0x100000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x400000000) == 0 { // if not omitted
 			// string "submit_host"
 			o = append(o, 0xab, 0x73, 0x75, 0x62, 0x6d, 0x69, 0x74, 0x5f, 0x68, 0x6f, 0x73, 0x74)
 			o = msgp.AppendString(o, z.SubmitHost)
@@ -6325,6 +7060,18 @@ func (z *JobSpec) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "MailUser")
 				return
 			}
+		case "client":
+			z.Client, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Client")
+				return
+			}
+		case "container":
+			z.Container, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Container")
+				return
+			}
 		case "command":
 			z.Command, bts, err = msgp.ReadStringBytes(bts)
 			if err != nil {
@@ -6379,7 +7126,7 @@ func (z *JobSpec) Msgsize() (s int) {
 	for za0004 := range z.Args {
 		s += msgp.StringPrefixSize + len(z.Args[za0004])
 	}
-	s += 10 + msgp.StringPrefixSize + len(z.MailType) + 10 + msgp.StringPrefixSize + len(z.MailUser) + 8 + msgp.StringPrefixSize + len(z.Command) + 12 + msgp.StringPrefixSize + len(z.SubmitLine) + 12 + msgp.StringPrefixSize + len(z.SubmitHost)
+	s += 10 + msgp.StringPrefixSize + len(z.MailType) + 10 + msgp.StringPrefixSize + len(z.MailUser) + 7 + msgp.StringPrefixSize + len(z.Client) + 10 + msgp.StringPrefixSize + len(z.Container) + 8 + msgp.StringPrefixSize + len(z.Command) + 12 + msgp.StringPrefixSize + len(z.SubmitLine) + 12 + msgp.StringPrefixSize + len(z.SubmitHost)
 	return
 }
 
@@ -6562,8 +7309,8 @@ func (z *JobsReply) Msgsize() (s int) {
 func (z *JobsRequest) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(5)
-	var zb0001Mask uint8 /* 5 bits */
+	zb0001Len := uint32(6)
+	var zb0001Mask uint8 /* 6 bits */
 	_ = zb0001Mask
 	if z.SkipHidden == false {
 		zb0001Len--
@@ -6577,9 +7324,13 @@ func (z *JobsRequest) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x8
 	}
-	if z.After == 0 {
+	if z.Steps == false {
 		zb0001Len--
 		zb0001Mask |= 0x10
+	}
+	if z.After == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x20
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -6609,6 +7360,11 @@ func (z *JobsRequest) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendBool(o, z.Brief)
 		}
 		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "steps"
+			o = append(o, 0xa5, 0x73, 0x74, 0x65, 0x70, 0x73)
+			o = msgp.AppendBool(o, z.Steps)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
 			// string "after"
 			o = append(o, 0xa5, 0x61, 0x66, 0x74, 0x65, 0x72)
 			o = msgp.AppendUint64(o, z.After)
@@ -6659,6 +7415,12 @@ func (z *JobsRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Brief")
 				return
 			}
+		case "steps":
+			z.Steps, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Steps")
+				return
+			}
 		case "after":
 			z.After, bts, err = msgp.ReadUint64Bytes(bts)
 			if err != nil {
@@ -6679,7 +7441,7 @@ func (z *JobsRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *JobsRequest) Msgsize() (s int) {
-	s = 1 + 7 + z.Filter.Msgsize() + 12 + msgp.BoolSize + 9 + msgp.BoolSize + 6 + msgp.BoolSize + 6 + msgp.Uint64Size
+	s = 1 + 7 + z.Filter.Msgsize() + 12 + msgp.BoolSize + 9 + msgp.BoolSize + 6 + msgp.BoolSize + 6 + msgp.BoolSize + 6 + msgp.Uint64Size
 	return
 }
 
@@ -9200,6 +9962,138 @@ func (z *Refusal) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *ReleaseRequest) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(2)
+	var zb0001Mask uint8 /* 2 bits */
+	_ = zb0001Mask
+	if z.Exit.IsZero() {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "job_id"
+		o = append(o, 0xa6, 0x6a, 0x6f, 0x62, 0x5f, 0x69, 0x64)
+		o = msgp.AppendUint64(o, z.JobID)
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "exit"
+			o = append(o, 0xa4, 0x65, 0x78, 0x69, 0x74)
+			// check for omitted fields
+			zb0002Len := uint32(2)
+			var zb0002Mask uint8 /* 2 bits */
+			_ = zb0002Mask
+			if z.Exit.Code == 0 {
+				zb0002Len--
+				zb0002Mask |= 0x1
+			}
+			if z.Exit.Signal == 0 {
+				zb0002Len--
+				zb0002Mask |= 0x2
+			}
+			// variable map header, size zb0002Len
+			o = append(o, 0x80|uint8(zb0002Len))
+
+			// skip if no fields are to be emitted
+			if zb0002Len != 0 {
+				if (zb0002Mask & 0x1) == 0 { // if not omitted
+					// string "code"
+					o = append(o, 0xa4, 0x63, 0x6f, 0x64, 0x65)
+					o = msgp.AppendInt(o, z.Exit.Code)
+				}
+				if (zb0002Mask & 0x2) == 0 { // if not omitted
+					// string "signal"
+					o = append(o, 0xa6, 0x73, 0x69, 0x67, 0x6e, 0x61, 0x6c)
+					o = msgp.AppendInt(o, z.Exit.Signal)
+				}
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *ReleaseRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "job_id":
+			z.JobID, bts, err = msgp.ReadUint64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "JobID")
+				return
+			}
+		case "exit":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Exit")
+				return
+			}
+			for zb0002 > 0 {
+				zb0002--
+				field, bts, err = msgp.ReadMapKeyZC(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Exit")
+					return
+				}
+				switch msgp.UnsafeString(field) {
+				case "code":
+					z.Exit.Code, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Exit", "Code")
+						return
+					}
+				case "signal":
+					z.Exit.Signal, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Exit", "Signal")
+						return
+					}
+				default:
+					bts, err = msgp.Skip(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Exit")
+						return
+					}
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *ReleaseRequest) Msgsize() (s int) {
+	s = 1 + 7 + msgp.Uint64Size + 5 + 1 + 5 + msgp.IntSize + 7 + msgp.IntSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *Resources) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
@@ -10200,8 +11094,8 @@ func (z *Share) Msgsize() (s int) {
 func (z *Step) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(12)
-	var zb0001Mask uint16 /* 12 bits */
+	zb0001Len := uint32(15)
+	var zb0001Mask uint16 /* 15 bits */
 	_ = zb0001Mask
 	if z.StartTime == 0 {
 		zb0001Len--
@@ -10238,6 +11132,18 @@ func (z *Step) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.Usage == nil {
 		zb0001Len--
 		zb0001Mask |= 0x800
+	}
+	if z.Spec == nil {
+		zb0001Len--
+		zb0001Mask |= 0x1000
+	}
+	if z.Shares == nil {
+		zb0001Len--
+		zb0001Mask |= 0x2000
+	}
+	if z.LostNodes == "" {
+		zb0001Len--
+		zb0001Mask |= 0x4000
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -10332,6 +11238,36 @@ func (z *Step) MarshalMsg(b []byte) (o []byte, err error) {
 					return
 				}
 			}
+		}
+		if (zb0001Mask & 0x1000) == 0 { // if not omitted
+			// string "spec"
+			o = append(o, 0xa4, 0x73, 0x70, 0x65, 0x63)
+			if z.Spec == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Spec.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Spec")
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x2000) == 0 { // if not omitted
+			// string "shares"
+			o = append(o, 0xa6, 0x73, 0x68, 0x61, 0x72, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Shares)))
+			for za0001 := range z.Shares {
+				o, err = z.Shares[za0001].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Shares", za0001)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x4000) == 0 { // if not omitted
+			// string "lost_nodes"
+			o = append(o, 0xaa, 0x6c, 0x6f, 0x73, 0x74, 0x5f, 0x6e, 0x6f, 0x64, 0x65, 0x73)
+			o = msgp.AppendString(o, z.LostNodes)
 		}
 	}
 	return
@@ -10471,6 +11407,48 @@ func (z *Step) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "spec":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Spec = nil
+			} else {
+				if z.Spec == nil {
+					z.Spec = new(StepSpec)
+				}
+				bts, err = z.Spec.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Spec")
+					return
+				}
+			}
+		case "shares":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Shares")
+				return
+			}
+			if cap(z.Shares) >= int(zb0004) {
+				z.Shares = (z.Shares)[:zb0004]
+			} else {
+				z.Shares = make([]Share, zb0004)
+			}
+			for za0001 := range z.Shares {
+				bts, err = z.Shares[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Shares", za0001)
+					return
+				}
+			}
+		case "lost_nodes":
+			z.LostNodes, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "LostNodes")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -10491,6 +11469,366 @@ func (z *Step) Msgsize() (s int) {
 	} else {
 		s += z.Usage.Msgsize()
 	}
+	s += 5
+	if z.Spec == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Spec.Msgsize()
+	}
+	s += 7 + msgp.ArrayHeaderSize
+	for za0001 := range z.Shares {
+		s += z.Shares[za0001].Msgsize()
+	}
+	s += 11 + msgp.StringPrefixSize + len(z.LostNodes)
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *StepPart) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(6)
+	var zb0001Mask uint8 /* 6 bits */
+	_ = zb0001Mask
+	if z.Relative == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.Exact == false {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.Overcommit == false {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "job_id"
+		o = append(o, 0xa6, 0x6a, 0x6f, 0x62, 0x5f, 0x69, 0x64)
+		o = msgp.AppendUint64(o, z.JobID)
+		// string "spec"
+		o = append(o, 0xa4, 0x73, 0x70, 0x65, 0x63)
+		o, err = z.Spec.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Spec")
+			return
+		}
+		// string "resources"
+		o = append(o, 0xa9, 0x72, 0x65, 0x73, 0x6f, 0x75, 0x72, 0x63, 0x65, 0x73)
+		o, err = z.Resources.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Resources")
+			return
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "relative"
+			o = append(o, 0xa8, 0x72, 0x65, 0x6c, 0x61, 0x74, 0x69, 0x76, 0x65)
+			if z.Relative == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendInt(o, *z.Relative)
+			}
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "exact"
+			o = append(o, 0xa5, 0x65, 0x78, 0x61, 0x63, 0x74)
+			o = msgp.AppendBool(o, z.Exact)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "overcommit"
+			o = append(o, 0xaa, 0x6f, 0x76, 0x65, 0x72, 0x63, 0x6f, 0x6d, 0x6d, 0x69, 0x74)
+			o = msgp.AppendBool(o, z.Overcommit)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *StepPart) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "job_id":
+			z.JobID, bts, err = msgp.ReadUint64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "JobID")
+				return
+			}
+		case "spec":
+			bts, err = z.Spec.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Spec")
+				return
+			}
+		case "resources":
+			bts, err = z.Resources.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Resources")
+				return
+			}
+		case "relative":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Relative = nil
+			} else {
+				if z.Relative == nil {
+					z.Relative = new(int)
+				}
+				*z.Relative, bts, err = msgp.ReadIntBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Relative")
+					return
+				}
+			}
+		case "exact":
+			z.Exact, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Exact")
+				return
+			}
+		case "overcommit":
+			z.Overcommit, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Overcommit")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *StepPart) Msgsize() (s int) {
+	s = 1 + 7 + msgp.Uint64Size + 5 + z.Spec.Msgsize() + 10 + z.Resources.Msgsize() + 9
+	if z.Relative == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.IntSize
+	}
+	s += 6 + msgp.BoolSize + 11 + msgp.BoolSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *StepSpec) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(10)
+	var zb0001Mask uint16 /* 10 bits */
+	_ = zb0001Mask
+	if z.Name == "" {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Overlap == false {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.CPUsPerTask == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.TimeLimit == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.Distribution == "" {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	if z.Container == "" {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	if z.SubmitLine == "" {
+		zb0001Len--
+		zb0001Mask |= 0x80
+	}
+	if z.SubmitHost == "" {
+		zb0001Len--
+		zb0001Mask |= 0x100
+	}
+	if z.ClientPID == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x200
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "name"
+			o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+			o = msgp.AppendString(o, z.Name)
+		}
+		// string "client"
+		o = append(o, 0xa6, 0x63, 0x6c, 0x69, 0x65, 0x6e, 0x74)
+		o = msgp.AppendString(o, z.Client)
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "overlap"
+			o = append(o, 0xa7, 0x6f, 0x76, 0x65, 0x72, 0x6c, 0x61, 0x70)
+			o = msgp.AppendBool(o, z.Overlap)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "cpus_per_task"
+			o = append(o, 0xad, 0x63, 0x70, 0x75, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x74, 0x61, 0x73, 0x6b)
+			o = msgp.AppendInt(o, z.CPUsPerTask)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "time_limit"
+			o = append(o, 0xaa, 0x74, 0x69, 0x6d, 0x65, 0x5f, 0x6c, 0x69, 0x6d, 0x69, 0x74)
+			o = msgp.AppendInt(o, z.TimeLimit)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "distribution"
+			o = append(o, 0xac, 0x64, 0x69, 0x73, 0x74, 0x72, 0x69, 0x62, 0x75, 0x74, 0x69, 0x6f, 0x6e)
+			o = msgp.AppendString(o, z.Distribution)
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "container"
+			o = append(o, 0xa9, 0x63, 0x6f, 0x6e, 0x74, 0x61, 0x69, 0x6e, 0x65, 0x72)
+			o = msgp.AppendString(o, z.Container)
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "submit_line"
+			o = append(o, 0xab, 0x73, 0x75, 0x62, 0x6d, 0x69, 0x74, 0x5f, 0x6c, 0x69, 0x6e, 0x65)
+			o = msgp.AppendString(o, z.SubmitLine)
+		}
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "submit_host"
+			o = append(o, 0xab, 0x73, 0x75, 0x62, 0x6d, 0x69, 0x74, 0x5f, 0x68, 0x6f, 0x73, 0x74)
+			o = msgp.AppendString(o, z.SubmitHost)
+		}
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
+			// string "client_pid"
+			o = append(o, 0xaa, 0x63, 0x6c, 0x69, 0x65, 0x6e, 0x74, 0x5f, 0x70, 0x69, 0x64)
+			o = msgp.AppendInt(o, z.ClientPID)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *StepSpec) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "name":
+			z.Name, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Name")
+				return
+			}
+		case "client":
+			z.Client, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Client")
+				return
+			}
+		case "overlap":
+			z.Overlap, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Overlap")
+				return
+			}
+		case "cpus_per_task":
+			z.CPUsPerTask, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "CPUsPerTask")
+				return
+			}
+		case "time_limit":
+			z.TimeLimit, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "TimeLimit")
+				return
+			}
+		case "distribution":
+			z.Distribution, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Distribution")
+				return
+			}
+		case "container":
+			z.Container, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Container")
+				return
+			}
+		case "submit_line":
+			z.SubmitLine, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "SubmitLine")
+				return
+			}
+		case "submit_host":
+			z.SubmitHost, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "SubmitHost")
+				return
+			}
+		case "client_pid":
+			z.ClientPID, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ClientPID")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *StepSpec) Msgsize() (s int) {
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.Name) + 7 + msgp.StringPrefixSize + len(z.Client) + 8 + msgp.BoolSize + 14 + msgp.IntSize + 11 + msgp.IntSize + 13 + msgp.StringPrefixSize + len(z.Distribution) + 10 + msgp.StringPrefixSize + len(z.Container) + 12 + msgp.StringPrefixSize + len(z.SubmitLine) + 12 + msgp.StringPrefixSize + len(z.SubmitHost) + 11 + msgp.IntSize
 	return
 }
 
@@ -10864,12 +12202,16 @@ func (z *SubmitReply) Msgsize() (s int) {
 func (z *SubmitRequest) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(2)
-	var zb0001Mask uint8 /* 2 bits */
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
 	_ = zb0001Mask
 	if z.Key == "" {
 		zb0001Len--
 		zb0001Mask |= 0x1
+	}
+	if z.Heterogeneous == false {
+		zb0001Len--
+		zb0001Mask |= 0x4
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -10890,6 +12232,11 @@ func (z *SubmitRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Jobs", za0001)
 				return
 			}
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "heterogeneous"
+			o = append(o, 0xad, 0x68, 0x65, 0x74, 0x65, 0x72, 0x6f, 0x67, 0x65, 0x6e, 0x65, 0x6f, 0x75, 0x73)
+			o = msgp.AppendBool(o, z.Heterogeneous)
 		}
 	}
 	return
@@ -10938,6 +12285,12 @@ func (z *SubmitRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "heterogeneous":
+			z.Heterogeneous, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Heterogeneous")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -10956,6 +12309,7 @@ func (z *SubmitRequest) Msgsize() (s int) {
 	for za0001 := range z.Jobs {
 		s += z.Jobs[za0001].Msgsize()
 	}
+	s += 14 + msgp.BoolSize
 	return
 }
 

@@ -25,6 +25,8 @@ type JobsRequest struct {
 	AnyCase bool `json:"any_case,omitempty"`
 	// Brief keeps only the name, partitions and time limit of each spec, which makes long lists quicker.
 	Brief bool `json:"brief,omitempty"`
+	// Steps adds each job's running steps, or the one that an id such as "41.2" names, ended or not.
+	Steps bool `json:"steps,omitempty"`
 	// After continues a long answer: pass the last reply's Next.
 	After uint64 `json:"after,omitempty"`
 }

@@ -52,6 +52,10 @@ type JobSpec struct {
 	MailType   string   `json:"mail_type,omitempty"`
 	MailUser   string   `json:"mail_user,omitempty"`
 
+	// Client is set for an interactive job, which has no script.
+	Client    string `json:"client,omitempty"`
+	Container string `json:"container,omitempty"`
+
 	Command    string `json:"command,omitempty"`
 	SubmitLine string `json:"submit_line,omitempty"`
 	SubmitHost string `json:"submit_host,omitempty"`

@@ -22,6 +22,9 @@ const (
 	OpUpdatePartition Op = "update_partition"
 	OpReconfigure     Op = "reconfigure"
 
+	OpCreateStep Op = "create_step" // node
+	OpRelease    Op = "release"
+
 	OpJobs    Op = "jobs" // gateway
 	OpCluster Op = "cluster"
 	OpScript  Op = "script"
@@ -43,6 +46,10 @@ func InboxPrefix(user string) string { return "_INBOX." + EscapeName(user) }
 
 // JobChangesSubject carries a JobChanges message, in JSON, whenever user's jobs change state.
 func JobChangesSubject(user string) string { return "sluice.jobs." + EscapeName(user) }
+
+// PresenceSubject is what a client listens on to show that it is still there. It need not answer.
+// When nobody listens for PresenceGrace, its interactive job or its step is ended.
+func PresenceSubject(user, client string) string { return InboxPrefix(user) + ".present." + client }
 
 // EscapeName turns a user or node name into one subject token. Every byte other than an ASCII
 // letter, a digit, '-' or '_' becomes %XX, so that alice cannot match alice.smith's subjects.

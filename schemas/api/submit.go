@@ -5,6 +5,9 @@ type SubmitRequest struct {
 	// Key makes a retry safe: a request that repeats a key gets the first answer.
 	Key  string       `json:"key,omitempty"`
 	Jobs []JobRequest `json:"jobs"`
+	// Heterogeneous makes the jobs the components of one, which are accepted and started together or
+	// not at all. Only the first has a script.
+	Heterogeneous bool `json:"heterogeneous,omitempty"`
 }
 
 // SubmitReply has one result for each job, in order. An accepted job is already on disk.
@@ -37,6 +40,11 @@ type Estimate struct {
 type JobRequest struct {
 	// Script is the batch script, starting with #!. It is the only required field.
 	Script string `json:"script"`
+	// Client makes the job interactive: it has no script, and holds its nodes for steps until it is
+	// released or nobody listens on the client's PresenceSubject. It is up to 64 letters and digits.
+	Client string `json:"client,omitempty"`
+	// Container is the path of an OCI bundle in which the script runs.
+	Container string `json:"container,omitempty"`
 	// Args are the script's arguments.
 	Args []string `json:"args,omitempty"`
 	// Env is the job's environment as NAME=value. Without one, the job gets a minimal login environment.

@@ -8,6 +8,171 @@ import (
 )
 
 // MarshalMsg implements msgp.Marshaler
+func (z *Allocation) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
+	_ = zb0001Mask
+	if z.Mem == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.Suspended == false {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "run_id"
+		o = append(o, 0xa6, 0x72, 0x75, 0x6e, 0x5f, 0x69, 0x64)
+		// check for omitted fields
+		zb0002Len := uint32(3)
+		var zb0002Mask uint8 /* 3 bits */
+		_ = zb0002Mask
+		if z.RunID.Run == 0 {
+			zb0002Len--
+			zb0002Mask |= 0x2
+		}
+		if z.RunID.Part == 0 {
+			zb0002Len--
+			zb0002Mask |= 0x4
+		}
+		// variable map header, size zb0002Len
+		o = append(o, 0x80|uint8(zb0002Len))
+
+		// skip if no fields are to be emitted
+		if zb0002Len != 0 {
+			// string "job"
+			o = append(o, 0xa3, 0x6a, 0x6f, 0x62)
+			o = msgp.AppendUint64(o, z.RunID.Job)
+			if (zb0002Mask & 0x2) == 0 { // if not omitted
+				// string "run"
+				o = append(o, 0xa3, 0x72, 0x75, 0x6e)
+				o = msgp.AppendInt(o, z.RunID.Run)
+			}
+			if (zb0002Mask & 0x4) == 0 { // if not omitted
+				// string "part"
+				o = append(o, 0xa4, 0x70, 0x61, 0x72, 0x74)
+				o = msgp.AppendInt(o, z.RunID.Part)
+			}
+		}
+		// string "cpus"
+		o = append(o, 0xa4, 0x63, 0x70, 0x75, 0x73)
+		o = msgp.AppendInt(o, z.CPUs)
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "mem"
+			o = append(o, 0xa3, 0x6d, 0x65, 0x6d)
+			o = msgp.AppendInt64(o, z.Mem)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "suspended"
+			o = append(o, 0xa9, 0x73, 0x75, 0x73, 0x70, 0x65, 0x6e, 0x64, 0x65, 0x64)
+			o = msgp.AppendBool(o, z.Suspended)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Allocation) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "run_id":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "RunID")
+				return
+			}
+			for zb0002 > 0 {
+				zb0002--
+				field, bts, err = msgp.ReadMapKeyZC(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "RunID")
+					return
+				}
+				switch msgp.UnsafeString(field) {
+				case "job":
+					z.RunID.Job, bts, err = msgp.ReadUint64Bytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "RunID", "Job")
+						return
+					}
+				case "run":
+					z.RunID.Run, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "RunID", "Run")
+						return
+					}
+				case "part":
+					z.RunID.Part, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "RunID", "Part")
+						return
+					}
+				default:
+					bts, err = msgp.Skip(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "RunID")
+						return
+					}
+				}
+			}
+		case "cpus":
+			z.CPUs, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "CPUs")
+				return
+			}
+		case "mem":
+			z.Mem, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Mem")
+				return
+			}
+		case "suspended":
+			z.Suspended, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Suspended")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Allocation) Msgsize() (s int) {
+	s = 1 + 7 + 1 + 4 + msgp.Uint64Size + 4 + msgp.IntSize + 5 + msgp.IntSize + 5 + msgp.IntSize + 4 + msgp.Int64Size + 10 + msgp.BoolSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *ArrayShape) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// map header, size 4
@@ -90,16 +255,24 @@ func (z *ArrayShape) Msgsize() (s int) {
 func (z *Launch) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(5)
-	var zb0001Mask uint8 /* 5 bits */
+	zb0001Len := uint32(7)
+	var zb0001Mask uint8 /* 7 bits */
 	_ = zb0001Mask
 	if z.Array == nil {
 		zb0001Len--
 		zb0001Mask |= 0x4
 	}
-	if z.EnvHash == "" {
+	if z.Components == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.Step == nil {
 		zb0001Len--
 		zb0001Mask |= 0x10
+	}
+	if z.EnvHash == "" {
+		zb0001Len--
+		zb0001Mask |= 0x40
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -129,10 +302,35 @@ func (z *Launch) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "components"
+			o = append(o, 0xaa, 0x63, 0x6f, 0x6d, 0x70, 0x6f, 0x6e, 0x65, 0x6e, 0x74, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Components)))
+			for za0001 := range z.Components {
+				o, err = z.Components[za0001].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Components", za0001)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "step"
+			o = append(o, 0xa4, 0x73, 0x74, 0x65, 0x70)
+			if z.Step == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Step.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Step")
+					return
+				}
+			}
+		}
 		// string "script_hash"
 		o = append(o, 0xab, 0x73, 0x63, 0x72, 0x69, 0x70, 0x74, 0x5f, 0x68, 0x61, 0x73, 0x68)
 		o = msgp.AppendString(o, z.ScriptHash)
-		if (zb0001Mask & 0x10) == 0 { // if not omitted
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
 			// string "env_hash"
 			o = append(o, 0xa8, 0x65, 0x6e, 0x76, 0x5f, 0x68, 0x61, 0x73, 0x68)
 			o = msgp.AppendString(o, z.EnvHash)
@@ -188,6 +386,42 @@ func (z *Launch) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "components":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Components")
+				return
+			}
+			if cap(z.Components) >= int(zb0002) {
+				z.Components = (z.Components)[:zb0002]
+			} else {
+				z.Components = make([]api.Job, zb0002)
+			}
+			for za0001 := range z.Components {
+				bts, err = z.Components[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Components", za0001)
+					return
+				}
+			}
+		case "step":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Step = nil
+			} else {
+				if z.Step == nil {
+					z.Step = new(api.Step)
+				}
+				bts, err = z.Step.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Step")
+					return
+				}
+			}
 		case "script_hash":
 			z.ScriptHash, bts, err = msgp.ReadStringBytes(bts)
 			if err != nil {
@@ -219,6 +453,16 @@ func (z *Launch) Msgsize() (s int) {
 		s += msgp.NilSize
 	} else {
 		s += z.Array.Msgsize()
+	}
+	s += 11 + msgp.ArrayHeaderSize
+	for za0001 := range z.Components {
+		s += z.Components[za0001].Msgsize()
+	}
+	s += 5
+	if z.Step == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Step.Msgsize()
 	}
 	s += 12 + msgp.StringPrefixSize + len(z.ScriptHash) + 9 + msgp.StringPrefixSize + len(z.EnvHash)
 	return
@@ -255,12 +499,16 @@ func (z *Order) MarshalMsg(b []byte) (o []byte, err error) {
 		// string "run_id"
 		o = append(o, 0xa6, 0x72, 0x75, 0x6e, 0x5f, 0x69, 0x64)
 		// check for omitted fields
-		zb0002Len := uint32(2)
-		var zb0002Mask uint8 /* 2 bits */
+		zb0002Len := uint32(3)
+		var zb0002Mask uint8 /* 3 bits */
 		_ = zb0002Mask
 		if z.RunID.Run == 0 {
 			zb0002Len--
 			zb0002Mask |= 0x2
+		}
+		if z.RunID.Part == 0 {
+			zb0002Len--
+			zb0002Mask |= 0x4
 		}
 		// variable map header, size zb0002Len
 		o = append(o, 0x80|uint8(zb0002Len))
@@ -274,6 +522,11 @@ func (z *Order) MarshalMsg(b []byte) (o []byte, err error) {
 				// string "run"
 				o = append(o, 0xa3, 0x72, 0x75, 0x6e)
 				o = msgp.AppendInt(o, z.RunID.Run)
+			}
+			if (zb0002Mask & 0x4) == 0 { // if not omitted
+				// string "part"
+				o = append(o, 0xa4, 0x70, 0x61, 0x72, 0x74)
+				o = msgp.AppendInt(o, z.RunID.Part)
 			}
 		}
 		if (zb0001Mask & 0x2) == 0 { // if not omitted
@@ -360,6 +613,12 @@ func (z *Order) UnmarshalMsg(bts []byte) (o []byte, err error) {
 						err = msgp.WrapError(err, "RunID", "Run")
 						return
 					}
+				case "part":
+					z.RunID.Part, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "RunID", "Part")
+						return
+					}
 				default:
 					bts, err = msgp.Skip(bts)
 					if err != nil {
@@ -434,7 +693,7 @@ func (z *Order) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Order) Msgsize() (s int) {
-	s = 1 + 7 + 1 + 4 + msgp.Uint64Size + 4 + msgp.IntSize + 8 + msgp.BoolSize + 7
+	s = 1 + 7 + 1 + 4 + msgp.Uint64Size + 4 + msgp.IntSize + 5 + msgp.IntSize + 8 + msgp.BoolSize + 7
 	if z.Launch == nil {
 		s += msgp.NilSize
 	} else {
@@ -451,16 +710,20 @@ func (z *Order) Msgsize() (s int) {
 func (z *Orders) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(5)
-	var zb0001Mask uint8 /* 5 bits */
+	zb0001Len := uint32(6)
+	var zb0001Mask uint8 /* 6 bits */
 	_ = zb0001Mask
 	if z.Runs == nil {
 		zb0001Len--
 		zb0001Mask |= 0x2
 	}
-	if z.Register == false {
+	if z.Allocations == nil {
 		zb0001Len--
 		zb0001Mask |= 0x4
+	}
+	if z.Register == false {
+		zb0001Len--
+		zb0001Mask |= 0x8
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -483,6 +746,18 @@ func (z *Orders) MarshalMsg(b []byte) (o []byte, err error) {
 			}
 		}
 		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "allocations"
+			o = append(o, 0xab, 0x61, 0x6c, 0x6c, 0x6f, 0x63, 0x61, 0x74, 0x69, 0x6f, 0x6e, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Allocations)))
+			for za0002 := range z.Allocations {
+				o, err = z.Allocations[za0002].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Allocations", za0002)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
 			// string "register"
 			o = append(o, 0xa8, 0x72, 0x65, 0x67, 0x69, 0x73, 0x74, 0x65, 0x72)
 			o = msgp.AppendBool(o, z.Register)
@@ -540,6 +815,25 @@ func (z *Orders) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "allocations":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Allocations")
+				return
+			}
+			if cap(z.Allocations) >= int(zb0003) {
+				z.Allocations = (z.Allocations)[:zb0003]
+			} else {
+				z.Allocations = make([]Allocation, zb0003)
+			}
+			for za0002 := range z.Allocations {
+				bts, err = z.Allocations[za0002].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Allocations", za0002)
+					return
+				}
+			}
 		case "register":
 			z.Register, bts, err = msgp.ReadBoolBytes(bts)
 			if err != nil {
@@ -575,6 +869,10 @@ func (z *Orders) Msgsize() (s int) {
 	s = 1 + 9 + msgp.Uint64Size + 5 + msgp.ArrayHeaderSize
 	for za0001 := range z.Runs {
 		s += z.Runs[za0001].Msgsize()
+	}
+	s += 12 + msgp.ArrayHeaderSize
+	for za0002 := range z.Allocations {
+		s += z.Allocations[za0002].Msgsize()
 	}
 	s += 9 + msgp.BoolSize + 10 + msgp.IntSize + 10 + msgp.IntSize
 	return
@@ -682,12 +980,16 @@ func (z *PayloadRequest) MarshalMsg(b []byte) (o []byte, err error) {
 	// string "run_id"
 	o = append(o, 0x81, 0xa6, 0x72, 0x75, 0x6e, 0x5f, 0x69, 0x64)
 	// check for omitted fields
-	zb0002Len := uint32(2)
-	var zb0002Mask uint8 /* 2 bits */
+	zb0002Len := uint32(3)
+	var zb0002Mask uint8 /* 3 bits */
 	_ = zb0002Mask
 	if z.RunID.Run == 0 {
 		zb0002Len--
 		zb0002Mask |= 0x2
+	}
+	if z.RunID.Part == 0 {
+		zb0002Len--
+		zb0002Mask |= 0x4
 	}
 	// variable map header, size zb0002Len
 	o = append(o, 0x80|uint8(zb0002Len))
@@ -701,6 +1003,11 @@ func (z *PayloadRequest) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "run"
 			o = append(o, 0xa3, 0x72, 0x75, 0x6e)
 			o = msgp.AppendInt(o, z.RunID.Run)
+		}
+		if (zb0002Mask & 0x4) == 0 { // if not omitted
+			// string "part"
+			o = append(o, 0xa4, 0x70, 0x61, 0x72, 0x74)
+			o = msgp.AppendInt(o, z.RunID.Part)
 		}
 	}
 	return
@@ -751,6 +1058,12 @@ func (z *PayloadRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 						err = msgp.WrapError(err, "RunID", "Run")
 						return
 					}
+				case "part":
+					z.RunID.Part, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "RunID", "Part")
+						return
+					}
 				default:
 					bts, err = msgp.Skip(bts)
 					if err != nil {
@@ -773,7 +1086,7 @@ func (z *PayloadRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *PayloadRequest) Msgsize() (s int) {
-	s = 1 + 7 + 1 + 4 + msgp.Uint64Size + 4 + msgp.IntSize
+	s = 1 + 7 + 1 + 4 + msgp.Uint64Size + 4 + msgp.IntSize + 5 + msgp.IntSize
 	return
 }
 
@@ -800,12 +1113,16 @@ func (z *Report) MarshalMsg(b []byte) (o []byte, err error) {
 		// string "run_id"
 		o = append(o, 0xa6, 0x72, 0x75, 0x6e, 0x5f, 0x69, 0x64)
 		// check for omitted fields
-		zb0002Len := uint32(2)
-		var zb0002Mask uint8 /* 2 bits */
+		zb0002Len := uint32(3)
+		var zb0002Mask uint8 /* 3 bits */
 		_ = zb0002Mask
 		if z.RunID.Run == 0 {
 			zb0002Len--
 			zb0002Mask |= 0x2
+		}
+		if z.RunID.Part == 0 {
+			zb0002Len--
+			zb0002Mask |= 0x4
 		}
 		// variable map header, size zb0002Len
 		o = append(o, 0x80|uint8(zb0002Len))
@@ -819,6 +1136,11 @@ func (z *Report) MarshalMsg(b []byte) (o []byte, err error) {
 				// string "run"
 				o = append(o, 0xa3, 0x72, 0x75, 0x6e)
 				o = msgp.AppendInt(o, z.RunID.Run)
+			}
+			if (zb0002Mask & 0x4) == 0 { // if not omitted
+				// string "part"
+				o = append(o, 0xa4, 0x70, 0x61, 0x72, 0x74)
+				o = msgp.AppendInt(o, z.RunID.Part)
 			}
 		}
 		if (zb0001Mask & 0x2) == 0 { // if not omitted
@@ -888,6 +1210,12 @@ func (z *Report) UnmarshalMsg(bts []byte) (o []byte, err error) {
 						err = msgp.WrapError(err, "RunID", "Run")
 						return
 					}
+				case "part":
+					z.RunID.Part, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "RunID", "Part")
+						return
+					}
 				default:
 					bts, err = msgp.Skip(bts)
 					if err != nil {
@@ -933,7 +1261,7 @@ func (z *Report) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Report) Msgsize() (s int) {
-	s = 1 + 7 + 1 + 4 + msgp.Uint64Size + 4 + msgp.IntSize + 8 + msgp.BoolSize + 4
+	s = 1 + 7 + 1 + 4 + msgp.Uint64Size + 4 + msgp.IntSize + 5 + msgp.IntSize + 8 + msgp.BoolSize + 4
 	if z.End == nil {
 		s += msgp.NilSize
 	} else {
@@ -946,8 +1274,8 @@ func (z *Report) Msgsize() (s int) {
 func (z *RunEnd) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(6)
-	var zb0001Mask uint8 /* 6 bits */
+	zb0001Len := uint32(7)
+	var zb0001Mask uint8 /* 7 bits */
 	_ = zb0001Mask
 	if z.Time == 0 {
 		zb0001Len--
@@ -965,9 +1293,13 @@ func (z *RunEnd) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x10
 	}
-	if z.Lost == false {
+	if z.OutOfMemory == false {
 		zb0001Len--
 		zb0001Mask |= 0x20
+	}
+	if z.Lost == false {
+		zb0001Len--
+		zb0001Mask |= 0x40
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -1010,6 +1342,11 @@ func (z *RunEnd) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendString(o, z.Failure)
 		}
 		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "out_of_memory"
+			o = append(o, 0xad, 0x6f, 0x75, 0x74, 0x5f, 0x6f, 0x66, 0x5f, 0x6d, 0x65, 0x6d, 0x6f, 0x72, 0x79)
+			o = msgp.AppendBool(o, z.OutOfMemory)
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
 			// string "lost"
 			o = append(o, 0xa4, 0x6c, 0x6f, 0x73, 0x74)
 			o = msgp.AppendBool(o, z.Lost)
@@ -1077,6 +1414,12 @@ func (z *RunEnd) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Failure")
 				return
 			}
+		case "out_of_memory":
+			z.OutOfMemory, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "OutOfMemory")
+				return
+			}
 		case "lost":
 			z.Lost, bts, err = msgp.ReadBoolBytes(bts)
 			if err != nil {
@@ -1103,7 +1446,7 @@ func (z *RunEnd) Msgsize() (s int) {
 	} else {
 		s += z.Usage.Msgsize()
 	}
-	s += 8 + msgp.BoolSize + 8 + msgp.StringPrefixSize + len(z.Failure) + 5 + msgp.BoolSize
+	s += 8 + msgp.BoolSize + 8 + msgp.StringPrefixSize + len(z.Failure) + 14 + msgp.BoolSize + 5 + msgp.BoolSize
 	return
 }
 
@@ -1111,12 +1454,16 @@ func (z *RunEnd) Msgsize() (s int) {
 func (z RunID) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(2)
-	var zb0001Mask uint8 /* 2 bits */
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
 	_ = zb0001Mask
 	if z.Run == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x2
+	}
+	if z.Part == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x4
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -1130,6 +1477,11 @@ func (z RunID) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "run"
 			o = append(o, 0xa3, 0x72, 0x75, 0x6e)
 			o = msgp.AppendInt(o, z.Run)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "part"
+			o = append(o, 0xa4, 0x70, 0x61, 0x72, 0x74)
+			o = msgp.AppendInt(o, z.Part)
 		}
 	}
 	return
@@ -1165,6 +1517,12 @@ func (z *RunID) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Run")
 				return
 			}
+		case "part":
+			z.Part, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Part")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -1179,7 +1537,7 @@ func (z *RunID) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z RunID) Msgsize() (s int) {
-	s = 1 + 4 + msgp.Uint64Size + 4 + msgp.IntSize
+	s = 1 + 4 + msgp.Uint64Size + 4 + msgp.IntSize + 5 + msgp.IntSize
 	return
 }
 

@@ -25,11 +25,23 @@ func OrdersSubject(node string) string { return "sluice.orders." + api.EscapeNam
 // InboxPrefix is the only prefix under which node's agent may receive replies.
 func InboxPrefix(node string) string { return "_AGENT." + api.EscapeName(node) }
 
-// RunID names one attempt at a job. The first is run 0.
+// RunID names one attempt at a job, of which the first is run 0. To an agent it names one thing to
+// launch: the attempt's script, or the node's part of one of its steps.
 type RunID struct {
 	Job uint64 `json:"job"`
 	Run int    `json:"run,omitempty"`
+	// Part is 0 for the script, and one more than its number for a step.
+	Part int `json:"part,omitempty"`
 }
+
+// ForStep names a step of the same attempt.
+func (r RunID) ForStep(number int) RunID { return RunID{Job: r.Job, Run: r.Run, Part: number + 1} }
+
+// Step returns the number of the step that r names, if it names one.
+func (r RunID) Step() (number int, isStep bool) { return r.Part - 1, r.Part > 0 }
+
+// Attempt names the attempt that r is part of.
+func (r RunID) Attempt() RunID { return RunID{Job: r.Job, Run: r.Run} }
 
 // SyncRequest registers a node, proves that it is alive, and reports on its runs. The reply is the
 // node's Orders as of a sequence that includes every report. Repeating a request is harmless.
@@ -61,6 +73,8 @@ type RunEnd struct {
 	Stopped bool `json:"stopped,omitempty"`
 	// Failure says why the script could not be launched.
 	Failure string `json:"failure,omitempty"`
+	// OutOfMemory means that the kernel killed one of its processes at a memory limit.
+	OutOfMemory bool `json:"out_of_memory,omitempty"`
 	// Lost means that the run's fate is unknown, as after a reboot.
 	Lost bool `json:"lost,omitempty"`
 }
@@ -70,12 +84,22 @@ type RunEnd struct {
 type Orders struct {
 	Sequence uint64  `json:"sequence"`
 	Runs     []Order `json:"runs,omitempty"`
+	// Allocations lists every job that holds part of the node, whether or not anything of it runs there.
+	Allocations []Allocation `json:"allocations,omitempty"`
 	// Register asks for the Machine.
 	Register bool `json:"register,omitempty"`
 	// KillWait is the seconds between SIGTERM and SIGKILL.
 	KillWait int `json:"kill_wait"`
 	// Heartbeat is the most seconds between two SyncRequests.
 	Heartbeat int `json:"heartbeat"`
+}
+
+// Allocation is what one attempt at a job holds on a node. Its script and steps there share it.
+type Allocation struct {
+	RunID     RunID `json:"run_id"`
+	CPUs      int   `json:"cpus"`
+	Mem       int64 `json:"mem,omitempty"`
+	Suspended bool  `json:"suspended,omitempty"`
 }
 
 // Order is what a node should do about one run.
@@ -97,8 +121,11 @@ type StopCause string
 
 // The causes of a stop.
 const (
-	StopCancel      StopCause = "cancel"
-	StopTimeLimit   StopCause = "time_limit"
+	StopCancel    StopCause = "cancel"
+	StopTimeLimit StopCause = "time_limit"
+	// StopJobEnded is for a step that outlasts its job's script, and StopClientLost for one whose srun has gone.
+	StopJobEnded    StopCause = "job_ended"
+	StopClientLost  StopCause = "client_lost"
 	StopRequeue     StopCause = "requeue"
 	StopNodeFailure StopCause = "node_failure"
 )
@@ -112,12 +139,17 @@ type Signal struct {
 	Full   bool `json:"full,omitempty"`
 }
 
-// Launch is all that a node needs to start a batch script, apart from its payload.
+// Launch is all that a node needs to start a batch script, apart from its payload. For a step it is
+// what the log allows, and the step's client sends the node its commands.
 type Launch struct {
 	Cluster string `json:"cluster"`
 	// Job has its allocation, and Spec.OpenMode is filled in.
 	Job   api.Job     `json:"job"`
 	Array *ArrayShape `json:"array,omitempty"`
+	// Components are all parts of a heterogeneous job, for its script.
+	Components []api.Job `json:"components,omitempty"`
+	// Step is set for a step, which has no payload.
+	Step *api.Step `json:"step,omitempty"`
 	// ScriptHash and EnvHash name the payload's parts, so that an agent can cache them. EnvHash is
 	// empty for a job with no environment.
 	ScriptHash string `json:"script_hash"`

@@ -56,6 +56,9 @@ func (v view) jobs(query *api.JobsRequest, groups []string) (*api.JobsReply, err
 			continue
 		}
 		job := v.state.ViewMatch(match)
+		if query.Steps {
+			job.Steps = cluster.RunningSteps(match)
+		}
 		if job.State == api.Pending {
 			explain(&job, explainer.Reason(match.Job), starts[job.JobID], v.now)
 		}

@@ -1,6 +1,7 @@
 package scheduling
 
 import (
+	"strconv"
 	"syscall"
 
 	"github.com/sluice-hpc/sluice/events"
@@ -31,8 +32,10 @@ func cancel(t target, body *api.CancelRequest) ([]events.Event, *api.Error) {
 	switch {
 	case job.State.Finished():
 		return nil, api.ErrJobFinished
-	case t.Step != "" && (t.Step != api.BatchStep || job.State == api.Pending):
+	case t.Step != "" && (job.State == api.Pending || t.Step == api.BatchStep && job.Scriptless()):
 		return nil, api.ErrInvalidJobID
+	case t.Step != "" && t.Step != api.BatchStep:
+		return cancelStep(t, body.Signal)
 	case signal == int(syscall.SIGKILL) && job.State == api.Pending:
 		return facts(&events.JobFinished{Job: t.id, State: api.Cancelled, By: t.by})
 	case whole && job.Run.Stop != "" && !requeuesAfter(job.Run.Stop):
@@ -43,6 +46,20 @@ func cancel(t target, body *api.CancelRequest) ([]events.Event, *api.Error) {
 		return nil, api.ErrJobPending
 	}
 	return facts(&events.JobSignalled{Job: t.id, Signal: signal, Batch: batch, Full: body.Full, By: t.by})
+}
+
+func cancelStep(t target, signal int) ([]events.Event, *api.Error) {
+	number, err := strconv.Atoi(t.Step)
+	step := t.Job.Run.Step(number)
+	switch {
+	case err != nil || step == nil:
+		return nil, api.ErrInvalidJobID
+	case step.EndTime != 0:
+		return nil, api.ErrJobFinished
+	case signal == 0:
+		return facts(&events.StepStopOrdered{Step: t.Job.RunID().ForStep(number), Cause: nodeapi.StopCancel, By: t.by})
+	}
+	return facts(&events.JobSignalled{Job: t.id, Signal: signal, Step: &number, By: t.by})
 }
 
 // requeuesAfter reports whether a job stopped for this cause may run again, so that cancelling it still matters.

@@ -14,6 +14,8 @@ var controls = map[api.Action]action{
 	api.Release:     func(_ *draft, t target) ([]events.Event, *api.Error) { return release(t) },
 	api.Requeue:     requeue,
 	api.RequeueHold: requeueHeld,
+	api.Suspend:     suspend,
+	api.Resume:      resume,
 	api.Top:         top,
 }
 
@@ -81,6 +83,34 @@ func requeueHeld(d *draft, t target) ([]events.Event, *api.Error) {
 		list = append(list, &events.JobHeld{Job: t.id, Hold: events.HeldAfterRequeue, By: t.by})
 	}
 	return list, refusal
+}
+
+func suspend(_ *draft, t target) ([]events.Event, *api.Error) {
+	if refusal := checkSuspension(t, api.Running, api.ErrDisabled); refusal != nil {
+		return nil, refusal
+	}
+	return facts(&events.JobSuspended{Job: t.id, By: t.by})
+}
+
+func resume(_ *draft, t target) ([]events.Event, *api.Error) {
+	if refusal := checkSuspension(t, api.Suspended, api.Errorf(api.CodeDisabled, "Job is not suspended")); refusal != nil {
+		return nil, refusal
+	}
+	return facts(&events.JobResumed{Job: t.id, By: t.by})
+}
+
+func checkSuspension(t target, from api.JobState, otherwise *api.Error) *api.Error {
+	switch state := t.Job.State; {
+	case !t.who.Admin:
+		return api.ErrAccessDenied
+	case state == api.Pending:
+		return api.ErrJobPending
+	case state.Finished() || state == api.Completing:
+		return api.ErrJobFinished
+	case state != from:
+		return otherwise
+	}
+	return nil
 }
 
 // top lifts a job above its owner's other pending jobs in the same partitions. That also moves it

@@ -16,14 +16,45 @@ func (d *draft) doDuties() {
 		if d.round.Full() {
 			return
 		}
-		if duty == cluster.Conclude {
-			d.use(job, job.Run.Partition, job.Run.Shares, -1)
+		if d.decided[job] {
+			continue
 		}
-		d.record(job, fulfil(job, duty, d.state.Config()))
+		switch duty {
+		case cluster.Conclude:
+			d.use(job, job.Run.Partition, job.Run.Shares, -1)
+			d.conclude(job)
+		case cluster.TimeOutSteps:
+			d.timeOutSteps(job)
+		default:
+			d.record(job, fulfil(job, duty))
+		}
 	}
 }
 
-func fulfil(job *cluster.Job, duty cluster.Duty, config *api.Config) events.Event {
+func (d *draft) timeOutSteps(job *cluster.Job) {
+	for _, step := range job.Run.OpenSteps() {
+		if limit := step.Limit(); limit != 0 && limit <= d.state.Now() {
+			d.record(job, &events.StepStopOrdered{Step: job.RunID().ForStep(step.Number), Cause: nodeapi.StopTimeLimit})
+		}
+	}
+}
+
+// conclude also takes the rest of a heterogeneous job along when one part is requeued, since they
+// can only start together.
+func (d *draft) conclude(job *cluster.Job) {
+	outcome := outcome(job, d.state.Config().Scheduler.RequeueDelay)
+	d.record(job, outcome)
+	if _, requeued := outcome.(*events.JobRequeued); !requeued {
+		return
+	}
+	for _, other := range d.state.Components(job) {
+		if other != nil && other != job && other.Active() && other.Restarts == job.Restarts && other.Run.Stop == "" && !d.decided[other] {
+			d.record(other, &events.JobStopOrdered{Job: other.ID, Cause: nodeapi.StopRequeue})
+		}
+	}
+}
+
+func fulfil(job *cluster.Job, duty cluster.Duty) events.Event {
 	switch duty {
 	case cluster.Evacuate:
 		return &events.JobStopOrdered{Job: job.ID, Cause: nodeapi.StopNodeFailure}
@@ -36,13 +67,16 @@ func fulfil(job *cluster.Job, duty cluster.Duty, config *api.Config) events.Even
 	case cluster.DropDependent:
 		return &events.JobFinished{Job: job.ID, State: api.Cancelled, Reason: cluster.ReasonDependencyFailed}
 	}
-	return conclude(job, config.Scheduler.RequeueDelay)
+	if job.Active() { // It has been abandoned.
+		return &events.JobStopOrdered{Job: job.ID, Cause: nodeapi.StopCancel}
+	}
+	return &events.JobFinished{Job: job.ID, State: api.Cancelled}
 }
 
-// conclude decides what becomes of a job whose run has ended. A user's order stands even if it
+// outcome decides what becomes of a job whose run has ended. A user's order stands even if it
 // crossed the run's end, since the user has been told that it would. The cluster's own orders give
 // way to a script that ended by itself, as it may have during an outage.
-func conclude(job *cluster.Job, requeueDelay int) events.Event {
+func outcome(job *cluster.Job, requeueDelay int) events.Event {
 	run, end := job.Run, job.Run.End
 	finished := func(state api.JobState, reason string) events.Event {
 		return &events.JobFinished{Job: job.ID, State: state, Reason: reason}
@@ -59,6 +93,8 @@ func conclude(job *cluster.Job, requeueDelay int) events.Event {
 		return &events.JobRequeued{Job: job.ID, Outcome: api.NodeFail, Delay: requeueDelay}
 	case lostNode:
 		return finished(api.NodeFail, "NodeDown")
+	case end.OutOfMemory:
+		return finished(api.OutOfMemory, "OutOfMemory")
 	case end.Failure != "":
 		return finished(api.Failed, "JobLaunchFailure")
 	case end.Exit.Signal != 0:

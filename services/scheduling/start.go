@@ -24,6 +24,10 @@ func (d *draft) startInOrder(maxPassed int) (depth int, gaveUp bool) {
 	for turn := range d.state.Turns(func(queue *cluster.Queue) bool { return slices.Contains(kept, queue.Partition) }) {
 		job, partition := turn.Job, turn.Queue.Partition
 		depth++
+		if job.Het != nil {
+			kept = append(kept, d.startTogether(job, explainer, unkept)...)
+			continue
+		}
 		for d.mayStart(job) && d.licensed(job) && !d.round.Full() {
 			if !d.startOne(job, &events.JobAllocated{}, partition, unkept) {
 				break
@@ -44,10 +48,49 @@ func (d *draft) startInOrder(maxPassed int) (depth int, gaveUp bool) {
 	return depth, false
 }
 
+// startTogether starts every part of a heterogeneous job, or none. If they wait only for busy nodes,
+// it returns the partitions to keep for them.
+func (d *draft) startTogether(job *cluster.Job, explainer *cluster.Explainer, allowed func(node int) bool) (keep []*placement.Partition) {
+	components := d.state.Components(job)
+	if !d.mayStart(job) {
+		return nil
+	}
+	if slices.ContainsFunc(components, func(other *cluster.Job) bool { return other == nil || other.State.Finished() }) {
+		d.record(job, &events.JobFinished{Job: job.ID, State: api.Cancelled})
+		return nil
+	}
+	for _, other := range components {
+		if !other.Queued() || !d.mayStart(other) || !d.licensed(other) || explainer.NodeObstacle(other, other.Partitions()[0]) != "" {
+			return nil
+		}
+		keep = append(keep, other.Partitions()[0])
+	}
+	before := d.round.Builder
+	var made []*events.JobAllocated
+	for _, other := range components {
+		allocation := &events.JobAllocated{}
+		if !d.licensed(other) || !slices.ContainsFunc(other.Partitions(), func(partition *placement.Partition) bool {
+			return d.startOne(other, allocation, partition, allowed)
+		}) {
+			break
+		}
+		made = append(made, allocation)
+	}
+	if len(made) == len(components) {
+		return nil
+	}
+	d.round.Builder = before
+	for i, allocation := range made {
+		d.use(components[i], allocation.Partition, allocation.Shares, -1)
+		delete(d.started, components[i])
+	}
+	return keep
+}
+
 // startProposed starts a job where backfill proposed, if all is still as it was then.
 func (d *draft) startProposed(slot backfill.Slot) {
 	job, partition := d.state.Job(slot.Job), d.state.Site.Partition(slot.Partition)
-	if job == nil || !slices.Contains(job.Partitions(), partition) || !d.mayStart(job) || !d.licensed(job) || d.round.Full() {
+	if job == nil || job.Het != nil || !slices.Contains(job.Partitions(), partition) || !d.mayStart(job) || !d.licensed(job) || d.round.Full() {
 		return
 	}
 	allocation := &events.JobAllocated{Backfilled: true}

@@ -1,6 +1,8 @@
 package submission
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/sluice-hpc/sluice/events"
@@ -18,7 +20,8 @@ var errTooLarge = api.Errorf(api.CodeTooLarge, "these jobs do not fit in one fra
 // Submission is a request whose jobs have been checked against the configuration.
 type Submission struct {
 	writer.Request
-	jobs []candidate
+	jobs          []candidate
+	heterogeneous bool
 }
 
 // candidate is a job that has either a refusal or the makings of an event.
@@ -32,20 +35,36 @@ type candidate struct {
 }
 
 // Check validates a request's jobs. It needs only the configuration, so it does not hold up the fold.
-func Check(request writer.Request, jobs []api.JobRequest, from Submitter, site *placement.Site, now time.Time) *Submission {
-	submission := &Submission{Request: request, jobs: make([]candidate, len(jobs))}
+func Check(request writer.Request, body *api.SubmitRequest, from Submitter, site *placement.Site, now time.Time) *Submission {
+	jobs := body.Jobs
+	submission := &Submission{Request: request, jobs: make([]candidate, len(jobs)), heterogeneous: body.Heterogeneous && len(jobs) > 1}
 	for i := range jobs {
 		job, checked := &jobs[i], &submission.jobs[i]
 		who, refusal := from.InGroup(string(job.GID))
+		if submission.heterogeneous {
+			refusal = cmp.Or(refusal, asComponent(job, jobs))
+		}
 		if refusal == nil {
 			checked.valid, refusal = jobspec.Validate(job, who, site, now)
 		}
 		checked.refusal, checked.owner, checked.hold, checked.testOnly = refusal, who.Owner, job.Hold, job.TestOnly
-		if refusal == nil && !job.TestOnly {
+		if refusal == nil && !job.TestOnly && job.Client == "" {
 			checked.script, checked.env = from.Hasher.Script(job.Script), from.Hasher.Env(job.Env)
 		}
 	}
 	return submission
+}
+
+// asComponent gives a part of a heterogeneous job what all parts share.
+func asComponent(job *api.JobRequest, all []api.JobRequest) *api.Error {
+	switch {
+	case len(all) > api.MaxComponents:
+		return api.Errorf(api.CodeTooLarge, "a heterogeneous job may have at most %d components", api.MaxComponents)
+	case job.Array != "":
+		return api.Errorf(api.CodeInvalidArray, "Invalid job array specification").WithDetail("a heterogeneous job cannot be an array")
+	}
+	job.Script, job.Client, job.TestOnly = all[0].Script, all[0].Client, all[0].TestOnly
+	return nil
 }
 
 // Submitter is who sent a request.
@@ -101,7 +120,16 @@ func (d *draft) decide(submission *Submission) bool {
 	d.estimates = 0
 	reply := &api.SubmitReply{Results: make([]api.SubmitResult, len(submission.jobs))}
 	for i := range submission.jobs {
-		reply.Results[i] = d.admit(&submission.jobs[i])
+		var het *api.HetPart
+		if submission.heterogeneous {
+			het = &api.HetPart{JobID: firstID, Offset: i, Size: len(submission.jobs)}
+		}
+		reply.Results[i] = d.admit(&submission.jobs[i], het)
+		if refusal := reply.Results[i].Error; refusal != nil && het != nil {
+			d.round.Undo(before, submission.Request)
+			d.nextID, reply.Results = firstID, slices.Repeat([]api.SubmitResult{{Error: refusal}}, het.Size)
+			break
+		}
 	}
 	if d.nextID != firstID {
 		d.round.Remember(submission.Request, reply)
@@ -115,7 +143,7 @@ func (d *draft) decide(submission *Submission) bool {
 	return true
 }
 
-func (d *draft) admit(job *candidate) api.SubmitResult {
+func (d *draft) admit(job *candidate, het *api.HetPart) api.SubmitResult {
 	if job.refusal != nil {
 		return api.SubmitResult{Error: job.refusal}
 	}
@@ -136,7 +164,7 @@ func (d *draft) admit(job *candidate) api.SubmitResult {
 			WithDetail("the cluster may hold %d unfinished jobs (MaxJobCount), and has %d", limit, unfinished)}
 	}
 	event := &events.JobSubmitted{
-		Job: d.nextID, Owner: job.owner, Spec: job.valid.Spec, Array: job.valid.Array,
+		Job: d.nextID, Owner: job.owner, Spec: job.valid.Spec, Array: job.valid.Array, Het: het,
 		Script: d.stored.Of(job.script), Env: d.stored.Of(job.env),
 	}
 	if job.hold {

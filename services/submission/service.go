@@ -43,7 +43,7 @@ type service struct {
 // received is a request that has been read, and not yet looked at.
 type received struct {
 	request writer.Request
-	jobs    []api.JobRequest
+	body    *api.SubmitRequest
 	account caller.Account
 }
 
@@ -94,7 +94,7 @@ func (s *service) receive(call *rpc.Call) error {
 	if err != nil {
 		return err
 	}
-	return s.inbox.Put(call.Caller, call.Size(), received{request, body.Jobs, account})
+	return s.inbox.Put(call.Caller, call.Size(), received{request, &body, account})
 }
 
 func (s *service) handle(ctx context.Context, batch []received) error {
@@ -129,7 +129,7 @@ func (s *service) check(batch []received) []*Submission {
 	for i, next := range batch {
 		from := Submitter{next.account, payloads.NewHasher(s.Secret, next.account.User)}
 		from.Admin = slices.Contains(site.Config.Admins, from.User)
-		submissions[i] = Check(next.request, next.jobs, from, site, now)
+		submissions[i] = Check(next.request, next.body, from, site, now)
 	}
 	return submissions
 }

@@ -25,6 +25,8 @@ var exchanges = map[api.Op]struct{ request, reply any }{
 	api.OpUpdateNodes:     {api.UpdateNodesRequest{}, api.Empty{}},
 	api.OpUpdatePartition: {api.UpdatePartitionRequest{}, api.Empty{}},
 	api.OpReconfigure:     {api.ReconfigureRequest{}, api.Empty{}},
+	api.OpCreateStep:      {api.CreateStepRequest{}, api.CreateStepReply{}},
+	api.OpRelease:         {api.ReleaseRequest{}, api.Empty{}},
 	api.OpJobs:            {api.JobsRequest{}, api.JobsReply{}},
 	api.OpCluster:         {api.ClusterRequest{}, api.ClusterReply{}},
 	api.OpScript:          {api.ScriptRequest{}, api.ScriptReply{}},
