@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sluice-hpc/sluice/events"
+	"github.com/sluice-hpc/sluice/internal/audit"
 	"github.com/sluice-hpc/sluice/internal/backfill"
 	"github.com/sluice-hpc/sluice/internal/jobref"
 	"github.com/sluice-hpc/sluice/internal/jobspec"
@@ -36,7 +37,7 @@ PartitionName=side Nodes=n2 DefaultTime=60 MaxCPUsPerNode=2
 type world struct {
 	t     testing.TB
 	state *cluster.State
-	chain *events.Chain
+	chain *audit.Verifier
 	log   []events.Stored
 	now   time.Time
 	core  scheduling.Core
@@ -51,7 +52,7 @@ func newWorld(t testing.TB, conf string) *world {
 		t.Fatal(err)
 	}
 	config.Admins = []string{"root"}
-	w := &world{t: t, state: cluster.New(), chain: events.NewChain(events.Position{}), now: time.Unix(1_800_000_000, 0)}
+	w := &world{t: t, state: cluster.New(), chain: audit.NewVerifier(), now: time.Unix(1_800_000_000, 0)}
 	w.facts(&events.Configured{Config: *config, Digest: "first"})
 	registered := writer.NewRound(w.state)
 	for _, node := range config.Nodes {
@@ -66,16 +67,21 @@ func (w *world) facts(list ...events.Event) {
 	w.t.Helper()
 	round := writer.NewRound(w.state)
 	round.Add(list...)
-	w.commit(round)
+	w.commitAs(events.Node, round)
 }
 
 func (w *world) commit(round *writer.Round) {
+	w.t.Helper()
+	w.commitAs(events.Scheduling, round)
+}
+
+func (w *world) commitAs(from events.Writer, round *writer.Round) {
 	w.t.Helper()
 	defer round.Settle(nil)
 	if round.Idle() {
 		return
 	}
-	stored := events.Stored{Seq: w.state.Seq + 1, Nanos: w.now.UnixNano(), Data: round.Frame(events.Header{})}
+	stored := events.Stored{Seq: w.state.Seq + 1, Nanos: w.now.UnixNano(), Data: round.Frame(events.Header{Writer: from, Serial: w.state.Seq})}
 	entry, err := w.chain.Next(stored)
 	if err != nil {
 		w.t.Fatal(err)
