@@ -43,7 +43,7 @@ type Log struct {
 }
 
 // Open opens the log on a connection to the JetStream account, and creates it if it is not there.
-func Open(ctx context.Context, conn *nats.Conn) (*Log, error) {
+func Open(ctx context.Context, conn *nats.Conn, replicas int) (*Log, error) {
 	js, err := jetstream.New(conn)
 	if err != nil {
 		return nil, err
@@ -52,6 +52,7 @@ func Open(ctx context.Context, conn *nats.Conn) (*Log, error) {
 		Name:        StreamName,
 		Subjects:    []string{writeSubjects + "*"},
 		Storage:     jetstream.FileStorage,
+		Replicas:    replicas,
 		AllowDirect: true,
 		DenyDelete:  true,
 		RePublish:   &jetstream.RePublish{Source: writeSubjects + ">", Destination: echoSubjects + ">"},

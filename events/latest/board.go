@@ -31,13 +31,14 @@ type Board struct {
 }
 
 // Open opens the board on a connection to the JetStream account.
-func Open(ctx context.Context, conn *nats.Conn) (*Board, error) {
+func Open(ctx context.Context, conn *nats.Conn, replicas int) (*Board, error) {
 	js, err := jetstream.New(conn)
 	if err != nil {
 		return nil, err
 	}
 	stream, err := js.CreateOrUpdateStream(ctx, jetstream.StreamConfig{
 		Name: streamName, Subjects: []string{subjects + "*"}, Storage: jetstream.MemoryStorage, MaxMsgsPerSubject: 1,
+		Replicas: replicas,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("open the stream of latest values: %w", err)

@@ -42,13 +42,13 @@ type Store struct {
 }
 
 // Open opens the store on a connection to the JetStream account, and creates it if it is not there.
-func Open(ctx context.Context, conn *nats.Conn) (*Store, error) {
+func Open(ctx context.Context, conn *nats.Conn, replicas int) (*Store, error) {
 	js, err := jetstream.New(conn)
 	if err != nil {
 		return nil, err
 	}
 	stream, err := js.CreateOrUpdateStream(ctx, jetstream.StreamConfig{
-		Name: StreamName, Subjects: []string{subject}, Storage: jetstream.FileStorage,
+		Name: StreamName, Subjects: []string{subject}, Storage: jetstream.FileStorage, Replicas: replicas,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("open the payload store: %w", err)

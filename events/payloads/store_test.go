@@ -14,7 +14,7 @@ import (
 
 func TestPayloadsShareBatchesAndOutliveTheBus(t *testing.T) {
 	bus, hasher := bustest.Start(t), NewHasher([]byte("secret"), "ann")
-	store, err := Open(t.Context(), bus.Log(t))
+	store, err := Open(t.Context(), bus.Log(t), 1)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -30,7 +30,7 @@ func TestPayloadsShareBatchesAndOutliveTheBus(t *testing.T) {
 	}
 
 	bus.Restart(t)
-	if store, err = Open(t.Context(), bus.Log(t)); err != nil {
+	if store, err = Open(t.Context(), bus.Log(t), 1); err != nil {
 		t.Fatal(err)
 	}
 	if got, err := store.Env(t.Context(), refs.Of(hasher.Env(env))); err != nil || !reflect.DeepEqual(got, env) {

@@ -38,10 +38,10 @@ func (c *Cluster) openShared() (s shared, err error) {
 	}
 	s.fold = live.New(log)
 	c.run("log", s.fold.Run)
-	if s.payloads, err = payloads.Open(c.ctx, storeConn); err != nil {
+	if s.payloads, err = payloads.Open(c.ctx, storeConn, 1); err != nil {
 		return s, err
 	}
-	s.board, err = latest.Open(c.ctx, storeConn)
+	s.board, err = latest.Open(c.ctx, storeConn, 1)
 	return s, err
 }
 
@@ -50,7 +50,7 @@ func (c *Cluster) openLog(name string) (*eventlog.Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	return eventlog.Open(c.ctx, conn)
+	return eventlog.Open(c.ctx, conn, 1)
 }
 
 func (c *Cluster) connect(dial func(string, *identity.Keys, string) (*nats.Conn, error), name string) (*nats.Conn, error) {

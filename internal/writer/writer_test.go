@@ -21,7 +21,7 @@ import (
 
 func openLog(t *testing.T, bus *bustest.Bus) *eventlog.Log {
 	t.Helper()
-	log, err := eventlog.Open(t.Context(), bus.Log(t))
+	log, err := eventlog.Open(t.Context(), bus.Log(t), 1)
 	if err != nil {
 		t.Fatal(err)
 	}

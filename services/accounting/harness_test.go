@@ -40,8 +40,8 @@ func newSite(t testing.TB, storeFlags api.StoreFlags) *site {
 		s.users[name] = s.bus.User(t, name)
 	}
 	var logErr, storeErr error
-	s.log, logErr = eventlog.Open(t.Context(), s.bus.Log(t))
-	s.store, storeErr = payloads.Open(t.Context(), s.bus.Log(t))
+	s.log, logErr = eventlog.Open(t.Context(), s.bus.Log(t), 1)
+	s.store, storeErr = payloads.Open(t.Context(), s.bus.Log(t), 1)
 	config, err := slurmconf.Parse("ClusterName=test\nNodeName=c1 CPUs=64\nPartitionName=main Nodes=c1 Default=YES\n")
 	s.check(errors.Join(logErr, storeErr, err))
 	config.Admins, config.Store = []string{"admin"}, storeFlags
