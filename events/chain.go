@@ -26,6 +26,11 @@ type Position struct {
 // Time is log time.
 func (p Position) Time() time.Time { return time.Unix(0, p.Nanos) }
 
+// After is the position that a frame leads to. Unlike a Chain, it checks nothing.
+func (p Position) After(stored Stored) Position {
+	return Position{Seq: stored.Seq, Hash: p.Hash.extend(stored), Nanos: max(p.Nanos, stored.Nanos)}
+}
+
 // Stored is a frame as JetStream holds it.
 type Stored struct {
 	Seq   uint64
@@ -76,7 +81,7 @@ func (c *Chain) Next(stored Stored) (*Entry, error) {
 	if remembered && c.recent[frame.Seen%recentHashes] != frame.SeenHash {
 		return nil, fmt.Errorf("the log up to frame %d is not what the writer of frame %d saw", frame.Seen, stored.Seq)
 	}
-	c.at = Position{Seq: stored.Seq, Hash: c.at.Hash.extend(stored), Nanos: max(c.at.Nanos, stored.Nanos)}
+	c.at = c.at.After(stored)
 	c.recent[c.at.Seq%recentHashes] = c.at.Hash
 	return &Entry{Position: c.at, Frame: frame}, nil
 }

@@ -28,6 +28,7 @@ const (
 
 // Follow calls apply for every frame after the given position, in order, until ctx ends, apply
 // fails, or the log proves to be damaged. It waits out an unreachable bus, and apply may block.
+// Frames that have left the stream come from the archive.
 //
 // It listens to the stream's echo of each append and fills gaps with direct gets, because
 // JetStream's ordered consumers stall after a server fails and skip missing frames silently.
@@ -38,7 +39,7 @@ func (l *Log) Follow(ctx context.Context, after events.Position, apply func(*eve
 		return fmt.Errorf("follow the log: %w", err)
 	}
 	defer unsubscribe(sub)
-	f := follower{log: l, chain: events.NewChain(after), apply: apply}
+	f := follower{reader: reader{log: l}, chain: events.NewChain(after), apply: apply}
 	idle := time.NewTimer(idleCheck)
 	defer idle.Stop()
 	for err = f.catchUp(ctx); err == nil; idle.Reset(idleCheck) {
@@ -55,7 +56,7 @@ func (l *Log) Follow(ctx context.Context, after events.Position, apply func(*eve
 }
 
 type follower struct {
-	log      *Log
+	reader
 	chain    *events.Chain
 	apply    func(*events.Entry) error
 	lowHeads int
@@ -103,14 +104,14 @@ func (f *follower) check(ctx context.Context) error {
 // catchUp reads until it reaches the head or the bus stops answering.
 func (f *follower) catchUp(ctx context.Context) error {
 	for ctx.Err() == nil {
-		frames, err := f.log.fetch(ctx, f.seq()+1)
+		frames, err := f.read(ctx, f.seq()+1)
 		for _, stored := range frames {
 			if err := f.take(stored); err != nil {
 				return err
 			}
 		}
-		if len(frames) == 0 || errors.Is(err, errBadHeaders) {
-			return onlyIf(err, errBadHeaders)
+		if len(frames) == 0 || errors.Is(err, ErrDamaged) {
+			return onlyIf(err, ErrDamaged)
 		}
 	}
 	return ctx.Err()
@@ -153,7 +154,7 @@ func (l *Log) fetch(ctx context.Context, first uint64) ([]events.Stored, error) 
 	}
 }
 
-var errBadHeaders = errors.New("the bus sent a frame without its sequence and timestamp")
+var errBadHeaders = fmt.Errorf("%w: the bus sent a frame without its sequence and timestamp", ErrDamaged)
 
 func parseStored(msg *nats.Msg) (events.Stored, error) {
 	seq, seqErr := strconv.ParseUint(msg.Header.Get(jetstream.SequenceHeader), 10, 64)

@@ -1,5 +1,6 @@
 // Package eventlog keeps frames in the JetStream stream SLUICE_LOG: it appends them behind a fence,
-// and follows them in order with no gaps.
+// and follows them in order with no gaps. Old frames move to the archive, and snapshots spare
+// readers most of them.
 package eventlog
 
 import (
@@ -40,6 +41,8 @@ type Log struct {
 	conn  *nats.Conn
 	js    jetstream.JetStream
 	heads headLookups
+
+	archive, snapshots shelf
 }
 
 // Open opens the log on a connection to the JetStream account, and creates it if it is not there.
@@ -60,7 +63,8 @@ func Open(ctx context.Context, conn *nats.Conn, replicas int) (*Log, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the log: %w", err)
 	}
-	return &Log{conn: conn, js: js}, nil
+	log := &Log{conn: conn, js: js}
+	return log, log.openShelves(ctx)
 }
 
 // Append stores a frame if the writer's last one is at sequence last, and returns once it is on disk.

@@ -3,6 +3,7 @@ package live
 
 import (
 	"context"
+	"math"
 	"sync"
 	"time"
 
@@ -14,6 +15,8 @@ import (
 // Fold is a state that follows the log. It is safe for concurrent use.
 type Fold struct {
 	log *eventlog.Log
+	// latestStart is the last frame that the fold may skip by starting from a snapshot.
+	latestStart uint64
 
 	mu       sync.RWMutex
 	state    *cluster.State
@@ -27,16 +30,27 @@ type Fold struct {
 type Watcher func(*cluster.State, *cluster.Changes)
 
 // New returns a fold that has read nothing yet.
-func New(log *eventlog.Log) *Fold {
-	return &Fold{log: log, state: cluster.New(), advanced: make(chan struct{}), watchers: map[*Watcher]struct{}{}}
+func New(log *eventlog.Log) *Fold { return NewFrom(log, math.MaxUint64) }
+
+// NewFrom returns a fold whose watchers see every frame from the given one on, and perhaps earlier ones.
+func NewFrom(log *eventlog.Log, first uint64) *Fold {
+	return &Fold{log: log, latestStart: max(first, 1) - 1, state: cluster.New(), advanced: make(chan struct{}), watchers: map[*Watcher]struct{}{}}
 }
 
 // Log is the log that the fold follows.
 func (f *Fold) Log() *eventlog.Log { return f.log }
 
-// Run follows the log until ctx ends or the log proves to be damaged.
+// Run starts from a snapshot, and follows the log until ctx ends or the log proves to be damaged.
 func (f *Fold) Run(ctx context.Context) error {
-	return f.log.Follow(ctx, f.state.Position, func(entry *events.Entry) error {
+	start, err := awaitSnapshot(ctx, f.log, func(at events.Position) bool { return at.Seq <= f.latestStart })
+	if err != nil {
+		return err
+	}
+	f.mu.Lock()
+	f.state = start
+	f.advance()
+	f.mu.Unlock()
+	return f.log.Follow(ctx, start.Position, func(entry *events.Entry) error {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		changes := f.state.Apply(entry)
@@ -44,10 +58,14 @@ func (f *Fold) Run(ctx context.Context) error {
 		for watcher := range f.watchers {
 			(*watcher)(f.state, changes)
 		}
-		close(f.advanced)
-		f.advanced = make(chan struct{})
+		f.advance()
 		return nil
 	})
+}
+
+func (f *Fold) advance() {
+	close(f.advanced)
+	f.advanced = make(chan struct{})
 }
 
 // Watch calls watcher after every frame from now on, until stop is called.
