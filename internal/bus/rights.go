@@ -2,12 +2,14 @@ package bus
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/nats-io/jwt/v2"
 
 	"github.com/sluice-hpc/sluice/internal/identity"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
+	"github.com/sluice-hpc/sluice/schemas/stepio"
 )
 
 // maxSubscriptions bounds the server's memory for one user's connection.
@@ -20,11 +22,14 @@ func grantRights(grant *jwt.UserClaims, who identity.Principal) error {
 	switch who.Role {
 	case identity.RoleUser:
 		grant.Subs = maxSubscriptions
-		grant.Pub.Allow.Add(api.RequestSubject(who.Name, "*"))
+		grant.Pub.Allow.Add(api.RequestSubject(who.Name, "*"), stepio.SubjectPrefix+"*."+api.EscapeName(who.Name)+".*")
 		grant.Sub.Allow.Add(api.InboxPrefix(who.Name)+".>", api.JobChangesSubject(who.Name))
 	case identity.RoleAgent:
 		grant.Pub.Allow.Add(nodeapi.RequestSubject(who.Name, "*"))
 		grant.Sub.Allow.Add(nodeapi.InboxPrefix(who.Name)+".>", nodeapi.OrdersSubject(who.Name))
+		// An agent hears users' requests to its own node, and may answer each once.
+		grant.Sub.Allow.Add(stepio.SubjectPrefix + api.EscapeName(who.Name) + ".*.*")
+		grant.Resp = &jwt.ResponsePermission{MaxMsgs: 1, Expires: time.Minute}
 	case identity.RoleService:
 	case identity.RoleLog:
 		grant.Audience = logAccount

@@ -14,6 +14,7 @@ import (
 
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
+	"github.com/sluice-hpc/sluice/schemas/stepio"
 )
 
 // Requests that wait for a busy handler are bounded. Past the bound they are dropped, and their
@@ -47,25 +48,32 @@ func ServeAgents(nc *nats.Conn, op api.Op, handle func(*Call)) (*nats.Subscripti
 	return serve(nc, op, audience{nodeapi.RequestSubject, nodeapi.InboxPrefix}, handle)
 }
 
+// ServeNode is ServeUsers for the requests that users send to one node.
+func ServeNode(nc *nats.Conn, node string, op api.Op, handle func(*Call)) (*nats.Subscription, error) {
+	subject := func(user string, op api.Op) string { return stepio.Subject(node, user, op) }
+	return serve(nc, op, audience{subject, api.InboxPrefix}, handle)
+}
+
 // audience is where one sort of caller sends requests and gets replies.
 type audience struct {
 	subject func(caller string, op api.Op) string
 	inbox   func(caller string) string
 }
 
-// callerToken is the place of the caller's name among the tokens of a request's subject.
-const callerToken = 2
+// callerToken is the place of the caller's name among the tokens of a request's subject: before the op.
+func callerToken(tokens []string) int { return len(tokens) - 2 }
 
 func (a audience) anyCaller(op api.Op) string {
 	tokens := strings.Split(a.subject("caller", op), ".")
-	tokens[callerToken] = "*"
+	tokens[callerToken(tokens)] = "*"
 	return strings.Join(tokens, ".")
 }
 
 // caller names the sender of msg, unless the reply would go outside that sender's inbox. The bus
 // does not check reply subjects, so answering would let anyone make a service publish anywhere.
 func (a audience) caller(msg *nats.Msg) (string, bool) {
-	name, ok := api.UnescapeName(strings.Split(msg.Subject, ".")[callerToken])
+	tokens := strings.Split(msg.Subject, ".")
+	name, ok := api.UnescapeName(tokens[callerToken(tokens)])
 	return name, ok && strings.HasPrefix(msg.Reply, a.inbox(name)+".")
 }
 

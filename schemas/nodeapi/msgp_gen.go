@@ -11,8 +11,8 @@ import (
 func (z *Allocation) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(4)
-	var zb0001Mask uint8 /* 4 bits */
+	zb0001Len := uint32(5)
+	var zb0001Mask uint8 /* 5 bits */
 	_ = zb0001Mask
 	if z.Mem == 0 {
 		zb0001Len--
@@ -20,7 +20,7 @@ func (z *Allocation) MarshalMsg(b []byte) (o []byte, err error) {
 	}
 	if z.Suspended == false {
 		zb0001Len--
-		zb0001Mask |= 0x8
+		zb0001Mask |= 0x10
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -68,7 +68,14 @@ func (z *Allocation) MarshalMsg(b []byte) (o []byte, err error) {
 			o = append(o, 0xa3, 0x6d, 0x65, 0x6d)
 			o = msgp.AppendInt64(o, z.Mem)
 		}
-		if (zb0001Mask & 0x8) == 0 { // if not omitted
+		// string "owner"
+		o = append(o, 0xa5, 0x6f, 0x77, 0x6e, 0x65, 0x72)
+		o, err = z.Owner.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Owner")
+			return
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
 			// string "suspended"
 			o = append(o, 0xa9, 0x73, 0x75, 0x73, 0x70, 0x65, 0x6e, 0x64, 0x65, 0x64)
 			o = msgp.AppendBool(o, z.Suspended)
@@ -148,6 +155,12 @@ func (z *Allocation) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Mem")
 				return
 			}
+		case "owner":
+			bts, err = z.Owner.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Owner")
+				return
+			}
 		case "suspended":
 			z.Suspended, bts, err = msgp.ReadBoolBytes(bts)
 			if err != nil {
@@ -168,7 +181,7 @@ func (z *Allocation) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Allocation) Msgsize() (s int) {
-	s = 1 + 7 + 1 + 4 + msgp.Uint64Size + 4 + msgp.IntSize + 5 + msgp.IntSize + 5 + msgp.IntSize + 4 + msgp.Int64Size + 10 + msgp.BoolSize
+	s = 1 + 7 + 1 + 4 + msgp.Uint64Size + 4 + msgp.IntSize + 5 + msgp.IntSize + 5 + msgp.IntSize + 4 + msgp.Int64Size + 6 + z.Owner.Msgsize() + 10 + msgp.BoolSize
 	return
 }
 

@@ -96,10 +96,12 @@ type Orders struct {
 
 // Allocation is what one attempt at a job holds on a node. Its script and steps there share it.
 type Allocation struct {
-	RunID     RunID `json:"run_id"`
-	CPUs      int   `json:"cpus"`
-	Mem       int64 `json:"mem,omitempty"`
-	Suspended bool  `json:"suspended,omitempty"`
+	RunID RunID `json:"run_id"`
+	CPUs  int   `json:"cpus"`
+	Mem   int64 `json:"mem,omitempty"`
+	// Owner is the one user who may broadcast files to the node for this job.
+	Owner     api.Owner `json:"owner"`
+	Suspended bool      `json:"suspended,omitempty"`
 }
 
 // Order is what a node should do about one run.
