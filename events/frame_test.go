@@ -3,7 +3,6 @@ package events
 import (
 	"bytes"
 	"errors"
-	"maps"
 	"os"
 	"reflect"
 	"slices"
@@ -15,7 +14,7 @@ import (
 
 // TestEveryKindReadsAsItWasStored fills every field of every kind of event.
 func TestEveryKindReadsAsItWasStored(t *testing.T) {
-	for _, kind := range slices.Sorted(maps.Keys(makers)) {
+	for _, kind := range Kinds() {
 		t.Run(kind, func(t *testing.T) {
 			event := makers[kind]()
 			golden.Fill(event)

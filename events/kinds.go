@@ -1,5 +1,10 @@
 package events
 
+import (
+	"maps"
+	"slices"
+)
+
 // makers has one entry for each kind of event.
 var makers = byKind(
 	maker[RequestAnswered],
@@ -30,7 +35,13 @@ var makers = byKind(
 	maker[StepStarted],
 	maker[StepEnded],
 	maker[ClientLost],
+	maker[RequestRefused],
+	maker[LoginFailed],
+	maker[DenialsOmitted],
 )
+
+// Kinds lists every kind of event, in alphabetical order.
+func Kinds() []string { return slices.Sorted(maps.Keys(makers)) }
 
 func maker[T any, P interface {
 	*T
@@ -77,3 +88,6 @@ func (*StepCreated) Kind() string      { return "step_created" }
 func (*StepStarted) Kind() string      { return "step_started" }
 func (*StepEnded) Kind() string        { return "step_ended" }
 func (*ClientLost) Kind() string       { return "client_lost" }
+func (*RequestRefused) Kind() string   { return "request_refused" }
+func (*LoginFailed) Kind() string      { return "login_failed" }
+func (*DenialsOmitted) Kind() string   { return "denials_omitted" }

@@ -29,6 +29,8 @@ type JobsRequest struct {
 	Steps bool `json:"steps,omitempty"`
 	// After continues a long answer: pass the last reply's Next.
 	After uint64 `json:"after,omitempty"`
+	// At asks about a past moment.
+	At *Moment `json:"at,omitempty"`
 }
 
 // JobsReply is one page of jobs, in order of id.
@@ -45,6 +47,8 @@ type JobsReply struct {
 // ClusterRequest asks for the configuration and, if wanted, the nodes.
 type ClusterRequest struct {
 	Nodes bool `json:"nodes,omitempty"`
+	// At asks about a past moment.
+	At *Moment `json:"at,omitempty"`
 }
 
 // ClusterReply describes the cluster as it is now.

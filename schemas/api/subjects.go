@@ -30,6 +30,8 @@ const (
 	OpScript  Op = "script"
 	OpDiag    Op = "diag"
 	OpPing    Op = "ping"
+	OpAudit   Op = "audit"
+	OpFrames  Op = "frames"
 
 	OpHistory Op = "history" // accounting
 	OpStored  Op = "stored"

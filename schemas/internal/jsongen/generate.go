@@ -32,6 +32,8 @@ var exchanges = map[api.Op]struct{ request, reply any }{
 	api.OpScript:          {api.ScriptRequest{}, api.ScriptReply{}},
 	api.OpDiag:            {api.Empty{}, api.DiagReply{}},
 	api.OpPing:            {api.Empty{}, api.PingReply{}},
+	api.OpAudit:           {api.AuditRequest{}, api.AuditReply{}},
+	api.OpFrames:          {api.FramesRequest{}, api.FramesReply{}},
 	api.OpHistory:         {api.HistoryRequest{}, api.HistoryReply{}},
 	api.OpStored:          {api.StoredRequest{}, api.StoredReply{}},
 	api.OpSQL:             {api.SQLRequest{}, api.SQLReply{}},
