@@ -14,22 +14,29 @@ import (
 	"github.com/sluice-hpc/sluice/internal/identity"
 )
 
+// Authority holds a cluster's keys, as they are now.
+type Authority interface {
+	Verify(token string) (identity.Principal, error)
+	Revoked(machine identity.Machine) bool
+	Secret(purpose string) []byte
+}
+
 // callout answers the server's question about each new connection: who is this, and what may it do?
 type callout struct {
-	keys   *identity.Keys
+	keys   Authority
 	issuer *issuer
 	logger *slog.Logger
 }
 
-func newCallout(keys *identity.Keys, logger *slog.Logger) (*callout, error) {
-	issuer, err := newIssuer(keys.Secret("auth callout"))
+func newCallout(keys Authority, logger *slog.Logger) (*callout, error) {
+	issuer, err := newIssuer(keys.Secret(issuerPurpose))
 	return &callout{keys: keys, issuer: issuer, logger: logger}, err
 }
 
 // serve answers on every core, since signing is most of what a connection costs.
 func (c *callout) serve(nc *nats.Conn) error {
 	for range runtime.GOMAXPROCS(0) {
-		if _, err := nc.QueueSubscribe(server.AuthCalloutSubject, calloutUser, c.handle); err != nil {
+		if _, err := nc.QueueSubscribe(server.AuthCalloutSubject, calloutAccount, c.handle); err != nil {
 			return err
 		}
 	}

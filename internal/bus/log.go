@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"strings"
 )
 
 // serverLog passes the NATS server's messages to slog. Its notices are chatter to an administrator.
@@ -18,15 +17,7 @@ func (l *serverLog) Tracef(format string, args ...any)  { l.Debugf(format, args.
 func (l *serverLog) Noticef(format string, args ...any) { l.Debugf(format, args...) }
 func (l *serverLog) Debugf(format string, args ...any)  { l.log(slog.LevelDebug, format, args) }
 func (l *serverLog) Errorf(format string, args ...any)  { l.log(slog.LevelError, format, args) }
-
-func (l *serverLog) Warnf(format string, args ...any) {
-	level := slog.LevelWarn
-	// The only password is the callout's, which is random and never leaves this process.
-	if strings.HasPrefix(format, "Plaintext passwords") {
-		level = slog.LevelDebug
-	}
-	l.log(level, format, args)
-}
+func (l *serverLog) Warnf(format string, args ...any)   { l.log(slog.LevelWarn, format, args) }
 
 func (l *serverLog) Fatalf(format string, args ...any) {
 	l.Errorf(format, args...)

@@ -18,7 +18,7 @@ const maxSubscriptions = 1000
 // grantRights fills in the account that who joins, and the subjects that it may use there. The
 // grant has no expiry, since that would cut a connection that outlives its token.
 func grantRights(grant *jwt.UserClaims, who identity.Principal) error {
-	grant.Name, grant.Audience = who.Name, clusterAccount
+	grant.Name, grant.Audience = connectionName(who), clusterAccount
 	switch who.Role {
 	case identity.RoleUser:
 		grant.Subs = maxSubscriptions

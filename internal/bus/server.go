@@ -4,7 +4,7 @@ package bus
 
 import (
 	"cmp"
-	"crypto/rand"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -14,40 +14,14 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
-
-	"github.com/sluice-hpc/sluice/internal/identity"
-	"github.com/sluice-hpc/sluice/schemas/api"
-)
-
-// No subject crosses between accounts, so nothing that a user or an agent sends can reach the log.
-const (
-	clusterAccount = "CLUSTER"
-	logAccount     = "LOG"
-	calloutAccount = "CALLOUT"
-	calloutUser    = "callout"
 )
 
 const (
 	loopback = "127.0.0.1"
 	// readyPoll is the pause between looks at the listener.
-	readyPoll = time.Millisecond
+	readyPoll         = time.Millisecond
+	tlsTimeoutSeconds = 5
 )
-
-// configuration takes the accounts, the callout's password and issuer, and the largest message.
-// Its auth timeout is longer than a client's wait to connect, so that a busy callout looks like a
-// slow server and not like a bad token.
-const configuration = `
-accounts {
-	%[1]s {}
-	%[2]s { jetstream: enabled }
-	%[3]s { users: [{ user: %[4]q, password: %[5]q }] }
-}
-authorization {
-	timeout: 10
-	auth_callout { account: %[3]q, auth_users: [%[4]q], issuer: %[6]q }
-}
-max_payload: %[7]d
-`
 
 // Options says where a server listens and stores.
 type Options struct {
@@ -55,27 +29,29 @@ type Options struct {
 	Host     string
 	Port     int
 	StoreDir string
-	Keys     *identity.Keys
+	Keys     Authority
 	Logger   *slog.Logger
 }
 
-// Server is a running bus.
+// Server is a running bus server.
 type Server struct {
-	nats    *server.Server
-	callout *nats.Conn
-	host    string
-	port    int
+	*Guard
+	nats *server.Server
+	host string
+	port int
 }
 
-// Start returns once the server accepts connections and has recovered its streams.
+// Start runs a bus of one server, with no TLS. It returns once the server accepts connections and
+// has recovered its streams.
 func Start(options Options) (*Server, error) {
+	return StartMember(Member{Name: "sluice", Host: cmp.Or(options.Host, loopback), Port: options.Port}, nil, options)
+}
+
+// StartMember runs one server of a bus, listening where m says. It does not wait for the others.
+// secure must be able to present the bus's certificate to both ends, and have its authority in RootCAs.
+func StartMember(m Member, secure *tls.Config, options Options) (*Server, error) {
 	logger := cmp.Or(options.Logger, slog.Default())
-	callout, err := newCallout(options.Keys, logger)
-	if err != nil {
-		return nil, err
-	}
-	password := rand.Text()
-	settings, err := serverSettings(options, password, callout.issuer.public)
+	settings, err := serverSettings(m, secure, options)
 	if err != nil {
 		return nil, fmt.Errorf("configure the bus: %w", err)
 	}
@@ -83,11 +59,11 @@ func Start(options Options) (*Server, error) {
 	if s.nats, err = server.NewServer(settings); err != nil {
 		return nil, fmt.Errorf("configure the bus: %w", err)
 	}
-	if err = s.listen(logger); err == nil {
-		s.callout, err = nats.Connect("", nats.InProcessServer(s.nats), nats.UserInfo(calloutUser, password), nats.MaxReconnects(-1))
-	}
-	if err == nil {
-		err = callout.serve(s.callout)
+	if err = s.listen(logger, len(m.Peers) > 0); err == nil {
+		s.Guard, err = startGuard(options.Keys, logger, func(name string, login nats.Option) (*nats.Conn, error) {
+			return nats.Connect("", nats.InProcessServer(s.nats), login, nats.Name(name), nats.Timeout(localPatience),
+				nats.MaxReconnects(-1), nats.ReconnectWait(reconnectStep))
+		})
 	}
 	if err != nil {
 		s.Close()
@@ -96,25 +72,41 @@ func Start(options Options) (*Server, error) {
 	return s, nil
 }
 
-func serverSettings(options Options, password, issuer string) (*server.Options, error) {
+func serverSettings(m Member, secure *tls.Config, options Options) (*server.Options, error) {
 	if options.StoreDir == "" {
 		return nil, errors.New("no folder to store the log in")
 	}
 	settings := &server.Options{
-		ServerName: "sluice",
-		Host:       cmp.Or(options.Host, loopback),
-		Port:       cmp.Or(options.Port, server.RANDOM_PORT),
+		ServerName: m.Name,
+		Host:       m.Host,
+		Port:       cmp.Or(m.Port, server.RANDOM_PORT),
 		NoSigs:     true,
 		JetStream:  true,
 		StoreDir:   options.StoreDir,
 		// By default NATS acknowledges a write up to two minutes before it is on disk.
 		SyncAlways: true,
+		// An early ping would overtake a slow callout's answer, and clients take that for an error.
+		DisableShortFirstPing: true,
 	}
-	text := fmt.Sprintf(configuration, clusterAccount, logAccount, calloutAccount, calloutUser, password, issuer, api.MaxMessageBytes)
-	return settings, settings.ProcessConfigString(text)
+	text, err := m.sharedConfig(options.Keys, "")
+	if err != nil {
+		return nil, err
+	}
+	if err := settings.ProcessConfigString(text); err != nil {
+		return nil, err
+	}
+	if m.ClientTLS {
+		settings.TLSConfig, settings.TLSTimeout = secure, tlsTimeoutSeconds
+	}
+	if len(m.Peers) > 0 {
+		routes := secure.Clone()
+		routes.ClientAuth, routes.ClientCAs = tls.RequireAndVerifyClientCert, secure.RootCAs
+		settings.Cluster.TLSConfig, settings.Cluster.TLSTimeout = routes, tlsTimeoutSeconds
+	}
+	return settings, nil
 }
 
-func (s *Server) listen(logger *slog.Logger) error {
+func (s *Server) listen(logger *slog.Logger, routed bool) error {
 	log := &serverLog{logger: logger, fatal: make(chan error, 1)}
 	s.nats.SetLogger(log, false, false)
 	s.nats.Start()
@@ -125,7 +117,7 @@ func (s *Server) listen(logger *slog.Logger) error {
 		default:
 		}
 		// ReadyForConnections would sleep for 25 ms, which every start would pay.
-		if address, ok := s.nats.Addr().(*net.TCPAddr); ok {
+		if address, ok := s.nats.Addr().(*net.TCPAddr); ok && (!routed || s.nats.ClusterAddr() != nil) {
 			s.port = address.Port
 			return nil
 		}
@@ -145,11 +137,19 @@ func (s *Server) URL() string {
 	return "nats://" + net.JoinHostPort(host, strconv.Itoa(s.port))
 }
 
+// Ready returns why the server cannot serve yet, or nil: it needs a quorum, and replicas that have caught up.
+func (s *Server) Ready() error {
+	if status := s.nats.Healthz(nil); status.Error != "" {
+		return errors.New(status.Error)
+	}
+	return nil
+}
+
 // Close stops the server and waits for its files to be closed.
 func (s *Server) Close() {
 	s.nats.Shutdown()
 	s.nats.WaitForShutdown()
-	if s.callout != nil {
-		s.callout.Close()
+	if s.Guard != nil {
+		s.Guard.Close()
 	}
 }

@@ -28,10 +28,15 @@ const (
 	acceptPause         = 50 * time.Millisecond
 )
 
+// UserSigner makes users' tokens.
+type UserSigner interface {
+	UserToken(user string, lifespan time.Duration) string
+}
+
 // TokenServer gives each local user their own token. The kernel says who is asking.
 type TokenServer struct {
 	path     string
-	keys     *Keys
+	keys     UserSigner
 	listener *net.UnixListener
 
 	mu        sync.Mutex
@@ -39,7 +44,7 @@ type TokenServer struct {
 }
 
 // ListenTokens makes the socket, replacing one that a dead process left behind.
-func ListenTokens(path string, keys *Keys) (*TokenServer, error) {
+func ListenTokens(path string, keys UserSigner) (*TokenServer, error) {
 	s := &TokenServer{path: path, keys: keys, exchanges: map[uint32]int{}}
 	err := tokensocket.WithAddress(path, func(address string) (err error) {
 		if err := removeStaleSocket(address); err != nil {

@@ -22,6 +22,7 @@ const (
 
 const (
 	maxTokenBytes = 4096
+	keyIDHeader   = "kid"
 	// A service or an agent makes a new token for each connection, so this need only cover the
 	// difference between two machines' clocks.
 	machineTokenLifespan = 10 * time.Minute
@@ -31,18 +32,25 @@ const (
 type Principal struct {
 	Role Role
 	Name string
+	// Machine is the one that vouched for it, and is zero if the cluster's own keys did.
+	Machine Machine
 }
 
 // claims are Slurm's for a user: iat, exp and sun.
 type claims struct {
 	jwt.RegisteredClaims
-	User string `json:"sun,omitempty"`
-	Role Role   `json:"sluice_role,omitempty"`
+	User    string  `json:"sun,omitempty"`
+	Role    Role    `json:"sluice_role,omitempty"`
+	Machine Machine `json:"sluice_machine,omitzero"`
+}
+
+func roleClaims(role Role, name string) claims {
+	return claims{Role: role, RegisteredClaims: jwt.RegisteredClaims{Subject: name}}
 }
 
 // UserToken lets its holder act as user.
 func (k *Keys) UserToken(user string, lifespan time.Duration) string {
-	return k.sign(claims{User: user}, lifespan)
+	return k.newest().sign(claims{User: user}, lifespan)
 }
 
 // AgentToken lets its holder connect as node's agent, within the next few minutes.
@@ -50,39 +58,65 @@ func (k *Keys) AgentToken(node string) string { return k.MachineToken(RoleAgent,
 
 // MachineToken lets its holder connect in a role other than a user's, within the next few minutes.
 func (k *Keys) MachineToken(role Role, name string) string {
-	return k.sign(claims{Role: role, RegisteredClaims: jwt.RegisteredClaims{Subject: name}}, machineTokenLifespan)
+	return k.newest().sign(roleClaims(role, name), machineTokenLifespan)
 }
 
-func (k *Keys) sign(c claims, lifespan time.Duration) string {
+func (s SigningKey) sign(c claims, lifespan time.Duration) string {
 	now := time.Now()
 	c.IssuedAt, c.ExpiresAt = jwt.NewNumericDate(now), jwt.NewNumericDate(now.Add(lifespan))
-	token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, c).SignedString(k.signingKey(c.Role))
+	token := jwt.NewWithClaims(jwt.SigningMethodHS256, c)
+	if s.ID != "" {
+		token.Header[keyIDHeader] = s.ID
+	}
+	text, err := token.SignedString(s.forRole(c.Role))
 	if err != nil {
 		panic(err) // HMAC over strings and numbers cannot fail.
 	}
-	return token
+	return text
 }
 
-func (k *Keys) signingKey(role Role) []byte { return k.Secret("token/" + string(role)) }
+func (s SigningKey) forRole(role Role) []byte { return derive(s.Secret, "token/"+string(role)) }
 
-// Verify says whom a token names, if it is genuine and has not expired.
+// Verify says whom a token names, if it is genuine, has not expired, and its signer may vouch for them.
 func (k *Keys) Verify(token string) (Principal, error) {
 	if len(token) > maxTokenBytes {
 		return Principal{}, fmt.Errorf("token is longer than %d bytes", maxTokenBytes)
 	}
 	var c claims
-	key := func(*jwt.Token) (any, error) { return k.signingKey(c.Role), nil }
+	key := func(parsed *jwt.Token) (any, error) {
+		id, _ := parsed.Header[keyIDHeader].(string)
+		signer, err := k.signer(id, c.Machine)
+		return signer.forRole(c.Role), err
+	}
 	_, err := jwt.ParseWithClaims(token, &c, key,
 		jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Alg()}), jwt.WithExpirationRequired())
 	if err != nil {
 		return Principal{}, err
 	}
-	who := Principal{Role: c.Role, Name: c.Subject}
+	who := Principal{Role: c.Role, Name: c.Subject, Machine: c.Machine}
 	if c.Role == RoleUser {
 		who.Name = c.User
 	}
-	if who.Name == "" {
+	switch {
+	case who.Name == "":
 		return Principal{}, errors.New("token names nobody")
+	case k.Revoked(who.Machine):
+		return Principal{}, fmt.Errorf("the credential of %s was revoked", who.Machine.Name)
+	case !who.Machine.mayVouchFor(who):
+		return Principal{}, fmt.Errorf("%s may not vouch for the %s %.64q", who.Machine.Name, who.Role, who.Name)
 	}
 	return who, nil
+}
+
+func (k *Keys) signer(id string, machine Machine) (SigningKey, error) {
+	for _, key := range k.Signing {
+		switch {
+		case key.ID != id:
+		case machine == Machine{}:
+			return key, nil
+		default:
+			return key.forMachine(machine), nil
+		}
+	}
+	return SigningKey{}, fmt.Errorf("signing key %.32q is retired, or not known here yet", id)
 }

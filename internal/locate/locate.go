@@ -19,6 +19,8 @@ const (
 	EnvURL    = "SLUICE_URL"
 	EnvSocket = "SLUICE_SOCKET"
 	EnvToken  = "SLUICE_TOKEN"
+	// EnvCA names a PEM file with the authority that signed the bus's certificate.
+	EnvCA = "SLUICE_CA"
 	// EnvSlurmToken is what "scontrol token" prints.
 	EnvSlurmToken = "SLURM_JWT"
 )
@@ -36,6 +38,7 @@ var ErrNoCluster = errors.New(`no Sluice cluster is configured: start one with "
 type Cluster struct {
 	URL    string `json:"url"`
 	Socket string `json:"socket,omitempty"`
+	CA     string `json:"ca,omitempty"`
 	Token  string `json:"-"`
 }
 
@@ -91,6 +94,9 @@ func Find(known Cluster, getenv func(string) string, command string) (Cluster, e
 	// A credential goes only to the cluster that it was given for.
 	if known.URL == "" || known.URL == getenv(EnvURL) {
 		known.URL = getenv(EnvURL)
+		if known.URL != "" {
+			known.CA = cmp.Or(known.CA, getenv(EnvCA))
+		}
 		if known.Socket == "" {
 			known.Socket = getenv(EnvSocket)
 			known.Token = cmp.Or(known.Token, getenv(EnvToken), getenv(EnvSlurmToken))
@@ -110,6 +116,7 @@ func Find(known Cluster, getenv func(string) string, command string) (Cluster, e
 			return Cluster{}, err
 		case known.URL == "" || known.URL == recorded.URL:
 			known.URL, known.Socket = recorded.URL, cmp.Or(known.Socket, recorded.Socket)
+			known.CA = cmp.Or(known.CA, recorded.CA)
 			return known, known.checkCredential()
 		}
 	}

@@ -60,18 +60,26 @@ func link(target, path string) error {
 	return os.Symlink(target, path)
 }
 
-// Announce tells commands where the cluster is, and returns the variables that do so.
-func (d Dir) Announce(url string) (env []string, err error) {
+// Announce tells commands that the cluster is at url, with no TLS, and returns the variables that do so.
+func (d Dir) Announce(url string) (env []string, err error) { return d.AnnounceTLS(url, nil) }
+
+// AnnounceTLS is Announce for a bus whose certificate the authority ca has signed, unless ca is empty.
+func (d Dir) AnnounceTLS(url string, ca []byte) (env []string, err error) {
+	cluster := locate.Cluster{URL: url, Socket: d.Socket()}
+	if len(ca) > 0 {
+		cluster.CA = d.join("ca.pem")
+		if err := atomicfile.Write(cluster.CA, ca, 0o644); err != nil {
+			return nil, err
+		}
+	}
 	script := "# Source this file to use the cluster. It holds no secret.\n"
 	script += fmt.Sprintf("export PATH=%s:\"$PATH\"\n", Quote(d.Bin()))
-	for _, variable := range [][2]string{{locate.EnvURL, url}, {locate.EnvSocket, d.Socket()}} {
+	// An empty value replaces that of a cluster which was in use before.
+	for _, variable := range [][2]string{{locate.EnvURL, url}, {locate.EnvSocket, cluster.Socket}, {locate.EnvCA, cluster.CA}} {
 		env = append(env, variable[0]+"="+variable[1])
 		script += fmt.Sprintf("export %s=%s\n", variable[0], Quote(variable[1]))
 	}
-	return env, errors.Join(
-		locate.Write(string(d), locate.Cluster{URL: url, Socket: d.Socket()}),
-		atomicfile.Write(d.Env(), []byte(script), 0o644),
-	)
+	return env, errors.Join(locate.Write(string(d), cluster), atomicfile.Write(d.Env(), []byte(script), 0o644))
 }
 
 // Quote spells text as one word for a shell.

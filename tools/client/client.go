@@ -28,15 +28,12 @@ import (
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
-const (
-	connectTimeout = 3 * time.Second
-	// A connection is given up after two pings go unanswered.
-	pingInterval = 15 * time.Second
-)
+const connectTimeout = 3 * time.Second
 
 // Client is a connection to a cluster, as one user.
 type Client struct {
 	cluster  locate.Cluster
+	route    nats.Option
 	retryFor time.Duration
 	user     string
 
@@ -108,12 +105,11 @@ func (c *Client) dial(ctx context.Context) (conn *nats.Conn, user string, err er
 	if err != nil {
 		return nil, "", err
 	}
-	conn, err = nats.Connect(c.cluster.URL,
+	conn, err = nats.Connect("", c.route,
 		nats.Token(credential.Token),
 		nats.CustomInboxPrefix(api.InboxPrefix(credential.User)),
 		nats.Timeout(connectTimeout),
 		nats.FlusherTimeout(longestAttempt),
-		nats.PingInterval(pingInterval),
 		nats.NoReconnect(),
 		// The default prints. Every such error also reaches the call that it concerns.
 		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),

@@ -3,12 +3,13 @@ package client
 import (
 	"fmt"
 	"math"
-	"net/url"
 	"os"
 	"strconv"
-	"strings"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
+	"github.com/sluice-hpc/sluice/internal/busdial"
 	"github.com/sluice-hpc/sluice/internal/locate"
 )
 
@@ -28,9 +29,13 @@ type settings struct {
 	getenv   func(string) string
 }
 
-// WithURL names the cluster, in place of SLUICE_URL. The environment's credentials are then used
-// only if SLUICE_URL is the same.
+// WithURL names the cluster's servers, with commas between them, in place of SLUICE_URL. The
+// environment's credentials are then used only if SLUICE_URL is the same.
 func WithURL(url string) Option { return func(s *settings) { s.cluster.URL = url } }
+
+// WithCA names a PEM file with the authority that signed the servers' certificate, in place of
+// SLUICE_CA. The connection then uses TLS, whatever the URL says.
+func WithCA(path string) Option { return func(s *settings) { s.cluster.CA = path } }
 
 // WithSocket names the token socket, in place of SLUICE_SOCKET and of any token in the environment.
 func WithSocket(path string) Option { return func(s *settings) { s.cluster.Socket = path } }
@@ -55,28 +60,28 @@ func configure(options []Option) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkURLs(cluster.URL); err != nil {
+	c := &Client{cluster: cluster}
+	if c.route, err = routeTo(cluster); err != nil {
 		return nil, err
 	}
 	if s.retryFor != nil {
-		return &Client{cluster: cluster, retryFor: *s.retryFor}, nil
+		c.retryFor = *s.retryFor
+		return c, nil
 	}
-	retryFor, err := parseRetry(s.getenv(EnvRetry))
-	return &Client{cluster: cluster, retryFor: retryFor}, err
+	c.retryFor, err = parseRetry(s.getenv(EnvRetry))
+	return c, err
 }
 
-// checkURLs catches a mistyped address, which would otherwise be retried as if the cluster were down.
-func checkURLs(list string) error {
-	for address := range strings.SplitSeq(list, ",") {
-		if address = strings.TrimSpace(address); !strings.Contains(address, "://") {
-			address = "nats://" + address
-		}
-		parsed, err := url.Parse(address)
-		if err != nil || parsed.Hostname() == "" || parsed.Scheme != "nats" && parsed.Scheme != "tls" {
-			return fmt.Errorf("invalid cluster address %q: expected nats://HOST:PORT", list)
+// routeTo catches a mistyped address or path, which would otherwise be retried as if the cluster were down.
+func routeTo(cluster locate.Cluster) (nats.Option, error) {
+	target := busdial.Target{URL: cluster.URL}
+	if cluster.CA != "" {
+		var err error
+		if target.CA, err = os.ReadFile(cluster.CA); err != nil {
+			return nil, fmt.Errorf("read the cluster's certificate authority (%s): %w", locate.EnvCA, err)
 		}
 	}
-	return nil
+	return target.Option()
 }
 
 func parseRetry(text string) (time.Duration, error) {

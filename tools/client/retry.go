@@ -2,7 +2,9 @@ package client
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
+	"fmt"
 	"io/fs"
 	"math/rand/v2"
 	"net"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/sluice-hpc/sluice/internal/locate"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -30,6 +33,8 @@ func (c *Client) retry(ctx context.Context, attempt func() error) error {
 			return nil
 		case ctx.Err() != nil:
 			return ctx.Err()
+		case isUntrusted(err):
+			return fmt.Errorf("%w; %s must name the cluster's ca.pem", err, locate.EnvCA)
 		case !mayPass(err):
 			return err
 		case errors.Is(err, nats.ErrAuthorization):
@@ -73,6 +78,8 @@ func giveUp(err error) error {
 		return &unreachableError{kind: ErrUnreachable, cause: err}
 	}
 }
+
+func isUntrusted(err error) bool { return errors.As(err, new(x509.UnknownAuthorityError)) }
 
 func isTimeout(err error) bool {
 	var network net.Error

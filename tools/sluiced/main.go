@@ -23,7 +23,12 @@ func main() {
 	os.Exit(status)
 }
 
-func verbs() []*cli.Command { return []*cli.Command{upCommand(), downCommand(), checkCommand()} }
+func verbs() []*cli.Command {
+	return []*cli.Command{
+		upCommand(), downCommand(), checkCommand(),
+		initCommand(), credentialCommand(), rotateCommand(), busCommand(), calloutCommand(), loginCommand(),
+	}
+}
 
 func run(ctx context.Context, args []string) int {
 	if len(args) == 0 {
@@ -50,7 +55,7 @@ func run(ctx context.Context, args []string) int {
 func writeHelp(w io.Writer) {
 	fmt.Fprint(w, "Usage: sluiced COMMAND [options]\n\n")
 	for _, verb := range verbs() {
-		fmt.Fprintf(w, "  %-16s %s\n", verb.Name, verb.Summary)
+		fmt.Fprintf(w, "  %-19s %s\n", verb.Name, verb.Summary)
 	}
 	fmt.Fprint(w, "\nEach takes --help. The commands that \"sluice help\" lists work here too.\n")
 }
