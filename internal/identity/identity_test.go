@@ -105,7 +105,7 @@ func TestTheSocketNamesItsCaller(t *testing.T) {
 		keys := serve(t, path)
 		for asked, want := range map[string]string{"": self, "1234567": "1234567", "0": "root"} {
 			reply := must(tokensocket.Fetch(t.Context(), path, tokensocket.Request{User: asked}))
-			if who := must(keys.Verify(reply.Token)); who != (Principal{RoleUser, want}) || reply.User != want {
+			if who := must(keys.Verify(reply.Token)); who != (Principal{Role: RoleUser, Name: want}) || reply.User != want {
 				t.Errorf("asked for %q: got %+v and %q", asked, who, reply.User)
 			}
 		}

@@ -1,0 +1,136 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"strconv"
+	"syscall"
+
+	"github.com/sluice-hpc/sluice/internal/cli"
+	"github.com/sluice-hpc/sluice/internal/credential"
+	"github.com/sluice-hpc/sluice/internal/getopt"
+	"github.com/sluice-hpc/sluice/internal/statedir"
+	"github.com/sluice-hpc/sluice/tools/commands"
+)
+
+func credFileOption(path *string) getopt.Option {
+	return getopt.Option{Long: "cred", Arg: "file", Help: "the credential, which is read again when it changes", Set: getopt.String(path)}
+}
+
+func indexOption(index *int) getopt.Option {
+	return getopt.Option{
+		Long: "index", Arg: "n", Help: `which of the servers named to "sluiced init" this is, counting from 1`,
+		Set: getopt.Parsed(index, strconv.Atoi),
+	}
+}
+
+func busCommand() *cli.Command {
+	var path, state string
+	var options credential.BusOptions
+	return optionsVerb(cli.Command{
+		Name:    "sluiced bus",
+		Summary: "Run one of the bus servers, which store the log.",
+		Usage:   []string{"--cred FILE --index N --state DIR [options]"},
+	}, getopt.Table{
+		credFileOption(&path), indexOption(&options.Index),
+		{Long: "state", Arg: "dir", Help: "this server's own folder, on a local disk", Set: getopt.String(&state)},
+		{Long: "listen", Arg: "host", Help: "the address to listen on (default: the server's own, or all if it has a name)", Set: getopt.String(&options.Listen)},
+	}, func(ctx context.Context, _ *cli.Env) error {
+		cred, err := credential.LoadServer(path)
+		if err != nil {
+			return err
+		}
+		return holding(ctx, state, func(ctx context.Context, dir statedir.Dir) error {
+			options.StoreDir = dir.Bus()
+			server, err := cred.StartBus(options)
+			if err != nil {
+				return err
+			}
+			defer server.Close()
+			slog.Info("up", "part", "bus", "index", options.Index, "port", server.Port())
+			cred.EnforceRevocations(ctx, server.Guard)
+			return nil
+		})
+	})
+}
+
+func calloutCommand() *cli.Command {
+	var path string
+	var index int
+	return optionsVerb(cli.Command{
+		Name:    "sluiced callout",
+		Summary: "Check the tokens of those who connect to one stock nats-server.",
+		Usage:   []string{"--cred FILE --index N [options]"},
+	}, getopt.Table{credFileOption(&path), indexOption(&index)}, func(ctx context.Context, _ *cli.Env) error {
+		cred, err := credential.LoadServer(path)
+		if err != nil {
+			return err
+		}
+		ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		guard, err := cred.StartGuard(ctx, index, slog.Default())
+		if err != nil {
+			return err
+		}
+		defer guard.Close()
+		slog.Info("up", "part", "callout", "index", index)
+		cred.EnforceRevocations(ctx, guard)
+		return nil
+	})
+}
+
+func loginCommand() *cli.Command {
+	var path, state string
+	return optionsVerb(cli.Command{
+		Name:    "sluiced login",
+		Summary: "Give the users of a login machine their commands and tokens.",
+		Usage:   []string{"--cred FILE --state DIR"},
+	}, getopt.Table{
+		credFileOption(&path),
+		{Long: "state", Arg: "dir", Help: "the folder for env.sh, the commands and the token socket", Set: getopt.String(&state)},
+	}, func(ctx context.Context, env *cli.Env) error {
+		cred, err := credential.Load(path)
+		if err != nil {
+			return err
+		}
+		return holding(ctx, state, func(ctx context.Context, dir statedir.Dir) error {
+			if _, err := dir.Install(append(commands.Names(), commands.Program)); err != nil {
+				return err
+			}
+			tokens, err := cred.ListenTokens(dir.Socket())
+			if err != nil {
+				return err
+			}
+			if _, err := cred.Announce(dir); err != nil {
+				return err
+			}
+			fmt.Fprintf(env.Stderr, "Users of this machine can now type:\n\n%s", firstSteps(dir))
+			return tokens.Serve(ctx)
+		})
+	})
+}
+
+// holding runs work until a signal asks it to stop, and keeps other processes out of the folder meanwhile.
+func holding(ctx context.Context, state string, work func(context.Context, statedir.Dir) error) error {
+	if state == "" {
+		return errors.New("name a folder with --state")
+	}
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	dir, err := statedir.Resolve(state)
+	if err != nil {
+		return err
+	}
+	if err := dir.Create(); err != nil {
+		return err
+	}
+	unlock, err := dir.Lock(ctx)
+	if err != nil {
+		return err
+	}
+	return errors.Join(work(ctx, dir), unlock())
+}
