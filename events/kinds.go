@@ -8,6 +8,8 @@ import (
 // makers has one entry for each kind of event.
 var makers = byKind(
 	maker[RequestAnswered],
+	maker[PayloadsSealed],
+	maker[Restored],
 	maker[JobSubmitted],
 	maker[ArraySplit],
 	maker[ArrayThrottled],
@@ -61,6 +63,8 @@ func byKind(all ...func() Event) map[string]func() Event {
 //revive:disable:exported Each Kind below implements Event.
 
 func (*RequestAnswered) Kind() string  { return "request_answered" }
+func (*PayloadsSealed) Kind() string   { return "payloads_sealed" }
+func (*Restored) Kind() string         { return "restored" }
 func (*JobSubmitted) Kind() string     { return "job_submitted" }
 func (*ArraySplit) Kind() string       { return "array_split" }
 func (*ArrayThrottled) Kind() string   { return "array_throttled" }

@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/sluice-hpc/sluice/events"
+	"github.com/sluice-hpc/sluice/internal/streams"
 )
 
 const (
@@ -47,11 +48,19 @@ type Log struct {
 
 // Open opens the log on a connection to the JetStream account, and creates it if it is not there.
 func Open(ctx context.Context, conn *nats.Conn, replicas int) (*Log, error) {
+	log, err := open(ctx, conn, replicas)
+	if err != nil {
+		return nil, err
+	}
+	return log, log.checkNotRestoring(ctx)
+}
+
+func open(ctx context.Context, conn *nats.Conn, replicas int) (*Log, error) {
 	js, err := jetstream.New(conn)
 	if err != nil {
 		return nil, err
 	}
-	_, err = js.CreateOrUpdateStream(ctx, jetstream.StreamConfig{
+	_, err = streams.Open(ctx, js, jetstream.StreamConfig{
 		Name:        StreamName,
 		Subjects:    []string{writeSubjects + "*"},
 		Storage:     jetstream.FileStorage,
@@ -64,7 +73,7 @@ func Open(ctx context.Context, conn *nats.Conn, replicas int) (*Log, error) {
 		return nil, fmt.Errorf("open the log: %w", err)
 	}
 	log := &Log{conn: conn, js: js}
-	return log, log.openShelves(ctx)
+	return log, log.openShelves(ctx, replicas)
 }
 
 // Append stores a frame if the writer's last one is at sequence last, and returns once it is on disk.

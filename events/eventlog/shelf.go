@@ -18,6 +18,9 @@ const (
 	ArchiveStream  = "SLUICE_ARCHIVE"
 	SnapshotStream = "SLUICE_SNAPSHOTS"
 
+	archiveSubjects  = "sluice.archive."
+	snapshotSubjects = "sluice.snapshot."
+
 	// bulkTimeout bounds an exchange that moves or removes megabytes.
 	bulkTimeout = 10 * time.Second
 )
@@ -32,12 +35,13 @@ type shelf struct {
 	stream, prefix string
 }
 
-func (l *Log) openShelves(ctx context.Context) error {
-	l.archive = shelf{l.js, ArchiveStream, "sluice.archive."}
-	l.snapshots = shelf{l.js, SnapshotStream, "sluice.snapshot."}
+func (l *Log) openShelves(ctx context.Context, replicas int) error {
+	l.archive = shelf{l.js, ArchiveStream, archiveSubjects}
+	l.snapshots = shelf{l.js, SnapshotStream, snapshotSubjects}
 	for _, s := range []shelf{l.archive, l.snapshots} {
 		_, err := l.js.CreateOrUpdateStream(ctx, jetstream.StreamConfig{
 			Name: s.stream, Subjects: []string{s.prefix + ">"}, Storage: jetstream.FileStorage, MaxMsgsPerSubject: 1,
+			Replicas: replicas,
 		})
 		if err != nil {
 			return fmt.Errorf("open %s: %w", s.stream, err)
@@ -118,9 +122,8 @@ func (s shelf) get(ctx context.Context, label []uint64) (content []byte, err err
 	return content, err
 }
 
-// remove takes away every parcel whose label begins with the given numbers.
-func (s shelf) remove(ctx context.Context, begin []uint64) error {
+func (s shelf) purge(ctx context.Context, subjects string) error {
 	return onStream(ctx, s.js, s.stream, func(ctx context.Context, stream jetstream.Stream) error {
-		return stream.Purge(ctx, jetstream.WithPurgeSubject(s.subject(begin)+".>"))
+		return stream.Purge(ctx, jetstream.WithPurgeSubject(subjects))
 	})
 }

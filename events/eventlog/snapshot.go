@@ -100,5 +100,5 @@ func (l *Log) readParts(ctx context.Context, s Snapshot, take func([]byte)) erro
 
 // DropSnapshot removes a snapshot.
 func (l *Log) DropSnapshot(ctx context.Context, s Snapshot) error {
-	return l.snapshots.remove(ctx, s.name())
+	return l.snapshots.purge(ctx, l.snapshots.subject(s.name())+".*")
 }

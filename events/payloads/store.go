@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/sluice-hpc/sluice/events"
+	"github.com/sluice-hpc/sluice/internal/streams"
 )
 
 const (
@@ -47,8 +48,8 @@ func Open(ctx context.Context, conn *nats.Conn, replicas int) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	stream, err := js.CreateOrUpdateStream(ctx, jetstream.StreamConfig{
-		Name: StreamName, Subjects: []string{subject}, Storage: jetstream.FileStorage, Replicas: replicas,
+	stream, err := streams.Open(ctx, js, jetstream.StreamConfig{
+		Name: StreamName, Subjects: []string{subject, subject + ".>"}, Storage: jetstream.FileStorage, AllowRollup: true, Replicas: replicas,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("open the payload store: %w", err)
@@ -145,15 +146,11 @@ func (s *Store) Env(ctx context.Context, ref events.PayloadRef) ([]string, error
 }
 
 func (s *Store) load(ctx context.Context, seq uint64) (batch, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	msg, err := s.stream.GetMsg(ctx, seq)
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		return nil, ErrGone
-	} else if err != nil {
-		return nil, fmt.Errorf("read scripts: %w", err)
+	data, err := s.Batch(ctx, seq)
+	if err != nil {
+		return nil, err
 	}
-	contents, err := decodeBatch(msg.Data)
+	contents, err := decodeBatch(data)
 	if err != nil {
 		return nil, fmt.Errorf("payload batch %d: %w", seq, err)
 	}

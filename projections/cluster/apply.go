@@ -50,6 +50,10 @@ func (s *State) apply(event events.Event) {
 	switch e := event.(type) {
 	case *events.RequestAnswered:
 		s.answers.add(answered{e.Request, e.Reply, s.Now()})
+	case *events.PayloadsSealed:
+		s.PayloadsSealed = max(s.PayloadsSealed, e.Below)
+	case *events.Restored:
+		s.restored(e)
 
 	case *events.JobSubmitted:
 		s.submitted(e)

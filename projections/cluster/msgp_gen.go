@@ -2000,74 +2000,101 @@ func (z *savedWriter) Msgsize() (s int) {
 // MarshalMsg implements msgp.Marshaler
 func (z *snapshotHead) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
-	// map header, size 9
-	// string "position"
-	o = append(o, 0x89, 0xa8, 0x70, 0x6f, 0x73, 0x69, 0x74, 0x69, 0x6f, 0x6e)
-	o, err = z.Position.MarshalMsg(o)
-	if err != nil {
-		err = msgp.WrapError(err, "Position")
-		return
+	// check for omitted fields
+	zb0001Len := uint32(11)
+	var zb0001Mask uint16 /* 11 bits */
+	_ = zb0001Mask
+	if z.PayloadsSealed == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x80
 	}
-	// string "writers"
-	o = append(o, 0xa7, 0x77, 0x72, 0x69, 0x74, 0x65, 0x72, 0x73)
-	o = msgp.AppendArrayHeader(o, uint32(len(z.Writers)))
-	for za0001 := range z.Writers {
-		// map header, size 2
-		// string "name"
-		o = append(o, 0x82, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
-		o, err = z.Writers[za0001].Name.MarshalMsg(o)
+	if z.OrderOffset == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x100
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "position"
+		o = append(o, 0xa8, 0x70, 0x6f, 0x73, 0x69, 0x74, 0x69, 0x6f, 0x6e)
+		o, err = z.Position.MarshalMsg(o)
 		if err != nil {
-			err = msgp.WrapError(err, "Writers", za0001, "Name")
+			err = msgp.WrapError(err, "Position")
 			return
 		}
-		// string "last"
-		o = append(o, 0xa4, 0x6c, 0x61, 0x73, 0x74)
-		o, err = z.Writers[za0001].Last.MarshalMsg(o)
-		if err != nil {
-			err = msgp.WrapError(err, "Writers", za0001, "Last")
-			return
-		}
-	}
-	// string "config"
-	o = append(o, 0xa6, 0x63, 0x6f, 0x6e, 0x66, 0x69, 0x67)
-	o, err = z.Config.MarshalMsg(o)
-	if err != nil {
-		err = msgp.WrapError(err, "Config")
-		return
-	}
-	// string "config_digest"
-	o = append(o, 0xad, 0x63, 0x6f, 0x6e, 0x66, 0x69, 0x67, 0x5f, 0x64, 0x69, 0x67, 0x65, 0x73, 0x74)
-	o = msgp.AppendString(o, z.ConfigDigest)
-	// string "nodes"
-	o = append(o, 0xa5, 0x6e, 0x6f, 0x64, 0x65, 0x73)
-	o = msgp.AppendArrayHeader(o, uint32(len(z.Nodes)))
-	for za0002 := range z.Nodes {
-		if z.Nodes[za0002] == nil {
-			o = msgp.AppendNil(o)
-		} else {
-			o, err = z.Nodes[za0002].MarshalMsg(o)
+		// string "writers"
+		o = append(o, 0xa7, 0x77, 0x72, 0x69, 0x74, 0x65, 0x72, 0x73)
+		o = msgp.AppendArrayHeader(o, uint32(len(z.Writers)))
+		for za0001 := range z.Writers {
+			// map header, size 2
+			// string "name"
+			o = append(o, 0x82, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+			o, err = z.Writers[za0001].Name.MarshalMsg(o)
 			if err != nil {
-				err = msgp.WrapError(err, "Nodes", za0002)
+				err = msgp.WrapError(err, "Writers", za0001, "Name")
+				return
+			}
+			// string "last"
+			o = append(o, 0xa4, 0x6c, 0x61, 0x73, 0x74)
+			o, err = z.Writers[za0001].Last.MarshalMsg(o)
+			if err != nil {
+				err = msgp.WrapError(err, "Writers", za0001, "Last")
 				return
 			}
 		}
+		// string "config"
+		o = append(o, 0xa6, 0x63, 0x6f, 0x6e, 0x66, 0x69, 0x67)
+		o, err = z.Config.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Config")
+			return
+		}
+		// string "config_digest"
+		o = append(o, 0xad, 0x63, 0x6f, 0x6e, 0x66, 0x69, 0x67, 0x5f, 0x64, 0x69, 0x67, 0x65, 0x73, 0x74)
+		o = msgp.AppendString(o, z.ConfigDigest)
+		// string "nodes"
+		o = append(o, 0xa5, 0x6e, 0x6f, 0x64, 0x65, 0x73)
+		o = msgp.AppendArrayHeader(o, uint32(len(z.Nodes)))
+		for za0002 := range z.Nodes {
+			if z.Nodes[za0002] == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Nodes[za0002].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Nodes", za0002)
+					return
+				}
+			}
+		}
+		// string "counts"
+		o = append(o, 0xa6, 0x63, 0x6f, 0x75, 0x6e, 0x74, 0x73)
+		o, err = z.Counts.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Counts")
+			return
+		}
+		// string "next_job_id"
+		o = append(o, 0xab, 0x6e, 0x65, 0x78, 0x74, 0x5f, 0x6a, 0x6f, 0x62, 0x5f, 0x69, 0x64)
+		o = msgp.AppendUint64(o, z.NextJobID)
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "payloads_sealed"
+			o = append(o, 0xaf, 0x70, 0x61, 0x79, 0x6c, 0x6f, 0x61, 0x64, 0x73, 0x5f, 0x73, 0x65, 0x61, 0x6c, 0x65, 0x64)
+			o = msgp.AppendUint64(o, z.PayloadsSealed)
+		}
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "order_offset"
+			o = append(o, 0xac, 0x6f, 0x72, 0x64, 0x65, 0x72, 0x5f, 0x6f, 0x66, 0x66, 0x73, 0x65, 0x74)
+			o = msgp.AppendUint64(o, z.OrderOffset)
+		}
+		// string "jobs"
+		o = append(o, 0xa4, 0x6a, 0x6f, 0x62, 0x73)
+		o = msgp.AppendInt(o, z.Jobs)
+		// string "answers"
+		o = append(o, 0xa7, 0x61, 0x6e, 0x73, 0x77, 0x65, 0x72, 0x73)
+		o = msgp.AppendInt(o, z.Answers)
 	}
-	// string "counts"
-	o = append(o, 0xa6, 0x63, 0x6f, 0x75, 0x6e, 0x74, 0x73)
-	o, err = z.Counts.MarshalMsg(o)
-	if err != nil {
-		err = msgp.WrapError(err, "Counts")
-		return
-	}
-	// string "next_job_id"
-	o = append(o, 0xab, 0x6e, 0x65, 0x78, 0x74, 0x5f, 0x6a, 0x6f, 0x62, 0x5f, 0x69, 0x64)
-	o = msgp.AppendUint64(o, z.NextJobID)
-	// string "jobs"
-	o = append(o, 0xa4, 0x6a, 0x6f, 0x62, 0x73)
-	o = msgp.AppendInt(o, z.Jobs)
-	// string "answers"
-	o = append(o, 0xa7, 0x61, 0x6e, 0x73, 0x77, 0x65, 0x72, 0x73)
-	o = msgp.AppendInt(o, z.Answers)
 	return
 }
 
@@ -2197,6 +2224,18 @@ func (z *snapshotHead) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "NextJobID")
 				return
 			}
+		case "payloads_sealed":
+			z.PayloadsSealed, bts, err = msgp.ReadUint64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "PayloadsSealed")
+				return
+			}
+		case "order_offset":
+			z.OrderOffset, bts, err = msgp.ReadUint64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "OrderOffset")
+				return
+			}
 		case "jobs":
 			z.Jobs, bts, err = msgp.ReadIntBytes(bts)
 			if err != nil {
@@ -2235,6 +2274,6 @@ func (z *snapshotHead) Msgsize() (s int) {
 			s += z.Nodes[za0002].Msgsize()
 		}
 	}
-	s += 7 + z.Counts.Msgsize() + 12 + msgp.Uint64Size + 5 + msgp.IntSize + 8 + msgp.IntSize
+	s += 7 + z.Counts.Msgsize() + 12 + msgp.Uint64Size + 16 + msgp.Uint64Size + 13 + msgp.Uint64Size + 5 + msgp.IntSize + 8 + msgp.IntSize
 	return
 }

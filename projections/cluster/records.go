@@ -169,15 +169,17 @@ type LastFrame struct {
 
 // snapshotHead is all of a snapshot but its jobs and answers, which follow it one by one.
 type snapshotHead struct {
-	Position     events.Position `msg:"position"`
-	Writers      []savedWriter   `msg:"writers"`
-	Config       api.Config      `msg:"config"`
-	ConfigDigest string          `msg:"config_digest"`
-	Nodes        []*Node         `msg:"nodes"`
-	Counts       api.JobCounts   `msg:"counts"`
-	NextJobID    uint64          `msg:"next_job_id"`
-	Jobs         int             `msg:"jobs"`
-	Answers      int             `msg:"answers"`
+	Position       events.Position `msg:"position"`
+	Writers        []savedWriter   `msg:"writers"`
+	Config         api.Config      `msg:"config"`
+	ConfigDigest   string          `msg:"config_digest"`
+	Nodes          []*Node         `msg:"nodes"`
+	Counts         api.JobCounts   `msg:"counts"`
+	NextJobID      uint64          `msg:"next_job_id"`
+	PayloadsSealed uint64          `msg:"payloads_sealed,omitempty"`
+	OrderOffset    uint64          `msg:"order_offset,omitempty"`
+	Jobs           int             `msg:"jobs"`
+	Answers        int             `msg:"answers"`
 }
 
 type savedWriter struct {

@@ -24,6 +24,7 @@ func (s *State) Snapshot() ([]byte, error) {
 	head := snapshotHead{
 		Position: s.Position, Config: *s.Config(), ConfigDigest: s.ConfigDigest, Nodes: s.Nodes, Counts: s.Counts,
 		NextJobID: s.nextJobID, Jobs: s.jobs.Len(), Answers: len(s.answers.order),
+		PayloadsSealed: s.PayloadsSealed, OrderOffset: s.orderOffset,
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Writers)) {
 		head.Writers = append(head.Writers, savedWriter{name, s.Writers[name]})
@@ -93,6 +94,7 @@ func (s *State) restore(data []byte) (err error) {
 	}
 	s.configure(&head.Config)
 	s.Position, s.ConfigDigest, s.Nodes, s.nextJobID = head.Position, head.ConfigDigest, head.Nodes, head.NextJobID
+	s.PayloadsSealed, s.orderOffset = head.PayloadsSealed, head.OrderOffset
 	for _, writer := range head.Writers {
 		s.Writers[writer.Name] = writer.Last
 	}

@@ -28,8 +28,11 @@ type State struct {
 	// Nodes are in the order of Site.Config.Nodes.
 	Nodes  []*Node
 	Counts api.JobCounts
+	// PayloadsSealed is the batch of payloads below which no new job will refer.
+	PayloadsSealed uint64
 
 	nextJobID    uint64
+	orderOffset  uint64
 	jobs         btree.Map[uint64, *Job]
 	arrays       map[uint64]*Array
 	licensesUsed map[string]int

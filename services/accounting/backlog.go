@@ -23,6 +23,8 @@ type backlog struct {
 // remainder is the part of a backlog that sacct's listing does not wait for.
 type remainder struct {
 	position events.Position
+	// sealed is the state's PayloadsSealed.
+	sealed   uint64
 	steps    map[nodeapi.RunID]*clickhouse.Attempt
 	payloads map[events.PayloadRef]struct{}
 	// bytes is about the size of all that was added, jobs included.
@@ -45,7 +47,7 @@ func (b *backlog) add(state *cluster.State, changes *cluster.Changes) int {
 	for _, job := range changes.Jobs {
 		b.keep(state, state.Record(job))
 	}
-	b.rest.position = state.Position
+	b.rest.position, b.rest.sealed = state.Position, state.PayloadsSealed
 	return b.rest.bytes
 }
 

@@ -35,7 +35,7 @@ const (
 
 var (
 	errLog      = errors.New("accounting cannot read the log")
-	errOtherLog = errors.New("the database holds the history of another log; name an empty database, or move this one away")
+	errOtherLog = errors.New(`the database holds the history of another log; name an empty database, or replace that history with "sluiced rebuild"`)
 )
 
 // feed carries the log into one database, until the first failure.
@@ -55,6 +55,7 @@ type feed struct {
 	// writingAll guards the rest.
 	writingAll sync.Mutex
 	saved      uint64
+	marked     uint64
 	copied     *lru.Cache[string, struct{}]
 }
 
@@ -72,7 +73,7 @@ func openFeed(ctx context.Context, o *Options) (*feed, error) {
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	f := &feed{db: db, fold: live.New(o.Log), payloads: o.Payloads, resume: resume, saved: resume.Sequence}
+	f := &feed{db: db, fold: live.NewFrom(o.Log, resume.Sequence), payloads: o.Payloads, resume: resume, saved: resume.Sequence}
 	f.ctx, f.fail = context.WithCancelCause(ctx)
 	f.copied, _ = lru.New[string, struct{}](copiedPayloads) // Only a size below 1 fails.
 	return f, nil
@@ -158,6 +159,10 @@ func (f *feed) flushAll() {
 		return f.db.SaveCheckpoint(ctx, clickhouse.Checkpoint{Sequence: rest.position.Seq, Hash: rest.position.Hash.String()})
 	})
 	f.saved = rest.position.Seq
+	// A mark that fails only delays the expiry of scripts, until the next flush.
+	if rest.sealed > f.marked && f.ctx.Err() == nil && f.payloads.MarkCopied(f.ctx, rest.sealed) == nil {
+		f.marked = rest.sealed
+	}
 }
 
 // byBatch is the order in which the store reads each of its batches once.

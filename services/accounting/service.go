@@ -25,7 +25,7 @@ import (
 const (
 	// reconnectDelay is short, since asking an absent ClickHouse costs nothing.
 	reconnectDelay = 250 * time.Millisecond
-	// A feed starts by folding the whole log, so one that keeps failing is retried ever more slowly.
+	// A feed starts by loading a snapshot, so one that keeps failing is retried ever more slowly.
 	maxRefeedDelay = 30 * time.Second
 )
 

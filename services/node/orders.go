@@ -18,7 +18,7 @@ const (
 func Orders(state *cluster.State, node *cluster.Node) *nodeapi.Orders {
 	config := state.Config()
 	orders := &nodeapi.Orders{
-		Sequence: state.Seq, Register: node.Machine == nil || node.Lost,
+		Sequence: state.OrderSequence(), Register: node.Machine == nil || node.Lost,
 		KillWait: config.KillWait, Heartbeat: maxHeartbeat,
 	}
 	if config.SlurmdTimeout > 0 {

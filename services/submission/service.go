@@ -62,11 +62,18 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 	defer stop()
+	s.Payloads.Forget() // Another instance may have sealed what this process once stored.
+	sealing := time.NewTicker(sealInterval)
+	defer sealing.Stop()
 	options.Ready()
 	for {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
+		case <-sealing.C:
+			if err := s.seal(ctx); writer.Fatal(err) {
+				return err
+			}
 		case <-s.inbox.Ready():
 			if err := s.handle(ctx, s.inbox.Take()); writer.Fatal(err) {
 				return err
