@@ -13,6 +13,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/identity"
 	"github.com/sluice-hpc/sluice/projections/cluster/live"
 	"github.com/sluice-hpc/sluice/services/accounting"
+	"github.com/sluice-hpc/sluice/services/archive"
 	"github.com/sluice-hpc/sluice/services/gateway"
 	"github.com/sluice-hpc/sluice/services/node"
 	"github.com/sluice-hpc/sluice/services/scheduling"
@@ -71,6 +72,13 @@ func (c *Cluster) startServices(source *configSource, history history) (*live.Fo
 	if err != nil {
 		return nil, err
 	}
+	archiveLog, err := c.openLog("archive log")
+	if err != nil {
+		return nil, err
+	}
+	c.runService("archive", func(ctx context.Context, logger *slog.Logger, ready func()) error {
+		return archive.Run(ctx, archive.Options{Log: archiveLog, Fold: s.fold, Payloads: s.payloads, Logger: logger, Ready: ready})
+	})
 	type service func(ctx context.Context, conn *nats.Conn, logger *slog.Logger, ready func()) error
 	for name, run := range map[string]service{
 		"submission": func(ctx context.Context, conn *nats.Conn, logger *slog.Logger, ready func()) error {
