@@ -9,7 +9,7 @@ import (
 // Connect reaches the cluster that the environment points to. Its error reads well after the name
 // of the Slurm call that would have failed, as in Failf("slurm_load_jobs error: %v", err).
 func (e *Env) Connect(ctx context.Context) (*client.Client, error) {
-	return client.Connect(ctx, client.WithEnv(e.Getenv))
+	return client.Connect(ctx, client.WithEnv(e.Getenv), client.ViaRelay())
 }
 
 // ConnectTo is Connect for a command that would not otherwise learn the cluster's name. It checks

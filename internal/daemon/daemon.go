@@ -18,6 +18,7 @@ import (
 
 	"github.com/sluice-hpc/sluice/internal/bus"
 	"github.com/sluice-hpc/sluice/internal/identity"
+	"github.com/sluice-hpc/sluice/internal/relay/relayd"
 	"github.com/sluice-hpc/sluice/internal/statedir"
 )
 
@@ -96,6 +97,7 @@ func (c *Cluster) start() (err error) {
 	if err := c.awaitParts(); err != nil {
 		return err
 	}
+	fold.HoldsEveryWriter()
 	return c.startAgents(fold)
 }
 
@@ -113,7 +115,9 @@ func (c *Cluster) startBus() error {
 		return err
 	}
 	c.run("tokens", tokens.Serve)
-	c.Env, err = c.Dir.Announce(c.url)
+	if c.Env, err = c.Dir.Announce(c.url); err == nil {
+		c.run("relay", func(ctx context.Context) error { return relayd.Serve(ctx, c.Env) })
+	}
 	return err
 }
 

@@ -104,7 +104,7 @@ func (s *TokenServer) Serve(ctx context.Context) error {
 // exchange hangs up on any failure, and the client tries again.
 func (s *TokenServer) exchange(conn *net.UnixConn) {
 	defer func() { _ = conn.Close() }()
-	uid, err := peerUID(conn)
+	uid, err := PeerUID(conn)
 	if err != nil || conn.SetDeadline(time.Now().Add(tokensocket.Timeout)) != nil {
 		return
 	}
@@ -159,7 +159,8 @@ func (s *TokenServer) issue(uid uint32, request tokensocket.Request) (tokensocke
 	return tokensocket.Reply{User: named.Name, Token: token}, nil
 }
 
-func peerUID(conn *net.UnixConn) (uint32, error) {
+// PeerUID asks the kernel who is at the other end of a socket.
+func PeerUID(conn *net.UnixConn) (uint32, error) {
 	raw, err := conn.SyscallConn()
 	if err != nil {
 		return 0, err

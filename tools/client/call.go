@@ -57,14 +57,19 @@ func (c *Client) exchange(ctx context.Context, op api.Op, request Message) (repl
 		timeout = accountingAttempt
 	}
 	err = c.retry(ctx, func() (err error) {
-		reply, err = c.attempt(ctx, op, body, timeout)
+		reply, err = c.Forward(ctx, op, body, timeout)
 		timeout = max(timeout, longestAttempt)
 		return err
 	})
 	return reply, err
 }
 
-func (c *Client) attempt(ctx context.Context, op api.Op, body []byte, timeout time.Duration) ([]byte, error) {
+// Forward makes one attempt at a request that is already in MessagePack. A refusal comes back both
+// as the reply and as the error.
+func (c *Client) Forward(ctx context.Context, op api.Op, body []byte, timeout time.Duration) ([]byte, error) {
+	if reply, tried, err := c.tryRelay(ctx, op, body, timeout); tried {
+		return reply, err
+	}
 	conn, err := c.connection(ctx)
 	if err != nil {
 		return nil, err

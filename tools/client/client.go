@@ -24,6 +24,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/sluice-hpc/sluice/internal/locate"
+	"github.com/sluice-hpc/sluice/internal/relay"
 	"github.com/sluice-hpc/sluice/internal/tokensocket"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -35,12 +36,16 @@ type Client struct {
 	cluster  locate.Cluster
 	route    nats.Option
 	retryFor time.Duration
+	asUser   string
+	viaRelay bool
 	user     string
 
 	// NATS can reconnect by itself, but then a request that was in flight waits out its timeout.
 	// A connection that closes for good fails it at once, and the retry makes a new one.
-	mu     sync.Mutex
-	conn   *nats.Conn
+	mu   sync.Mutex
+	conn *nats.Conn
+	// relay is set while it is idle and there is no conn.
+	relay  *relay.Conn
 	closed bool
 }
 
@@ -49,6 +54,9 @@ func Connect(ctx context.Context, options ...Option) (*Client, error) {
 	c, err := configure(options)
 	if err != nil {
 		return nil, err
+	}
+	if c.joinRelay() {
+		return c, nil
 	}
 	err = c.retry(ctx, func() (err error) {
 		c.conn, c.user, err = c.dial(ctx)
@@ -69,6 +77,7 @@ func (c *Client) Close() {
 	defer c.mu.Unlock()
 	c.closed = true
 	c.conn.Close()
+	c.leaveRelay()
 }
 
 // connection returns the current connection, or makes one attempt at a new one.
@@ -79,7 +88,7 @@ func (c *Client) connection(ctx context.Context) (*nats.Conn, error) {
 	if closed {
 		return nil, ErrClosed
 	}
-	if !conn.IsClosed() {
+	if conn != nil && !conn.IsClosed() {
 		return conn, nil
 	}
 	fresh, user, err := c.dial(ctx)
@@ -96,6 +105,7 @@ func (c *Client) connection(ctx context.Context) (*nats.Conn, error) {
 		fresh.Close() // Another goroutine was quicker.
 	} else {
 		c.conn = fresh
+		c.leaveRelay()
 	}
 	return c.conn, nil
 }
@@ -119,7 +129,7 @@ func (c *Client) dial(ctx context.Context) (conn *nats.Conn, user string, err er
 
 func (c *Client) credential(ctx context.Context) (tokensocket.Reply, error) {
 	if c.cluster.Token == "" {
-		return tokensocket.Fetch(ctx, c.cluster.Socket, tokensocket.Request{})
+		return tokensocket.Fetch(ctx, c.cluster.Socket, tokensocket.Request{User: c.asUser})
 	}
 	user, err := userOfToken(c.cluster.Token, time.Now())
 	return tokensocket.Reply{User: user, Token: c.cluster.Token}, err

@@ -27,6 +27,8 @@ type settings struct {
 	cluster  locate.Cluster
 	retryFor *time.Duration
 	getenv   func(string) string
+	asUser   string
+	viaRelay bool
 }
 
 // WithURL names the cluster's servers, with commas between them, in place of SLUICE_URL. The
@@ -51,6 +53,13 @@ func WithRetry(period time.Duration) Option { return func(s *settings) { s.retry
 // WithEnv reads environment variables through getenv, in place of [os.Getenv].
 func WithEnv(getenv func(string) string) Option { return func(s *settings) { s.getenv = getenv } }
 
+// AsUser asks the token socket for another user's tokens, which only root and the cluster's owner get.
+func AsUser(name string) Option { return func(s *settings) { s.asUser = name } }
+
+// ViaRelay suits a program that makes a few calls and exits. On a cluster's own machines, it sends
+// them over a connection that the machine keeps for the user, and connects only if it has to.
+func ViaRelay() Option { return func(s *settings) { s.viaRelay = true } }
+
 func configure(options []Option) (*Client, error) {
 	s := settings{getenv: os.Getenv}
 	for _, apply := range options {
@@ -60,7 +69,7 @@ func configure(options []Option) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{cluster: cluster}
+	c := &Client{cluster: cluster, asUser: s.asUser, viaRelay: s.viaRelay}
 	if c.route, err = routeTo(cluster); err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sluice-hpc/sluice/events"
@@ -17,6 +18,8 @@ type Fold struct {
 	log *eventlog.Log
 	// latestStart is the last frame that the fold may skip by starting from a snapshot.
 	latestStart uint64
+	// complete means that nothing is acknowledged before this fold has it.
+	complete atomic.Bool
 
 	mu       sync.RWMutex
 	state    *cluster.State
@@ -114,8 +117,15 @@ func (f *Fold) Reach(ctx context.Context, seq uint64) error {
 	return f.Await(ctx, func(state *cluster.State) bool { return state.Seq >= seq })
 }
 
+// HoldsEveryWriter says that all of the cluster's writers use this fold, and have taken over. They
+// fold a change before they acknowledge it, so Sync need no longer ask the bus.
+func (f *Fold) HoldsEveryWriter() { f.complete.Store(true) }
+
 // Sync returns once the state has every change that was acknowledged before the call.
 func (f *Fold) Sync(ctx context.Context) error {
+	if f.complete.Load() {
+		return nil
+	}
 	head, err := f.log.Head(ctx)
 	if err != nil {
 		return err
