@@ -574,8 +574,8 @@ func (z *LastFrame) Msgsize() (s int) {
 func (z *Node) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(8)
-	var zb0001Mask uint8 /* 8 bits */
+	zb0001Len := uint32(9)
+	var zb0001Mask uint16 /* 9 bits */
 	_ = zb0001Mask
 	if z.Machine == nil {
 		zb0001Len--
@@ -585,21 +585,25 @@ func (z *Node) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x4
 	}
-	if z.Down == false {
+	if z.Dismissed == false {
 		zb0001Len--
 		zb0001Mask |= 0x8
 	}
-	if z.Drain == false {
+	if z.Down == false {
 		zb0001Len--
 		zb0001Mask |= 0x10
 	}
-	if z.Fail == false {
+	if z.Drain == false {
 		zb0001Len--
 		zb0001Mask |= 0x20
 	}
+	if z.Fail == false {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
 	if z.LastBusy == 0 {
 		zb0001Len--
-		zb0001Mask |= 0x80
+		zb0001Mask |= 0x100
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -628,16 +632,21 @@ func (z *Node) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendBool(o, z.Lost)
 		}
 		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "dismissed"
+			o = append(o, 0xa9, 0x64, 0x69, 0x73, 0x6d, 0x69, 0x73, 0x73, 0x65, 0x64)
+			o = msgp.AppendBool(o, z.Dismissed)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
 			// string "down"
 			o = append(o, 0xa4, 0x64, 0x6f, 0x77, 0x6e)
 			o = msgp.AppendBool(o, z.Down)
 		}
-		if (zb0001Mask & 0x10) == 0 { // if not omitted
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
 			// string "drain"
 			o = append(o, 0xa5, 0x64, 0x72, 0x61, 0x69, 0x6e)
 			o = msgp.AppendBool(o, z.Drain)
 		}
-		if (zb0001Mask & 0x20) == 0 { // if not omitted
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
 			// string "fail"
 			o = append(o, 0xa4, 0x66, 0x61, 0x69, 0x6c)
 			o = msgp.AppendBool(o, z.Fail)
@@ -649,7 +658,7 @@ func (z *Node) MarshalMsg(b []byte) (o []byte, err error) {
 			err = msgp.WrapError(err, "Reason")
 			return
 		}
-		if (zb0001Mask & 0x80) == 0 { // if not omitted
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
 			// string "last_busy"
 			o = append(o, 0xa9, 0x6c, 0x61, 0x73, 0x74, 0x5f, 0x62, 0x75, 0x73, 0x79)
 			o = msgp.AppendInt64(o, z.LastBusy)
@@ -705,6 +714,12 @@ func (z *Node) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Lost")
 				return
 			}
+		case "dismissed":
+			z.Dismissed, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Dismissed")
+				return
+			}
 		case "down":
 			z.Down, bts, err = msgp.ReadBoolBytes(bts)
 			if err != nil {
@@ -755,7 +770,7 @@ func (z *Node) Msgsize() (s int) {
 	} else {
 		s += z.Machine.Msgsize()
 	}
-	s += 5 + msgp.BoolSize + 5 + msgp.BoolSize + 6 + msgp.BoolSize + 5 + msgp.BoolSize + 7 + z.Reason.Msgsize() + 10 + msgp.Int64Size
+	s += 5 + msgp.BoolSize + 10 + msgp.BoolSize + 5 + msgp.BoolSize + 6 + msgp.BoolSize + 5 + msgp.BoolSize + 7 + z.Reason.Msgsize() + 10 + msgp.Int64Size
 	return
 }
 

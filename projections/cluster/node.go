@@ -82,7 +82,7 @@ func (s *State) nodeRegistered(e *events.NodeRegistered) {
 	if node == nil {
 		return
 	}
-	node.Machine, node.Lost = &e.Machine, false
+	node.Machine, node.Lost, node.Dismissed = &e.Machine, false, false
 	if node.LastBusy == 0 {
 		node.LastBusy = s.Now()
 	}
@@ -123,7 +123,7 @@ func (s *State) orderNode(node *Node, order events.NodeOrder, reason api.NodeRea
 	case events.Undrain:
 		node.Drain = false
 	case events.Down:
-		node.Down = true
+		node.Down, node.Dismissed = true, node.Lost
 	case events.Resume:
 		node.Down, node.Drain, node.Fail = false, false, false
 	case events.Explain:

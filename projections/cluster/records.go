@@ -147,12 +147,14 @@ type Node struct {
 	// Machine is nil until the node's agent has registered.
 	Machine *api.Machine `msg:"machine,omitempty"`
 	// Lost is set from when the node falls silent until its agent registers again.
-	Lost     bool           `msg:"lost,omitempty"`
-	Down     bool           `msg:"down,omitempty"`
-	Drain    bool           `msg:"drain,omitempty"`
-	Fail     bool           `msg:"fail,omitempty"`
-	Reason   api.NodeReason `msg:"reason"`
-	LastBusy int64          `msg:"last_busy,omitempty"`
+	Lost bool `msg:"lost,omitempty"`
+	// Dismissed means that an administrator has set the node down since it was lost.
+	Dismissed bool           `msg:"dismissed,omitempty"`
+	Down      bool           `msg:"down,omitempty"`
+	Drain     bool           `msg:"drain,omitempty"`
+	Fail      bool           `msg:"fail,omitempty"`
+	Reason    api.NodeReason `msg:"reason"`
+	LastBusy  int64          `msg:"last_busy,omitempty"`
 
 	AllocCPUs int                     `msg:"-"`
 	AllocMem  int64                   `msg:"-"`

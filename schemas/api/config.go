@@ -71,6 +71,8 @@ type SchedulerConfig struct {
 	BackfillMaxJobUser int `json:"backfill_max_job_user,omitempty"`
 	// RequeueDelay is how long a requeued job waits before it may start again.
 	RequeueDelay int `json:"requeue_delay,omitempty"`
+	// RequeueNeedsProof keeps a silent node's jobs until it reports them gone, or an administrator sets it down.
+	RequeueNeedsProof bool `json:"requeue_needs_proof,omitempty"`
 }
 
 // PriorityConfig comes from PriorityType and the PriorityWeight keys.

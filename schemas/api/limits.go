@@ -38,7 +38,7 @@ const (
 	// MaxComponents bounds the parts of a heterogeneous job.
 	MaxComponents = 128
 	// MaxStepWait bounds the seconds that one request waits for a step's resources.
-	MaxStepWait = 5
+	MaxStepWait = 3
 )
 
 // Unlimited stands for "no limit" in a time limit or a count.

@@ -11822,8 +11822,8 @@ func (z SQLRequest) Msgsize() (s int) {
 func (z *SchedulerConfig) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(8)
-	var zb0001Mask uint8 /* 8 bits */
+	zb0001Len := uint32(9)
+	var zb0001Mask uint16 /* 9 bits */
 	_ = zb0001Mask
 	if z.Backfill == false {
 		zb0001Len--
@@ -11836,6 +11836,10 @@ func (z *SchedulerConfig) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.RequeueDelay == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x80
+	}
+	if z.RequeueNeedsProof == false {
+		zb0001Len--
+		zb0001Mask |= 0x100
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -11871,6 +11875,11 @@ func (z *SchedulerConfig) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "requeue_delay"
 			o = append(o, 0xad, 0x72, 0x65, 0x71, 0x75, 0x65, 0x75, 0x65, 0x5f, 0x64, 0x65, 0x6c, 0x61, 0x79)
 			o = msgp.AppendInt(o, z.RequeueDelay)
+		}
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "requeue_needs_proof"
+			o = append(o, 0xb3, 0x72, 0x65, 0x71, 0x75, 0x65, 0x75, 0x65, 0x5f, 0x6e, 0x65, 0x65, 0x64, 0x73, 0x5f, 0x70, 0x72, 0x6f, 0x6f, 0x66)
+			o = msgp.AppendBool(o, z.RequeueNeedsProof)
 		}
 	}
 	return
@@ -11942,6 +11951,12 @@ func (z *SchedulerConfig) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "RequeueDelay")
 				return
 			}
+		case "requeue_needs_proof":
+			z.RequeueNeedsProof, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "RequeueNeedsProof")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -11956,7 +11971,7 @@ func (z *SchedulerConfig) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *SchedulerConfig) Msgsize() (s int) {
-	s = 1 + 9 + msgp.BoolSize + 12 + msgp.IntSize + 18 + msgp.IntSize + 16 + msgp.IntSize + 20 + msgp.IntSize + 22 + msgp.IntSize + 22 + msgp.IntSize + 14 + msgp.IntSize
+	s = 1 + 9 + msgp.BoolSize + 12 + msgp.IntSize + 18 + msgp.IntSize + 16 + msgp.IntSize + 20 + msgp.IntSize + 22 + msgp.IntSize + 22 + msgp.IntSize + 14 + msgp.IntSize + 20 + msgp.BoolSize
 	return
 }
 

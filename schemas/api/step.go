@@ -51,7 +51,7 @@ type CreateStepRequest struct {
 	Key   string     `json:"key,omitempty"`
 	Parts []StepPart `json:"parts"`
 	// Wait is the seconds, up to MaxStepWait, to wait for other steps before a refusal with
-	// CodeNodesBusy. With 0 it still waits for up to a second, for ends that are on their way to the log.
+	// CodeNodesBusy. With 0 it still waits for a second or two, for ends that are on their way to the log.
 	Wait int `json:"wait,omitempty"`
 }
 

@@ -14,6 +14,10 @@ import (
 type Core struct {
 	// silent counts the seconds since each node was heard. A new instance starts them all afresh.
 	silent map[string]int
+	// absent counts the seconds for which nobody has listened on each client's subject.
+	absent map[string]int
+	// waiting are the requests for steps that do not fit yet, oldest first.
+	waiting []*Ask
 }
 
 // NewCore returns a core that has just heard every node.
@@ -37,19 +41,40 @@ func (c *Core) Hear(state *cluster.State, round *writer.Round, sync *Sync) error
 		round.Add(register(state, node, machine))
 	}
 	for _, report := range sync.Reports {
-		job := runOn(state, node.Name, report.RunID)
-		if job == nil {
-			continue
-		}
-		if report.Started && !job.Run.Started {
-			round.Add(&events.RunStarted{Run: report.RunID})
-		}
 		if end := report.End; end != nil {
 			end.Failure = end.Failure[:min(len(end.Failure), maxFailureBytes)]
-			round.Add(&events.RunEnded{Run: report.RunID, End: *end})
+		}
+		if _, isStep := report.RunID.Step(); isStep {
+			hearStep(state, round, node.Name, report)
+		} else {
+			hearScript(state, round, node.Name, report)
 		}
 	}
 	return nil
+}
+
+func hearScript(state *cluster.State, round *writer.Round, node string, report nodeapi.Report) {
+	job := runOn(state, node, report.RunID)
+	if job == nil {
+		return
+	}
+	if report.Started && !job.Run.Started {
+		round.Add(&events.RunStarted{Run: report.RunID})
+	}
+	if report.End != nil {
+		round.Add(&events.RunEnded{Run: report.RunID, End: *report.End})
+	}
+}
+
+func hearStep(state *cluster.State, round *writer.Round, node string, report nodeapi.Report) {
+	open, found := state.OpenStep(report.RunID)
+	switch {
+	case !found || open.Step.On(node) >= cluster.Ended:
+	case report.End != nil:
+		round.Add(&events.StepEnded{Step: report.RunID, Node: node, End: *report.End})
+	case report.Started && open.Step.On(node) == cluster.Ordered:
+		round.Add(&events.StepStarted{Step: report.RunID, Node: node})
+	}
 }
 
 // maxFailureBytes keeps a full request's reports within one frame.
@@ -57,7 +82,7 @@ const maxFailureBytes = 1024
 
 // runOn returns the job of an open run, if the run is the node's own.
 func runOn(state *cluster.State, node string, run nodeapi.RunID) *cluster.Job {
-	if job := state.OpenRun(run); job != nil && job.Run.Shares[0].Node == node {
+	if job := state.OpenRun(run); job != nil && !job.Scriptless() && job.Run.Shares[0].Node == node {
 		return job
 	}
 	return nil
@@ -103,12 +128,19 @@ func (c *Core) Tick(state *cluster.State, round *writer.Round) {
 	}
 }
 
-// GiveUp ends the runs of a lost node, including any whose allocation crossed its loss.
-func GiveUp(node *cluster.Node, round *writer.Round) {
-	if !node.Lost {
+// GiveUp ends the runs and steps of a lost node, including any whose allocation crossed its loss.
+func GiveUp(state *cluster.State, node *cluster.Node, round *writer.Round) {
+	if !givenUp(state, node) {
 		return
 	}
 	for job := range node.OpenRuns() {
 		round.Add(&events.RunEnded{Run: job.RunID(), End: nodeapi.RunEnd{Lost: true}})
 	}
+	for open := range node.OpenSteps() {
+		round.Add(&events.StepEnded{Step: open.ID(), Node: node.Name, End: nodeapi.RunEnd{Lost: true}})
+	}
+}
+
+func givenUp(state *cluster.State, node *cluster.Node) bool {
+	return node.Lost && (node.Dismissed || !state.Config().Scheduler.RequeueNeedsProof)
 }

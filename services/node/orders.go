@@ -2,6 +2,7 @@ package node
 
 import (
 	"github.com/sluice-hpc/sluice/projections/cluster"
+	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
 )
 
@@ -34,7 +35,27 @@ func Orders(state *cluster.State, node *cluster.Node) *nodeapi.Orders {
 		}
 		orders.Runs = append(orders.Runs, order)
 	}
+	for open := range node.OpenSteps() {
+		order := nodeapi.Order{RunID: open.ID(), Started: open.Step.On(node.Name) == cluster.Started, Stop: open.StopCause(), Signals: open.Step.Signals}
+		if !order.Started && order.Stop == "" && !node.Lost && size < launchBytes {
+			order.Launch = &nodeapi.Launch{Cluster: config.ClusterName, Job: state.View(open.Job), Step: new(open.Step.View())}
+			size += order.Launch.Msgsize()
+		}
+		orders.Runs = append(orders.Runs, order)
+	}
+	orders.Allocations = allocations(node)
 	return orders
+}
+
+func allocations(node *cluster.Node) (list []nodeapi.Allocation) {
+	for job := range node.Jobs() {
+		for _, share := range job.Run.Shares {
+			if share.Node == node.Name {
+				list = append(list, nodeapi.Allocation{RunID: job.RunID(), CPUs: share.CPUs, Mem: share.Mem, Suspended: job.State == api.Suspended})
+			}
+		}
+	}
+	return list
 }
 
 func launch(state *cluster.State, job *cluster.Job) *nodeapi.Launch {
@@ -42,6 +63,13 @@ func launch(state *cluster.State, job *cluster.Job) *nodeapi.Launch {
 	launch := &nodeapi.Launch{Cluster: config.ClusterName, Job: state.View(job), ScriptHash: job.Script.Hash, EnvHash: job.Env.Hash}
 	if job.Array != nil {
 		launch.Array = &job.Array.Shape
+	}
+	if job.Het != nil {
+		for _, component := range state.Components(job) {
+			if component != nil {
+				launch.Components = append(launch.Components, state.View(component))
+			}
+		}
 	}
 	if spec := &launch.Job.Spec; spec.OpenMode == "" {
 		if spec.OpenMode = "truncate"; config.JobFileAppend {

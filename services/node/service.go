@@ -37,6 +37,8 @@ type service struct {
 	Options
 	writer *writer.Writer
 	inbox  *writer.Inbox[*Sync]
+	asks   *writer.Inbox[*Ask]
+	prober *prober
 	core   *Core
 
 	loads      map[string]api.Load
@@ -57,7 +59,7 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 	s := &service{
-		Options: options, writer: w, inbox: writer.NewInbox[*Sync](), core: NewCore(),
+		Options: options, writer: w, inbox: writer.NewInbox[*Sync](), asks: writer.NewInbox[*Ask](), core: NewCore(),
 		loads: map[string]api.Load{}, stale: map[*cluster.Node]bool{},
 	}
 	defer s.Fold.Watch(func(_ *cluster.State, changes *cluster.Changes) { s.markStale(changes.Nodes) })()
@@ -70,6 +72,11 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 	defer stop()
+	stopClients, err := s.serveClients()
+	if err != nil {
+		return err
+	}
+	defer stopClients()
 	options.Ready()
 	return s.loop(ctx)
 }
@@ -107,6 +114,7 @@ func (s *service) loop(ctx context.Context) error {
 			return ctx.Err()
 		case <-changed:
 		case <-s.inbox.Ready():
+		case <-s.asks.Ready():
 		case <-ticker.C:
 			tick = s.Conn.IsConnected()
 			s.postLoads()
@@ -116,10 +124,14 @@ func (s *service) loop(ctx context.Context) error {
 
 // step logs one round, and then sends orders to the nodes that asked or whose orders changed.
 func (s *service) step(ctx context.Context, syncs []*Sync, tick bool) (changed <-chan struct{}, err error) {
+	asks := s.takeAsks(ctx)
 	var round *writer.Round
 	changed = s.Fold.Read(func(state *cluster.State, _ time.Time) {
 		round = writer.NewRound(state)
 		s.decide(state, round, syncs, tick)
+		if s.core.Serve(state, round, asks, tick); tick {
+			s.prober.probe(s.core.MissClients(state, round, s.prober.unheard()))
+		}
 	})
 	if err := s.writer.Commit(ctx, round); err != nil {
 		for _, sync := range syncs {
@@ -150,7 +162,7 @@ func (s *service) decide(state *cluster.State, round *writer.Round, syncs []*Syn
 	defer s.mu.Unlock()
 	for node := range s.stale {
 		if !round.Full() {
-			GiveUp(node, round)
+			GiveUp(state, node, round)
 		}
 	}
 }
@@ -171,7 +183,7 @@ func (s *service) collectOrders(state *cluster.State, syncs []*Sync) (sends []fu
 			sends = append(sends, func() { s.push(node.Name, orders) })
 		}
 		// A lost node stays on the list until its runs have been given up.
-		if !node.Lost || len(orders.Runs) == 0 {
+		if !givenUp(state, node) || len(orders.Runs) == 0 {
 			delete(s.stale, node)
 		}
 	}

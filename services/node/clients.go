@@ -1,0 +1,109 @@
+package node
+
+import (
+	"context"
+	"strings"
+	"sync"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/sluice-hpc/sluice/internal/rpc"
+	"github.com/sluice-hpc/sluice/internal/writer"
+	"github.com/sluice-hpc/sluice/schemas/api"
+)
+
+// serveClients starts taking the requests of srun and salloc, and watching that they are still there.
+func (s *service) serveClients() (stop func(), err error) {
+	s.prober = &prober{conn: s.Conn, replies: s.Conn.NewInbox() + "."}
+	sub, err := s.Conn.Subscribe(s.prober.replies+">", s.prober.hear)
+	if err != nil {
+		return nil, err
+	}
+	unsubscribe := func() { _ = sub.Unsubscribe() } // It fails only on a closed connection.
+	stopRoutes, err := rpc.Routes{api.OpCreateStep: s.receiveStep, api.OpRelease: s.receiveRelease}.Serve(s.Conn, rpc.ServeUsers)
+	if err != nil {
+		unsubscribe()
+		return nil, err
+	}
+	return func() {
+		stopRoutes()
+		unsubscribe()
+	}, nil
+}
+
+func (s *service) receiveStep(call *rpc.Call) error {
+	var body api.CreateStepRequest
+	if err := call.Decode(&body); err != nil {
+		return err
+	}
+	if refusal := CheckStep(&body); refusal != nil {
+		return refusal
+	}
+	return s.queue(call, body.Key, &Ask{Create: &body})
+}
+
+func (s *service) receiveRelease(call *rpc.Call) error {
+	var body api.ReleaseRequest
+	if err := call.Decode(&body); err != nil {
+		return err
+	}
+	return s.queue(call, "", &Ask{Release: &body})
+}
+
+func (s *service) queue(call *rpc.Call, key string, ask *Ask) (err error) {
+	if ask.Request, err = writer.NewRequest(call, key); err != nil {
+		return err
+	}
+	return s.asks.Put(call.Caller, call.Size(), ask)
+}
+
+// takeAsks waits for the fold, since a request may name an allocation that it has not reached yet.
+func (s *service) takeAsks(ctx context.Context) []*Ask {
+	asks := s.asks.Take()
+	if len(asks) == 0 {
+		return nil
+	}
+	err := s.Fold.Sync(ctx)
+	if err == nil {
+		return asks
+	}
+	for _, ask := range asks {
+		ask.Refuse(writer.Unavailable(err))
+	}
+	return nil
+}
+
+// prober finds clients that have left the bus. It sends each a message that needs no answer, and
+// the bus itself answers for one that nobody listens to. So a client that is merely stopped or busy
+// counts as present.
+type prober struct {
+	conn    *nats.Conn
+	replies string
+
+	mu      sync.Mutex
+	missing map[string]bool
+}
+
+func (p *prober) probe(subjects []string) {
+	for _, subject := range subjects {
+		_ = p.conn.PublishRequest(subject, p.replies+subject, nil) // A probe that is lost counts for the client.
+	}
+}
+
+func (p *prober) hear(msg *nats.Msg) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.missing == nil {
+		p.missing = map[string]bool{}
+	}
+	p.missing[strings.TrimPrefix(msg.Subject, p.replies)] = true
+}
+
+// unheard returns the subjects that had no listener since it was last called.
+func (p *prober) unheard() map[string]bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	missing := p.missing
+	p.missing = nil
+	return missing
+}
