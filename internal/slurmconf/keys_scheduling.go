@@ -66,6 +66,8 @@ func honouredSchedulerOptions() []key {
 			to(count, func(t *target, v int) { t.cfg.Scheduler.BackfillMaxJobUser = v })).byDefault("0"),
 		honoured("requeue_delay", "Seconds before a requeued job may start again",
 			to(count, func(t *target, v int) { t.cfg.Scheduler.RequeueDelay = v })).byDefault("0"),
+		honoured("requeue_needs_proof", "Sluice only: keep a silent node's jobs until it returns or is set DOWN, so that none runs in two places",
+			bare(func(t *target) { t.cfg.Scheduler.RequeueNeedsProof = true })),
 		honoured("max_array_tasks", "The most tasks in one array; MaxArraySize unless given",
 			to(count, func(t *target, v int) { t.cfg.MaxArrayTasks = v })),
 		honoured("max_script_size", "The most bytes in a batch script; more than the default counts as the default",
