@@ -38,6 +38,8 @@ type Options struct {
 	JobEnv []string
 	// BinDir goes first on the PATH of a job that brings none.
 	BinDir string
+	// Synced, if set, is told how each exchange with the node service went.
+	Synced func(error)
 	Logger *slog.Logger
 }
 
@@ -169,6 +171,9 @@ func (a *agent) serve(ctx context.Context) error {
 			a.state.Ordered(o)
 		case r := <-a.link.replies:
 			a.link.answered(&r)
+			if a.Synced != nil {
+				a.Synced(r.err)
+			}
 			if r.err == nil {
 				a.state.Logged(r.request.Reports, &r.orders)
 			}

@@ -39,6 +39,9 @@ var (
 
 // Log is the event log.
 type Log struct {
+	// Observe, if set before the log is used, is told how each append went.
+	Observe func(writer events.Writer, took time.Duration, err error)
+
 	conn  *nats.Conn
 	js    jetstream.JetStream
 	heads headLookups
@@ -77,7 +80,10 @@ func open(ctx context.Context, conn *nats.Conn, replicas int) (*Log, error) {
 }
 
 // Append stores a frame if the writer's last one is at sequence last, and returns once it is on disk.
-func (l *Log) Append(ctx context.Context, writer events.Writer, last uint64, frame []byte) (uint64, error) {
+func (l *Log) Append(ctx context.Context, writer events.Writer, last uint64, frame []byte) (_ uint64, err error) {
+	if began := time.Now(); l.Observe != nil {
+		defer func() { l.Observe(writer, time.Since(began), err) }()
+	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	ack, err := l.js.Publish(ctx, writeSubjects+string(writer), frame,

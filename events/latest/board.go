@@ -74,11 +74,14 @@ func (v *Value[T, P]) Post(value P) error {
 	return v.conn.Publish(v.subject, data)
 }
 
-// Watch keeps Get up to date until the connection closes.
+// Watch keeps Get up to date until ctx ends.
 func (v *Value[T, P]) Watch(ctx context.Context) error {
-	if _, err := v.conn.Subscribe(v.subject, func(msg *nats.Msg) { v.current.Store(v.decode(msg.Data)) }); err != nil {
+	v.current.Store(nil)
+	sub, err := v.conn.Subscribe(v.subject, func(msg *nats.Msg) { v.current.Store(v.decode(msg.Data)) })
+	if err != nil {
 		return err
 	}
+	context.AfterFunc(ctx, func() { _ = sub.Unsubscribe() }) // It fails only on a closed connection.
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	if last, err := v.stream.GetLastMsgForSubject(ctx, v.subject); err == nil {

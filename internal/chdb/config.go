@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"html"
 	"os"
 	"path/filepath"
 )
@@ -37,7 +38,7 @@ func writeConfig(o Options) error {
 	users := fmt.Appendf(nil, usersFormat, sha256.Sum256([]byte(o.Password)), sha256.Sum256([]byte(o.AnalystPassword)))
 	return errors.Join(
 		hideFileFunctions(o.Dir),
-		os.WriteFile(filepath.Join(o.Dir, configFile), fmt.Appendf(nil, configFormat, o.TCPPort, o.HTTPPort), 0o600),
+		os.WriteFile(filepath.Join(o.Dir, configFile), fmt.Appendf(nil, configFormat, html.EscapeString(o.Host), o.TCPPort, o.HTTPPort), 0o600),
 		os.WriteFile(filepath.Join(o.Dir, usersFile), users, 0o600))
 }
 

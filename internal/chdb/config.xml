@@ -1,6 +1,6 @@
 <!-- Written anew at every start. -->
 <clickhouse>
-    <listen_host>127.0.0.1</listen_host>
+    <listen_host>%s</listen_host>
     <tcp_port>%d</tcp_port>
     <http_port>%d</http_port>
     <users_config>users.xml</users_config>

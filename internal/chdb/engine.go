@@ -37,7 +37,8 @@ type Options struct {
 	Dir string
 	// Command is a program and its first arguments, which must hand the rest to ChildMain.
 	Command []string
-	// The ports are on 127.0.0.1. Zero picks a free one.
+	// Host is the address to listen on, which is 127.0.0.1 unless set. A port of zero picks a free one.
+	Host              string
 	TCPPort, HTTPPort int
 	// Password is ServiceUser's and AnalystPassword is AnalystUser's. An empty one is made up.
 	Password, AnalystPassword string
@@ -55,7 +56,7 @@ type Engine struct {
 // Start returns once the engine takes connections. If an earlier engine is still leaving Dir, it
 // waits for that first. The context bounds the start only.
 func Start(ctx context.Context, o Options) (*Engine, error) {
-	o.Logger = cmp.Or(o.Logger, slog.Default())
+	o.Logger, o.Host = cmp.Or(o.Logger, slog.Default()), cmp.Or(o.Host, "127.0.0.1")
 	o.Password, o.AnalystPassword = cmp.Or(o.Password, rand.Text()), cmp.Or(o.AnalystPassword, rand.Text())
 	dir, err := filepath.Abs(o.Dir)
 	if err := errors.Join(err, os.MkdirAll(dir, 0o700), os.Chmod(dir, 0o700)); err != nil {
@@ -91,9 +92,16 @@ func (e *Engine) DSN() string { return e.dsn(ServiceUser, e.options.Password) }
 func (e *Engine) AnalystDSN() string { return e.dsn(AnalystUser, e.options.AnalystPassword) }
 
 func (e *Engine) dsn(user, password string) string {
-	dsn := url.URL{Scheme: "clickhouse", User: url.UserPassword(user, password), Host: loopback(e.options.TCPPort), Path: Database}
+	host := e.options.Host
+	if name, err := os.Hostname(); err == nil && net.ParseIP(host).IsUnspecified() {
+		host = name
+	}
+	dsn := url.URL{Scheme: "clickhouse", User: url.UserPassword(user, password), Host: address(host, e.options.TCPPort), Path: Database}
 	return dsn.String()
 }
+
+// Check returns an error unless the engine is listening.
+func (e *Engine) Check() error { return knock(address(e.options.Host, e.options.TCPPort)) }
 
 // Close stops the engine and waits until it has gone.
 func (e *Engine) Close() error {
@@ -103,7 +111,7 @@ func (e *Engine) Close() error {
 }
 
 func (e *Engine) launch(ctx context.Context) (*process, error) {
-	if err := claimPorts(&e.options.TCPPort, &e.options.HTTPPort); err != nil {
+	if err := claimPorts(e.options.Host, &e.options.TCPPort, &e.options.HTTPPort); err != nil {
 		return nil, err
 	}
 	if err := writeConfig(e.options); err != nil {
@@ -165,7 +173,7 @@ func (e *Engine) spawn(ctx context.Context) (*process, error) {
 		close(p.exited)
 	}()
 	// HTTP is the last to listen.
-	if err := p.awaitPort(ctx, o.HTTPPort); err != nil {
+	if err := p.awaitPort(ctx, address(o.Host, o.HTTPPort)); err != nil {
 		p.end()
 		return nil, err
 	}
@@ -180,12 +188,12 @@ type process struct {
 	exited   chan struct{}
 }
 
-func (p *process) awaitPort(ctx context.Context, port int) error {
+func (p *process) awaitPort(ctx context.Context, address string) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("it is not listening; see %s", p.logPath))
 	defer cancel()
 	for {
-		if conn, err := net.Dial("tcp", loopback(port)); err == nil {
-			return conn.Close()
+		if knock(address) == nil {
+			return nil
 		}
 		select {
 		case <-p.exited:
@@ -219,9 +227,9 @@ func (p *process) failure() error {
 
 // claimPorts checks that the ports are free, and picks those that are zero. Without the check we
 // would take whoever listens there for the engine.
-func claimPorts(ports ...*int) error {
+func claimPorts(host string, ports ...*int) error {
 	for _, port := range ports {
-		listener, err := net.Listen("tcp", loopback(*port))
+		listener, err := net.Listen("tcp", address(host, *port))
 		if err != nil {
 			return err
 		}
@@ -231,4 +239,12 @@ func claimPorts(ports ...*int) error {
 	return nil
 }
 
-func loopback(port int) string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(port)) }
+func address(host string, port int) string { return net.JoinHostPort(host, strconv.Itoa(port)) }
+
+func knock(address string) error {
+	conn, err := net.DialTimeout("tcp", address, time.Second)
+	if err != nil {
+		return err
+	}
+	return conn.Close()
+}

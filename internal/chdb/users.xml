@@ -31,7 +31,7 @@
         <sluice>
             <password_sha256_hex>%x</password_sha256_hex>
             <profile>default</profile>
-            <networks><ip>127.0.0.1</ip></networks>
+            <networks><ip>::/0</ip></networks>
             <grants>
                 <query>GRANT SHOW, SELECT, INSERT, ALTER, CREATE, DROP, TRUNCATE, OPTIMIZE ON sluice.*</query>
                 <query>GRANT SELECT ON system.*</query>
@@ -41,7 +41,7 @@
         <analyst>
             <password_sha256_hex>%x</password_sha256_hex>
             <profile>analyst</profile>
-            <networks><ip>127.0.0.1</ip></networks>
+            <networks><ip>::/0</ip></networks>
             <grants>
                 <query>GRANT SELECT ON sluice.jobs</query>
                 <query>GRANT SELECT ON sluice.steps</query>

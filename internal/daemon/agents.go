@@ -12,8 +12,10 @@ import (
 	"time"
 
 	"github.com/sluice-hpc/sluice/agent"
-	"github.com/sluice-hpc/sluice/internal/bus"
+	"github.com/sluice-hpc/sluice/internal/identity"
 	"github.com/sluice-hpc/sluice/internal/placement"
+	"github.com/sluice-hpc/sluice/internal/relay/relayd"
+	"github.com/sluice-hpc/sluice/internal/statedir"
 	"github.com/sluice-hpc/sluice/projections/cluster"
 	"github.com/sluice-hpc/sluice/projections/cluster/live"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -72,37 +74,44 @@ func (c *Cluster) superviseAgents(ctx context.Context, fold *live.Fold, own []st
 		}
 		for _, name := range wanted {
 			if running[name] == nil {
-				running[name] = c.startAgent(ctx, name)
+				running[name] = c.startAgent(ctx, name, c.Dir, c.Env)
 			}
 		}
 	}
 }
 
 // startAgent keeps one agent running. Its failure is its node's problem, and not the cluster's.
-func (c *Cluster) startAgent(ctx context.Context, name string) context.CancelFunc {
+func (p *Process) startAgent(ctx context.Context, name string, dir statedir.Dir, env []string) context.CancelFunc {
 	ctx, stop := context.WithCancel(ctx)
-	c.run("agent "+name, func(context.Context) error {
-		conn, err := bus.ConnectAgent(c.url, name, func() string { return c.keys.AgentToken(name) })
+	part := "agent " + name
+	p.report(part, errors.New("the bus has not been reached yet"))
+	p.run(part, func(context.Context) error {
+		defer p.report(part, nil)
+		conn, err := p.access.ConnectAgent(ctx, name)
 		if err != nil {
 			return err
 		}
 		defer conn.Close()
 		options := agent.Options{
-			Node: name, StateDir: c.Dir.Node(name), Conn: conn, KeeperCommand: []string{c.Program, KeeperVerb},
-			JobEnv: c.Env, BinDir: c.Dir.Bin(), Logger: c.Logger.With("part", "agent", "node", name),
+			Node: name, StateDir: dir.Node(name), Conn: conn, KeeperCommand: []string{p.Program, KeeperVerb},
+			JobEnv: env, BinDir: dir.Bin(), Logger: p.Logger.With("part", "agent"),
+			Synced: func(err error) { p.report(part, err) },
 		}
-		for ctx.Err() == nil {
+		for ; ctx.Err() == nil; pause(ctx, agentRestartPause) {
 			if err := agent.Run(ctx, options); err != nil && ctx.Err() == nil {
+				p.report(part, err)
 				options.Logger.Error("the agent failed, and will be started again", "error", err)
-			}
-			select {
-			case <-ctx.Done():
-			case <-time.After(agentRestartPause):
 			}
 		}
 		return nil
 	})
 	return stop
+}
+
+// serveUsers gives this machine's commands their tokens, and their shortcut to the bus.
+func (p *Process) serveUsers(tokens *identity.TokenServer, env []string) {
+	p.run("tokens", tokens.Serve)
+	p.run("relay", func(ctx context.Context) error { return relayd.Serve(ctx, env) })
 }
 
 // ownNames lists the names and addresses of this machine. It asks no name server.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sluice-hpc/sluice/internal/atomicfile"
 	"github.com/sluice-hpc/sluice/internal/chdb"
+	"github.com/sluice-hpc/sluice/internal/statedir"
 )
 
 // The values of Options.ClickHouse other than a DSN.
@@ -20,41 +21,44 @@ type history struct {
 	unavailable string
 }
 
-// startClickHouse finds or starts the engine. Jobs run without one, so its absence is only reported.
-func (c *Cluster) startClickHouse() (history, error) {
-	switch c.ClickHouse {
+// findHistory finds or starts the engine. Jobs run without one, so its absence is only reported.
+func (c *Cluster) findHistory(choice string) (history, error) {
+	switch choice {
 	case NoClickHouse:
 		return history{unavailable: `the cluster was started with "--clickhouse off"; start it without that, and the history is filled in from the log`}, nil
 	case EmbeddedClickHouse:
 	default:
-		return history{dsn: c.ClickHouse}, nil
+		return history{dsn: choice}, nil
 	}
-	engine, err := c.startEngine()
+	engine, err := c.startEngine(c.Dir, chdb.Options{
+		TCPPort: c.stillFree(c.settings.ClickHousePort), HTTPPort: c.stillFree(c.settings.ClickHouseHTTPPort),
+	})
 	if err != nil {
 		c.Logger.Warn("no accounting", "error", err)
 		advice := fmt.Sprintf(`%v. Then run "sluiced up" again, and the history is filled in from the log`, err)
 		fmt.Fprintf(c.Console, "warning: jobs will run, but sacct has no database: %s.\n", advice)
 		return history{unavailable: advice}, c.ctx.Err()
 	}
-	c.onStop(func() {
-		if err := engine.Close(); err != nil {
-			c.Logger.Warn("stop ClickHouse", "error", err)
-		}
-	})
-	c.Settings.ClickHousePort, c.Settings.ClickHouseHTTPPort = engine.Ports()
-	return history{dsn: engine.DSN()}, atomicfile.Write(c.Dir.AnalystDSN(), []byte(engine.AnalystDSN()+"\n"), 0o600)
+	c.settings.ClickHousePort, c.settings.ClickHouseHTTPPort = engine.Ports()
+	return history{dsn: engine.DSN()}, nil
 }
 
-func (c *Cluster) startEngine() (*chdb.Engine, error) {
-	lib, err := chdb.Locate(c.ctx, c.Console)
+// startEngine runs the embedded engine in dir. The options need say only where it listens.
+func (p *Process) startEngine(dir statedir.Dir, options chdb.Options) (_ *chdb.Engine, err error) {
+	if options.Lib, err = chdb.Locate(p.ctx, p.Console); err != nil {
+		return nil, err
+	}
+	options.Dir, options.Command, options.Logger = dir.ClickHouse(), []string{p.Program, EngineVerb}, p.Logger.With("part", "clickhouse")
+	options.Password = hex.EncodeToString(p.access.Secret("clickhouse service"))
+	options.AnalystPassword = hex.EncodeToString(p.access.Secret("clickhouse analyst"))
+	engine, err := chdb.Start(p.ctx, options)
 	if err != nil {
 		return nil, err
 	}
-	return chdb.Start(c.ctx, chdb.Options{
-		Lib: lib, Dir: c.Dir.ClickHouse(), Command: []string{c.Program, EngineVerb},
-		TCPPort: c.stillFree(c.Settings.ClickHousePort), HTTPPort: c.stillFree(c.Settings.ClickHouseHTTPPort),
-		Password:        hex.EncodeToString(c.keys.Secret("clickhouse service")),
-		AnalystPassword: hex.EncodeToString(c.keys.Secret("clickhouse analyst")),
-		Logger:          c.Logger.With("part", "clickhouse"),
+	p.onStop(func() {
+		if err := engine.Close(); err != nil {
+			p.Logger.Warn("stop ClickHouse", "error", err)
+		}
 	})
+	return engine, atomicfile.Write(dir.AnalystDSN(), []byte(engine.AnalystDSN()+"\n"), 0o600)
 }

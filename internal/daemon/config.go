@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -15,9 +16,11 @@ import (
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
-// configSource is where the configuration comes from: a slurm.conf, or with no path this machine.
+// configSource is where the configuration comes from: a slurm.conf, or this machine.
 type configSource struct {
 	path string
+	// detect lets this machine stand in when there is no path.
+	detect bool
 }
 
 // announce checks the configuration before anything starts, and names what it asks for in vain.
@@ -47,6 +50,9 @@ func (s *configSource) load() (*api.Config, error) {
 func (s *configSource) read() (*api.Config, []slurmconf.Finding, error) {
 	if s.path != "" {
 		return slurmconf.Load(s.path)
+	}
+	if !s.detect {
+		return nil, nil, errors.New("this instance of scheduling was started without --conf")
 	}
 	host, err := os.Hostname()
 	if err != nil {

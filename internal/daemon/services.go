@@ -2,16 +2,20 @@ package daemon
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
 	"github.com/sluice-hpc/sluice/events/eventlog"
-	"github.com/sluice-hpc/sluice/events/latest"
-	"github.com/sluice-hpc/sluice/events/payloads"
-	"github.com/sluice-hpc/sluice/internal/bus"
-	"github.com/sluice-hpc/sluice/internal/identity"
-	"github.com/sluice-hpc/sluice/projections/cluster/live"
+	"github.com/sluice-hpc/sluice/internal/lease"
+	"github.com/sluice-hpc/sluice/internal/writer"
+	"github.com/sluice-hpc/sluice/projections/cluster"
 	"github.com/sluice-hpc/sluice/services/accounting"
 	"github.com/sluice-hpc/sluice/services/archive"
 	"github.com/sluice-hpc/sluice/services/gateway"
@@ -20,96 +24,171 @@ import (
 	"github.com/sluice-hpc/sluice/services/submission"
 )
 
-// shared is what the services in one process have in common.
-type shared struct {
-	fold     *live.Fold
-	payloads *payloads.Store
-	board    *latest.Board
+// host is what a process gives its services.
+type host struct {
+	*Process
+	*link
+	source  *configSource
+	history history
 }
 
-func (c *Cluster) openShared() (s shared, err error) {
-	// The log has a connection of its own, so that a large script cannot delay it.
-	log, err := c.openLog("log")
-	if err != nil {
-		return s, err
-	}
-	storeConn, err := c.connect(bus.ConnectLog, "stores")
-	if err != nil {
-		return s, err
-	}
-	s.fold = live.New(log)
-	c.run("log", s.fold.Run)
-	if s.payloads, err = payloads.Open(c.ctx, storeConn, 1); err != nil {
-		return s, err
-	}
-	s.board, err = latest.Open(c.ctx, storeConn, 1)
-	return s, err
+// term is one spell of being a service's active instance.
+type term struct {
+	conn   *nats.Conn
+	logger *slog.Logger
+	ready  func()
 }
 
-func (c *Cluster) openLog(name string) (*eventlog.Log, error) {
-	conn, err := c.connect(bus.ConnectLog, name)
-	if err != nil {
-		return nil, err
+type runner func(context.Context, term) error
+
+// wiring has, for each service, what prepares it once and returns what runs it for a term.
+func wiring() map[string]func(*host) (runner, error) {
+	return map[string]func(*host) (runner, error){
+		"submission": (*host).submission,
+		"scheduling": (*host).scheduling,
+		"node":       (*host).node,
+		"accounting": (*host).accounting,
+		"archive":    (*host).archive,
+		"gateway":    (*host).gateway,
 	}
-	return eventlog.Open(c.ctx, conn, 1)
 }
 
-func (c *Cluster) connect(dial func(string, *identity.Keys, string) (*nats.Conn, error), name string) (*nats.Conn, error) {
-	conn, err := dial(c.url, c.keys, name)
-	if err == nil {
-		c.onStop(conn.Close)
-	}
-	return conn, err
-}
+// Services lists the services' names.
+func Services() []string { return slices.Sorted(maps.Keys(wiring())) }
 
-func (c *Cluster) startServices(source *configSource, history history) (*live.Fold, error) {
-	s, err := c.openShared()
-	if err != nil {
-		return nil, err
-	}
-	// Accounting reads at its own pace, and catching up must not delay appends.
-	ownLog, err := c.openLog("accounting log")
-	if err != nil {
-		return nil, err
-	}
-	archiveLog, err := c.openLog("archive log")
-	if err != nil {
-		return nil, err
-	}
-	c.runService("archive", func(ctx context.Context, logger *slog.Logger, ready func()) error {
-		return archive.Run(ctx, archive.Options{Log: archiveLog, Fold: s.fold, Payloads: s.payloads, Logger: logger, Ready: ready})
-	})
-	type service func(ctx context.Context, conn *nats.Conn, logger *slog.Logger, ready func()) error
-	for name, run := range map[string]service{
-		"submission": func(ctx context.Context, conn *nats.Conn, logger *slog.Logger, ready func()) error {
-			return submission.Run(ctx, submission.Options{
-				Conn: conn, Fold: s.fold, Payloads: s.payloads, Secret: c.keys.Secret("payloads"), Logger: logger, Ready: ready,
-			})
-		},
-		"scheduling": func(ctx context.Context, conn *nats.Conn, logger *slog.Logger, ready func()) error {
-			return scheduling.Run(ctx, scheduling.Options{
-				Conn: conn, Fold: s.fold, Board: s.board, LoadConfig: source.load, Logger: logger, Ready: ready,
-			})
-		},
-		"node": func(ctx context.Context, conn *nats.Conn, logger *slog.Logger, ready func()) error {
-			return node.Run(ctx, node.Options{Conn: conn, Fold: s.fold, Payloads: s.payloads, Board: s.board, Logger: logger, Ready: ready})
-		},
-		"accounting": func(ctx context.Context, conn *nats.Conn, logger *slog.Logger, ready func()) error {
-			return accounting.Run(ctx, accounting.Options{
-				Conn: conn, Log: ownLog, Payloads: s.payloads, DSN: history.dsn, Unavailable: history.unavailable, Logger: logger, Ready: ready,
-			})
-		},
-		"gateway": func(ctx context.Context, conn *nats.Conn, logger *slog.Logger, ready func()) error {
-			return gateway.Run(ctx, gateway.Options{Conn: conn, Fold: s.fold, Payloads: s.payloads, Board: s.board, Logger: logger, Ready: ready})
-		},
-	} {
-		conn, err := c.connect(bus.ConnectService, name)
-		if err != nil {
-			return nil, err
-		}
-		c.runService(name, func(ctx context.Context, logger *slog.Logger, ready func()) error {
-			return run(ctx, conn, logger, ready)
+func (h *host) submission() (runner, error) {
+	return func(ctx context.Context, t term) error {
+		return submission.Run(ctx, submission.Options{
+			Conn: t.conn, Fold: h.fold, Payloads: h.payloads, Secret: h.access.Secret("payloads"), Logger: t.logger, Ready: t.ready,
 		})
+	}, nil
+}
+
+func (h *host) scheduling() (runner, error) {
+	return func(ctx context.Context, t term) error {
+		return scheduling.Run(ctx, scheduling.Options{
+			Conn: t.conn, Fold: h.fold, Board: h.board, LoadConfig: h.source.load, KeepConfig: !h.alone, Logger: t.logger, Ready: t.ready,
+		})
+	}, nil
+}
+
+func (h *host) node() (runner, error) {
+	return func(ctx context.Context, t term) error {
+		return node.Run(ctx, node.Options{Conn: t.conn, Fold: h.fold, Payloads: h.payloads, Board: h.board, Logger: t.logger, Ready: t.ready})
+	}, nil
+}
+
+// ownLog is for a service that reads in bulk, which must not delay appends.
+func (h *host) ownLog(service string) (*eventlog.Log, error) {
+	conn, err := h.connect(h.Process, h.access.ConnectLog, service+" log")
+	if err != nil {
+		return nil, err
 	}
-	return s.fold, nil
+	return openOn(h.Process, conn, eventlog.Open)
+}
+
+func (h *host) archive() (runner, error) {
+	log, err := h.ownLog("archive")
+	return func(ctx context.Context, t term) error {
+		return archive.Run(ctx, archive.Options{Log: log, Fold: h.fold, Payloads: h.payloads, Logger: t.logger, Ready: t.ready})
+	}, err
+}
+
+func (h *host) accounting() (runner, error) {
+	log, err := h.ownLog("accounting")
+	return func(ctx context.Context, t term) error {
+		options := accounting.Options{
+			Conn: t.conn, Log: log, Payloads: h.payloads, DSN: h.history.dsn, Unavailable: h.history.unavailable, Logger: t.logger, Ready: t.ready,
+		}
+		var stop func()
+		options.Stored, stop = h.measureHistory(h.link)
+		defer stop()
+		return accounting.Run(ctx, options)
+	}, err
+}
+
+func (h *host) gateway() (runner, error) {
+	return func(ctx context.Context, t term) error {
+		return gateway.Run(ctx, gateway.Options{Conn: t.conn, Fold: h.fold, Payloads: h.payloads, Board: h.board, Logger: t.logger, Ready: t.ready})
+	}, nil
+}
+
+// start returns once each of the named services is active here, or stands by for another instance.
+func (h *host) start(names []string) (err error) {
+	if h.link, err = h.openLink(); err != nil {
+		return err
+	}
+	var starting sync.WaitGroup
+	var instances []func()
+	for _, name := range names {
+		run, err := wiring()[name](h)
+		if err != nil {
+			return err
+		}
+		conn, err := h.connect(h.Process, h.access.ConnectService, name)
+		if err != nil {
+			return err
+		}
+		starting.Add(1)
+		started := sync.OnceFunc(starting.Done)
+		context.AfterFunc(h.ctx, started)
+		instances = append(instances, func() { h.startInstance(name, conn, run, started) })
+	}
+	h.run("connections", h.keepTogether)
+	h.watch("the log", h.logCheck(h.ctx))
+	for _, start := range instances {
+		start()
+	}
+	starting.Wait()
+	return h.ctx.Err()
+}
+
+func (h *host) startInstance(name string, conn *nats.Conn, run runner, started func()) {
+	t := term{conn: conn, logger: h.Logger.With("part", name), ready: func() {
+		h.report(name, nil)
+		started()
+	}}
+	active, takeovers := h.measureRole(name)
+	options := lease.Options{
+		Conn: h.anchor, Service: name, Eager: h.alone, Standing: t.ready, Logger: t.logger,
+		Fit: func(ctx context.Context) error {
+			err := h.fit(ctx, name)
+			if err != nil {
+				h.report(name, err)
+			}
+			return err
+		},
+		Work: func(ctx context.Context) error {
+			h.report(name, errors.New("taking over"))
+			takeovers.Inc()
+			active.Set(1)
+			defer active.Set(0)
+			ctx, cancel := context.WithCancel(ctx)
+			defer cancel()
+			if err := run(ctx, t); !errors.Is(err, writer.ErrDeposed) {
+				return err
+			}
+			return nil
+		},
+	}
+	h.run(name, func(ctx context.Context) error { return lease.Hold(ctx, options) })
+}
+
+// fit says why this process could not run a service just now.
+func (h *host) fit(ctx context.Context, name string) error {
+	if err := h.fold.Sync(ctx); err != nil {
+		return fmt.Errorf("the log has not been read to its end: %w", err)
+	}
+	if name != "scheduling" || h.alone || h.configured() {
+		return nil
+	}
+	if _, err := h.source.load(); err != nil {
+		return fmt.Errorf("the log has no configuration yet: %w", err)
+	}
+	return nil
+}
+
+func (h *host) configured() (configured bool) {
+	h.fold.Read(func(state *cluster.State, _ time.Time) { configured = state.Configured() })
+	return configured
 }

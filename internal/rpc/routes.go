@@ -31,8 +31,6 @@ func (r Routes) Serve(nc *nats.Conn, serve func(*nats.Conn, api.Op, func(*Call))
 		}
 		subs = append(subs, sub)
 	}
-	// If the bus is away just now, the connection subscribes again when it is back.
-	_ = nc.Flush()
 	return stop, nil
 }
 

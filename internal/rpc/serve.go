@@ -37,8 +37,8 @@ type Call struct {
 	answered atomic.Bool
 }
 
-// ServeUsers hands users' requests for op to handle, one at a time. Instances of a service share
-// the requests between them.
+// ServeUsers hands users' requests for op to handle, one at a time. Every instance that serves
+// gets every request, so one that has frozen and is still subscribed takes none from its successor.
 func ServeUsers(nc *nats.Conn, op api.Op, handle func(*Call)) (*nats.Subscription, error) {
 	return serve(nc, op, audience{api.RequestSubject, api.InboxPrefix}, handle)
 }
@@ -78,7 +78,7 @@ func (a audience) caller(msg *nats.Msg) (string, bool) {
 }
 
 func serve(nc *nats.Conn, op api.Op, from audience, handle func(*Call)) (*nats.Subscription, error) {
-	sub, err := nc.QueueSubscribe(from.anyCaller(op), string(op), func(msg *nats.Msg) {
+	sub, err := nc.Subscribe(from.anyCaller(op), func(msg *nats.Msg) {
 		caller, ok := from.caller(msg)
 		if !ok {
 			slog.Debug("dropped a request whose reply subject is outside its sender's inbox", "subject", msg.Subject)
@@ -91,9 +91,10 @@ func serve(nc *nats.Conn, op api.Op, from audience, handle func(*Call)) (*nats.S
 	if err != nil {
 		return nil, fmt.Errorf("serve %s: %w", op, err)
 	}
-	if err := errors.Join(sub.SetPendingLimits(maxWaitingRequests, maxWaitingBytes), nc.Flush()); err != nil {
+	if err := sub.SetPendingLimits(maxWaitingRequests, maxWaitingBytes); err != nil {
 		return nil, fmt.Errorf("serve %s: %w", op, errors.Join(err, sub.Unsubscribe()))
 	}
+	_ = nc.Flush() // If the bus is away just now, the connection subscribes again when it is back.
 	return sub, nil
 }
 

@@ -45,6 +45,7 @@ type feed struct {
 	db       *clickhouse.DB
 	fold     *live.Fold
 	payloads *payloads.Store
+	stored   func(seq uint64)
 	// resume is the checkpoint that the database had at the start.
 	resume  clickhouse.Checkpoint
 	backlog backlog
@@ -74,6 +75,8 @@ func openFeed(ctx context.Context, o *Options) (*feed, error) {
 		return nil, errors.Join(err, db.Close())
 	}
 	f := &feed{db: db, fold: live.NewFrom(o.Log, resume.Sequence), payloads: o.Payloads, resume: resume, saved: resume.Sequence}
+	f.stored = o.Stored
+	f.stored(resume.Sequence)
 	f.ctx, f.fail = context.WithCancelCause(ctx)
 	f.copied, _ = lru.New[string, struct{}](copiedPayloads) // Only a size below 1 fails.
 	return f, nil
@@ -158,7 +161,9 @@ func (f *feed) flushAll() {
 	f.write(func(ctx context.Context) error {
 		return f.db.SaveCheckpoint(ctx, clickhouse.Checkpoint{Sequence: rest.position.Seq, Hash: rest.position.Hash.String()})
 	})
-	f.saved = rest.position.Seq
+	if f.saved = rest.position.Seq; f.ctx.Err() == nil {
+		f.stored(f.saved)
+	}
 	// A mark that fails only delays the expiry of scripts, until the next flush.
 	if rest.sealed > f.marked && f.ctx.Err() == nil && f.payloads.MarkCopied(f.ctx, rest.sealed) == nil {
 		f.marked = rest.sealed

@@ -39,6 +39,8 @@ type Options struct {
 	DSN         string
 	Unavailable string
 	Logger      *slog.Logger
+	// Stored, if set, is told the last frame whose changes are all in the database.
+	Stored func(seq uint64)
 	// Ready is called once requests are taken, which does not wait for ClickHouse.
 	Ready func()
 }
@@ -61,6 +63,9 @@ type link struct {
 // Run serves until ctx ends or the log proves to be damaged. No trouble with ClickHouse ends it.
 func Run(ctx context.Context, options Options) error {
 	options.Logger = cmp.Or(options.Logger, slog.Default())
+	if options.Stored == nil {
+		options.Stored = func(uint64) {}
+	}
 	s := &service{
 		Options: options, tried: make(chan struct{}),
 		waiting: make(chan struct{}, maxWaitingQueries), querying: make(chan struct{}, clickhouse.MaxQueries),

@@ -49,7 +49,7 @@ func Run(ctx context.Context, options Options) error {
 	if err := s.Fold.Await(ctx, (*cluster.State).Configured); err != nil {
 		return err
 	}
-	if err := errors.Join(s.Fold.Sync(ctx), s.Board.Plan.Watch(ctx), s.Board.Loads.Watch(ctx)); err != nil {
+	if err := errors.Join(s.Board.Plan.Watch(ctx), s.Board.Loads.Watch(ctx)); err != nil {
 		return err
 	}
 	stop, err := rpc.Routes{

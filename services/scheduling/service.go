@@ -3,7 +3,9 @@
 package scheduling
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -27,6 +29,9 @@ type Options struct {
 	Board *latest.Board
 	// LoadConfig reads the configuration, at the start and for "scontrol reconfigure".
 	LoadConfig func() (*api.Config, error)
+	// KeepConfig lets a configuration that is in the log stand at the start, whatever the files say.
+	// They may be an old copy on a standby's machine.
+	KeepConfig bool
 	Logger     *slog.Logger
 	// Ready is called once the configuration is in the log and requests are being taken.
 	Ready func()
@@ -64,22 +69,33 @@ func Run(ctx context.Context, options Options) error {
 
 // configure logs the configuration if the files have changed. If not, changes made with scontrol stand.
 func (s *service) configure(ctx context.Context) error {
-	config, err := s.LoadConfig()
-	if err != nil {
-		return err
-	}
-	var round *writer.Round
-	s.Fold.Read(func(state *cluster.State, _ time.Time) {
-		var event *events.Configured
-		round = writer.NewRound(state)
-		if event, err = Configure(state, config); err == nil && event.Digest != state.ConfigDigest {
-			round.Add(event)
+	config, loadErr := s.LoadConfig()
+	for {
+		var round *writer.Round
+		var err error
+		s.Fold.Read(func(state *cluster.State, _ time.Time) {
+			round = writer.NewRound(state)
+			var event *events.Configured
+			if err = loadErr; err == nil {
+				event, err = Configure(state, config)
+			}
+			switch {
+			case err == nil && event.Digest == state.ConfigDigest:
+			case s.KeepConfig && state.Configured():
+				s.Logger.Warn("the cluster keeps the configuration that is in its log",
+					"cause", cmp.Or(err, errors.New(`this instance's files differ; "scontrol reconfigure" would apply them`)))
+				err = nil
+			case err == nil:
+				round.Add(event)
+			}
+		})
+		if err != nil {
+			return err
 		}
-	})
-	if err != nil {
-		return err
+		if err := s.writer.Commit(ctx, round); err == nil || writer.Fatal(err) {
+			return err
+		}
 	}
-	return s.writer.Commit(ctx, round)
 }
 
 func (s *service) loop(ctx context.Context) error {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/credential"
+	"github.com/sluice-hpc/sluice/internal/daemon"
 	"github.com/sluice-hpc/sluice/internal/getopt"
 	"github.com/sluice-hpc/sluice/internal/statedir"
 	"github.com/sluice-hpc/sluice/tools/commands"
@@ -31,29 +32,24 @@ func indexOption(index *int) getopt.Option {
 func busCommand() *cli.Command {
 	var path, state string
 	var options credential.BusOptions
+	var watched monitoring
 	return optionsVerb(cli.Command{
 		Name:    "sluiced bus",
 		Summary: "Run one of the bus servers, which store the log.",
 		Usage:   []string{"--cred FILE --index N --state DIR [options]"},
-	}, getopt.Table{
+	}, append(getopt.Table{
 		credFileOption(&path), indexOption(&options.Index),
 		{Long: "state", Arg: "dir", Help: "this server's own folder, on a local disk", Set: getopt.String(&state)},
 		{Long: "listen", Arg: "host", Help: "the address to listen on (default: the server's own, or all if it has a name)", Set: getopt.String(&options.Listen)},
-	}, func(ctx context.Context, _ *cli.Env) error {
+	}, watched.table()...), func(ctx context.Context, env *cli.Env) error {
 		cred, err := credential.LoadServer(path)
 		if err != nil {
 			return err
 		}
 		return holding(ctx, state, func(ctx context.Context, dir statedir.Dir) error {
 			options.StoreDir = dir.Bus()
-			server, err := cred.StartBus(options)
-			if err != nil {
-				return err
-			}
-			defer server.Close()
-			slog.Info("up", "part", "bus", "index", options.Index, "port", server.Port())
-			cred.EnforceRevocations(ctx, server.Guard)
-			return nil
+			process, err := daemon.Bus(ctx, watched.surroundings(env.Stderr), cred, options)
+			return runUntilStopped(ctx, process, err)
 		})
 	})
 }

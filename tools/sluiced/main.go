@@ -27,6 +27,7 @@ func verbs() []*cli.Command {
 	return []*cli.Command{
 		upCommand(), downCommand(), checkCommand(),
 		initCommand(), credentialCommand(), rotateCommand(), busCommand(), calloutCommand(), loginCommand(),
+		serveCommand(), agentCommand(), clickHouseCommand(), probeCommand(),
 	}
 }
 

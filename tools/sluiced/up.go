@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -26,6 +25,7 @@ type upOptions struct {
 	state, conf, clickhouse, profile string
 	detach                           bool
 	command                          []string
+	watched                          monitoring
 }
 
 func stateOption(path *string) getopt.Option {
@@ -42,7 +42,7 @@ func (o *upOptions) table() getopt.Table {
 			Help: `a clickhouse:// server for the history, or "off" (default "embedded")`,
 		},
 		{Long: "cpu-profile", Arg: "file", Help: "write a CPU profile of the servers when they stop", Set: getopt.String(&o.profile)},
-	}, cli.HelpOptions('h')...)
+	}, append(o.watched.table(), cli.HelpOptions('h')...)...)
 }
 
 func upCommand() *cli.Command {
@@ -114,12 +114,11 @@ func (o *upOptions) serve(ctx context.Context, dir statedir.Dir, logFile io.Writ
 		return err
 	}
 	defer func() { err = errors.Join(err, unlock()) }()
-	options, err := o.prepare(dir)
+	options, err := o.prepare(dir, logFile)
 	if err != nil {
 		return err
 	}
-	options.Console, options.Logger = person, slog.New(slog.NewTextHandler(logFile, nil))
-	slog.SetDefault(options.Logger)
+	options.Console = person
 	stopProfile, err := startProfile(o.profile)
 	if err != nil {
 		return err
@@ -151,8 +150,8 @@ func (o *upOptions) serve(ctx context.Context, dir statedir.Dir, logFile io.Writ
 	return cmp.Or(cluster.Stop(), err)
 }
 
-func (o *upOptions) prepare(dir statedir.Dir) (options daemon.Options, err error) {
-	options = daemon.Options{Dir: dir, ClickHouse: o.clickhouse}
+func (o *upOptions) prepare(dir statedir.Dir, logFile io.Writer) (options daemon.Options, err error) {
+	options = daemon.Options{Surroundings: o.watched.surroundings(logFile), Dir: dir, ClickHouse: o.clickhouse}
 	if options.Settings, err = dir.Settings(); err != nil {
 		return options, err
 	}

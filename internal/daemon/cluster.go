@@ -1,0 +1,124 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/sluice-hpc/sluice/internal/bus"
+	"github.com/sluice-hpc/sluice/internal/identity"
+	"github.com/sluice-hpc/sluice/internal/statedir"
+)
+
+// Options says what cluster to start.
+type Options struct {
+	Surroundings
+	// Dir must exist, and be locked by this process.
+	Dir      statedir.Dir
+	Settings statedir.Settings
+	// ClickHouse is EmbeddedClickHouse, NoClickHouse or a DSN.
+	ClickHouse string
+}
+
+// Cluster is a whole cluster in one process.
+type Cluster struct {
+	*Process
+	Dir statedir.Dir
+	// Env holds the variables that lead commands to the cluster.
+	Env []string
+
+	settings statedir.Settings
+	local    localAccess
+	started  time.Time
+}
+
+// Start returns once the cluster takes jobs and its local nodes have registered. The cluster runs
+// until ctx ends, a part fails, or Stop is called.
+func Start(ctx context.Context, options Options) (*Cluster, error) {
+	c := &Cluster{Dir: options.Dir, settings: options.Settings, started: time.Now()}
+	_, err := launch(ctx, options.Surroundings, &c.local, func(p *Process) error {
+		c.Process, p.alone = p, true
+		return c.start(options.ClickHouse)
+	})
+	return c, err
+}
+
+func (c *Cluster) start(clickHouse string) (err error) {
+	h := &host{Process: c.Process, source: &configSource{path: c.settings.Conf, detect: true}}
+	if err := h.source.announce(c.Console, c.Logger); err != nil {
+		return err
+	}
+	if c.local.Keys, err = identity.LoadOrCreateKeys(c.Dir.Keys()); err != nil {
+		return err
+	}
+	if h.history, err = c.findHistory(clickHouse); err != nil {
+		return err
+	}
+	if err := c.startBus(); err != nil {
+		return err
+	}
+	if err := c.Dir.Save(c.settings); err != nil {
+		return err
+	}
+	if err := h.start(Services()); err != nil {
+		return err
+	}
+	h.fold.HoldsEveryWriter()
+	return c.startAgents(h.fold)
+}
+
+func (c *Cluster) startBus() error {
+	server, err := bus.Start(bus.Options{
+		Port: c.stillFree(c.settings.BusPort), StoreDir: c.Dir.Bus(), Keys: c.local.Keys, Logger: c.Logger.With("part", "bus"),
+	})
+	if err != nil {
+		return err
+	}
+	c.onStop(server.Close)
+	c.local.url, c.settings.BusPort = server.URL(), server.Port()
+	tokens, err := identity.ListenTokens(c.Dir.Socket(), c.local.Keys)
+	if err != nil {
+		return err
+	}
+	if c.Env, err = c.Dir.Announce(c.local.url); err == nil {
+		c.serveUsers(tokens, c.Env)
+	}
+	return err
+}
+
+// stillFree returns the port that the cluster had, or 0 for any if another program has taken it.
+func (c *Cluster) stillFree(port int) int {
+	if port == 0 {
+		return 0
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)))
+	if err == nil && listener.Close() == nil {
+		return port
+	}
+	fmt.Fprintf(c.Console, "Port %d has been taken, so the cluster moves to another. Source env.sh again.\n", port)
+	return 0
+}
+
+// localAccess is the way into a bus that this process runs.
+type localAccess struct {
+	*identity.Keys
+	url string
+}
+
+func (a *localAccess) Replicas() int { return 1 }
+
+func (a *localAccess) ConnectService(_ context.Context, name string) (*nats.Conn, error) {
+	return bus.ConnectService(a.url, a.Keys, name)
+}
+
+func (a *localAccess) ConnectLog(_ context.Context, name string) (*nats.Conn, error) {
+	return bus.ConnectLog(a.url, a.Keys, name)
+}
+
+func (a *localAccess) ConnectAgent(_ context.Context, node string) (*nats.Conn, error) {
+	return bus.ConnectAgent(a.url, node, func() string { return a.AgentToken(node) })
+}

@@ -1,0 +1,127 @@
+package daemon
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/sluice-hpc/sluice/internal/atomicfile"
+	"github.com/sluice-hpc/sluice/internal/chdb"
+	"github.com/sluice-hpc/sluice/internal/credential"
+	"github.com/sluice-hpc/sluice/internal/statedir"
+)
+
+// Bus runs one server of the bus.
+func Bus(ctx context.Context, s Surroundings, cred *credential.Credential, options credential.BusOptions) (*Process, error) {
+	return launch(ctx, s, cred, func(p *Process) error {
+		options.Logger = p.Logger.With("part", "bus", "index", options.Index)
+		server, err := cred.StartBus(options)
+		if err != nil {
+			return err
+		}
+		p.onStop(server.Close)
+		p.watch("the bus", server.Ready)
+		p.run("revocations", func(ctx context.Context) error {
+			cred.EnforceRevocations(ctx, server.Guard)
+			return nil
+		})
+		return nil
+	})
+}
+
+// ServeOptions says which services to run.
+type ServeOptions struct {
+	Services []string
+	// Conf is the path of slurm.conf, for scheduling.
+	Conf string
+	// ClickHouse is a DSN or the path of a file that holds one, for accounting.
+	ClickHouse string
+}
+
+// Serve returns once each service is active, or stands by for an instance that is.
+func Serve(ctx context.Context, s Surroundings, cred *credential.Credential, options ServeOptions) (*Process, error) {
+	names := slices.Compact(slices.Sorted(slices.Values(options.Services)))
+	for _, name := range names {
+		if wiring()[name] == nil {
+			return nil, fmt.Errorf("there is no service %q; the services are %s", name, strings.Join(Services(), ", "))
+		}
+	}
+	return launch(ctx, s, cred, func(p *Process) (err error) {
+		h := &host{Process: p, source: &configSource{path: options.Conf}}
+		if slices.Contains(names, "scheduling") {
+			// The log's configuration is what counts, so a standby with a bad file is better than none.
+			if err := h.source.announce(p.Console, p.Logger); err != nil {
+				p.Logger.Warn("this instance cannot give the cluster a configuration", "cause", err)
+			}
+		}
+		if slices.Contains(names, "accounting") {
+			if h.history, err = p.namedHistory(options.ClickHouse); err != nil {
+				return err
+			}
+		}
+		return h.start(names)
+	})
+}
+
+func (p *Process) namedHistory(name string) (history, error) {
+	switch {
+	case name == "" || name == NoClickHouse:
+		p.Logger.Warn("no --clickhouse was given, so sacct has no database")
+		return history{unavailable: "start accounting with --clickhouse, and the history is filled in from the log"}, nil
+	case name == EmbeddedClickHouse:
+		return history{}, errors.New(`run the embedded engine with "sluiced clickhouse", and give --clickhouse its dsn file`)
+	case strings.Contains(name, "://"):
+		return history{dsn: name}, nil
+	}
+	dsn, err := await(p, "the file with ClickHouse's DSN", func() ([]byte, error) { return os.ReadFile(name) })
+	return history{dsn: string(bytes.TrimSpace(bytes.TrimPrefix(dsn, []byte("\ufeff"))))}, err
+}
+
+// Agent runs the agent of the credential's node in dir, with the token socket for its jobs.
+func Agent(ctx context.Context, s Surroundings, cred *credential.Credential, dir statedir.Dir) (*Process, error) {
+	name := cred.Node()
+	if name == "" {
+		return nil, errors.New(`the credential is not a node's; issue one with "sluiced credential --node"`)
+	}
+	return launch(ctx, s, cred, func(p *Process) error {
+		tokens, err := cred.ListenTokens(dir.Socket())
+		if err != nil {
+			return err
+		}
+		env, err := cred.Announce(dir)
+		if err != nil {
+			return err
+		}
+		p.serveUsers(tokens, env)
+		p.startAgent(p.ctx, name, dir, env)
+		return nil
+	})
+}
+
+// EngineOptions says where the embedded ClickHouse listens. The defaults are loopback and the port last used.
+type EngineOptions struct {
+	Host string
+	Port int
+}
+
+// Engine runs the embedded ClickHouse in dir, and writes there how to reach it.
+func Engine(ctx context.Context, s Surroundings, cred *credential.Credential, dir statedir.Dir, options EngineOptions) (*Process, error) {
+	settings, err := dir.Settings()
+	if err != nil {
+		return nil, err
+	}
+	return launch(ctx, s, cred, func(p *Process) error {
+		engine, err := p.startEngine(dir, chdb.Options{Host: options.Host, TCPPort: cmp.Or(options.Port, settings.ClickHousePort)})
+		if err != nil {
+			return err
+		}
+		p.watch("ClickHouse", engine.Check)
+		settings.ClickHousePort, _ = engine.Ports()
+		return errors.Join(dir.Save(settings), atomicfile.Write(dir.DSN(), []byte(engine.DSN()+"\n"), 0o600))
+	})
+}
