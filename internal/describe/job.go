@@ -15,15 +15,17 @@ import (
 // Null is what Slurm prints for text that is not there.
 const Null = "(null)"
 
-// RunTime is the seconds that a job has run by now.
+// RunTime is the seconds that a job has run by now, without those for which it was suspended.
 func RunTime(job *api.Job, now int64) int64 {
 	if job.State == api.Pending || job.StartTime == 0 {
 		return 0
 	}
-	if job.State != api.Running && job.EndTime != 0 {
+	if job.State == api.Suspended {
+		now = job.SuspendTime
+	} else if job.State != api.Running && job.EndTime != 0 {
 		now = min(now, job.EndTime)
 	}
-	return max(0, now-job.StartTime)
+	return max(0, now-job.StartTime-job.SuspendedSeconds)
 }
 
 // MinCPUsPerNode is the fewest CPUs that a job takes on each node.

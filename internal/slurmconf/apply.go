@@ -113,7 +113,7 @@ func (t *table) setDefaults(into *target) {
 
 func unknownKey(keys *table, name string) error {
 	for _, other := range slurmConfTables() {
-		if keys.section != gresFile && other.find(name) != nil {
+		if !isFile(keys.section) && other.find(name) != nil {
 			return fmt.Errorf("%s belongs on %s, not on %s", other.find(name).name, other.lineName(), keys.lineName())
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"text/tabwriter"
 )
 
-// Check writes what Sluice makes of each key in a slurm.conf and its gres.conf, and returns Load's
+// Check writes what Sluice makes of each key in a slurm.conf and beside it, and returns Load's
 // error. An unsupported key is not an error.
 func Check(w io.Writer, path string) error {
 	cfg, findings, loadErr := Load(path)
@@ -68,7 +68,7 @@ func (r row) where(dir string) string {
 
 // title sets the keys of a node or partition under the key that starts their line.
 func (r row) title() string {
-	if r.Section == "" || r.Section == gresFile || r.Section == r.Key {
+	if r.Section == "" || isFile(r.Section) || r.Section == r.Key {
 		return r.Key
 	}
 	return r.Section + ": " + r.Key

@@ -14,8 +14,9 @@ func TestDefaults(t *testing.T) {
 	expect(t, cfg, &api.Config{
 		ClusterName: "sluice", Admins: []string{"root"}, FirstJobID: 1, MaxJobCount: 10000, MaxArraySize: 1001, MaxArrayTasks: 1001,
 		MaxScriptSize: api.MaxScriptBytes, MinJobAge: 300, KillWait: 30, SlurmdTimeout: 300, JobRequeue: true, EnforcePartLimits: "NO",
-		Select:   api.SelectConfig{Unit: "core", Memory: true},
-		Priority: api.PriorityConfig{Multifactor: true},
+		Confinement: &api.Confinement{Track: true},
+		Select:      api.SelectConfig{Unit: "core", Memory: true},
+		Priority:    api.PriorityConfig{Multifactor: true},
 		Scheduler: api.SchedulerConfig{
 			Backfill: true, QueueDepth: 100, BackfillInterval: 30, BackfillWindow: 86400, BackfillResolution: 60, BackfillMaxJobTest: 500,
 		},
@@ -25,7 +26,7 @@ func TestDefaults(t *testing.T) {
 func TestClusterWideKeys(t *testing.T) {
 	cfg := mustParse(t, `ClusterName=Lab SlurmUser=slurm FirstJobId=7 MaxJobCount=2k MaxArraySize=50 MinJobAge=0 KillWait=1 KillWait=2
 OverTimeLimit=UNLIMITED SlurmdTimeout=9 ReturnToService=1 JobRequeue=0 JobFileAppend=1 EnforcePartLimits=YES
-SlurmdParameters=config_overrides DependencyParameters=kill_invalid_depend Licenses=a:2,b,a
+SlurmdParameters=config_overrides DependencyParameters=kill_invalid_depend Licenses=a:2,b,a ProctrackType=proctrack/pgid
 AccountingStoreFlags=job_env,JOB_SCRIPT SelectType=select/cons_res SelectTypeParameters=CR_LLN,cr_socket
 DefMemPerNode=20 DefMemPerCPU=10 MaxMemPerCPU=30 MaxMemPerNode=0 PriorityType=priority/basic PriorityWeightPartition=5
 SchedulerType=sched/builtin

@@ -41,11 +41,13 @@ type key struct {
 type target struct {
 	cfg *api.Config
 	// wholeNodes is SelectType=select/linear, which overrules SelectTypeParameters.
-	wholeNodes bool
-	node       nodeDraft
-	nodeSet    api.NodeSet
-	partition  *api.Partition
-	gres       gresDraft
+	wholeNodes  bool
+	node        nodeDraft
+	nodeSet     api.NodeSet
+	partition   *api.Partition
+	gres        gresDraft
+	confinement *confinementDraft
+	private     api.PrivateDirs
 }
 
 type reader func(into *target, value string) error

@@ -11,7 +11,7 @@ import (
 // Reasons that several tables give.
 const (
 	noAccounts     = "There are no accounts, QOS or limits on them"
-	noBinding      = "Jobs are not bound to CPUs or confined in cgroups"
+	noBinding      = "Each agent chooses CPUs by its own rule, and keeps none for the system"
 	noGres         = "Jobs cannot ask for GPUs or other generic resources"
 	noHooks        = "Site scripts and plugins are not run"
 	noPowerSaving  = "Nodes are not powered up or down"
@@ -36,7 +36,7 @@ func slurmConfTables() []*table {
 // they cost a program nothing at start-up.
 var clusterKeys = sync.OnceValue(func() *table {
 	return newTable("", jobKeys(), memoryKeys(func(t *target) *api.MemoryLimits { return &t.cfg.Memory }),
-		schedulingKeys(), daemonOptionKeys(), needlessKeys(), missingKeys())
+		schedulingKeys(), daemonOptionKeys(), confinementKeys(), needlessKeys(), missingKeys())
 })
 
 func jobKeys() []key {
@@ -132,9 +132,6 @@ func daemonOptionKeys() []key {
 				"power_save_min_interval reboot_from_controller")),
 			unsupported(noPreemption, texts("preempt_send_user_signal")),
 			unsupported(noReservations, texts("user_resv_delete"))),
-		oneOf("ProctrackType",
-			notNeeded("The agent always tracks a job's processes", texts("proctrack/linuxproc proctrack/pgid")),
-			unsupported(noBinding, texts("proctrack/cgroup proctrack/cray_aries"))).byDefault("proctrack/linuxproc"),
 	}
 }
 
@@ -152,8 +149,7 @@ func needlessKeys() []key {
 			"AccountingStorageBackupHost AccountingStorageUser"), numbers("AccountingStoragePort MaxDBDMsgs"),
 			switches("TrackWCKey=Yes"), unlisted("AccountingStoragePass AccountingStorageParameters AccountingStorageLoc "+
 				"DefaultStorageHost DefaultStorageLoc DefaultStoragePass DefaultStoragePort DefaultStorageType DefaultStorageUser")),
-		notNeeded("CPU time and peak memory are always recorded",
-			texts("JobAcctGatherType=jobacct_gather/linux JobAcctGatherFrequency")),
+		notNeeded("CPU time and peak memory are always recorded", texts("JobAcctGatherFrequency")),
 		notNeeded(ownLogs, texts("StateSaveLocation SlurmdSpoolDir SlurmctldPidFile SlurmdPidFile SlurmctldLogFile "+
 			"SlurmdLogFile SlurmSchedLogFile SlurmSchedLogLevel SlurmctldDebug SlurmdDebug SlurmctldSyslogDebug "+
 			"SlurmdSyslogDebug DebugFlags LogTimeFormat")),
@@ -180,8 +176,9 @@ func missingKeys() []key {
 		unsupported(noGres, texts("GresTypes GpuFreqDef JobDefaults"), numbers("DefCpuPerGPU DefMemPerGPU")),
 		unsupported(noPreemption, texts("PreemptType PreemptParameters"), measures("sec", "SchedulerTimeSlice=30"),
 			[]key{preemptMode().byDefault("OFF"), {name: "PreemptExemptTime", read: valid(minutes), idle: []string{"-1", "00:00:00"}}}),
-		unsupported(noBinding, texts("TaskPlugin TaskPluginParam JobContainerType JobAcctGatherParams CpuFreqDef CpuFreqGovernors"),
-			switches("AllowSpecResourcesUsage=No"), measures("percent", "VSizeFactor=0")),
+		unsupported(noBinding, switches("AllowSpecResourcesUsage=No")),
+		unsupported("CPU frequencies are not set", texts("CpuFreqDef CpuFreqGovernors")),
+		unsupported("Memory is limited through cgroup.conf only", texts("JobAcctGatherParams"), measures("percent", "VSizeFactor=0")),
 		unsupported("Jobs get the agent's resource limits and niceness, without PAM",
 			texts("PropagateResourceLimits=NONE PropagateResourceLimitsExcept"), numbers("PropagatePrioProcess=0"), switches("UsePAM=No")),
 		unsupported(noSteps, texts("MpiDefault=none MpiParams LaunchParameters InteractiveStepOptions SrunPortRange X11Parameters "+

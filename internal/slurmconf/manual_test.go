@@ -16,7 +16,9 @@ const (
 	manualMark = "<!-- The rest is generated from internal/slurmconf: run go generate ./internal/slurmconf -->\n"
 )
 
-func allTables() []*table { return append(slurmConfTables(), gresKeys()) }
+func allTables() []*table {
+	return append(slurmConfTables(), gresKeys(), cgroupKeys(), jobContainerKeys(), ociKeys())
+}
 
 func readManual(t *testing.T) (prose, tables string) {
 	t.Helper()
@@ -98,8 +100,11 @@ func flatten(keys *table) []key {
 }
 
 func writeSection(out *strings.Builder, keys *table) {
-	title := map[string]string{"": "Cluster-wide keys", gresFile: gresFile}[keys.section]
-	fmt.Fprintf(out, "\n## %s\n", cmp.Or(title, keys.section+" lines"))
+	title := cmp.Or(keys.section, "Cluster-wide keys")
+	if keys.section != "" && !isFile(keys.section) {
+		title += " lines"
+	}
+	fmt.Fprintf(out, "\n## %s\n", title)
 
 	header := "\n| Honoured | Default | Meaning |\n| --- | --- | --- |\n"
 	for _, k := range flatten(keys) {

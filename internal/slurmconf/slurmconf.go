@@ -1,4 +1,4 @@
-// Package slurmconf reads slurm.conf and gres.conf, and says what Sluice makes of each key in them.
+// Package slurmconf reads slurm.conf and the files beside it, and says what Sluice makes of each key.
 //
 // Reading has two stages. A source turns files into lines of key=value pairs. A loader looks each
 // pair up in the key tables (keys_*.go), which also give the defaults, the output of "scontrol show
@@ -17,7 +17,7 @@ import (
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
-// Load reads a slurm.conf, and the gres.conf beside it if there is one. The error lists every
+// Load reads a slurm.conf, and the other files that are beside it. The error lists every
 // problem, one to a line, with its file and line. Findings come back even then.
 func Load(path string) (*api.Config, []Finding, error) {
 	l := newLoader()
@@ -30,20 +30,36 @@ func Load(path string) (*api.Config, []Finding, error) {
 		l.fail(l.at(path, 0), errors.New("there is no NodeName line, so no job could run"))
 	}
 
-	gresPath := filepath.Join(filepath.Dir(path), gresFile)
-	if _, err := os.Stat(gresPath); !errors.Is(err, fs.ErrNotExist) {
-		gres := newSource(&l.report)
-		gres.clusterName = l.cfg.ClusterName
-		if lines, err = gres.readFile(gresPath); err != nil {
-			l.fail(l.at(gresPath, 0), err)
-		}
-		l.readGres(lines)
+	l.readCgroup(l.linesBeside(path, cgroupFile))
+	l.readGres(l.linesBeside(path, gresFile))
+	l.readJobContainer(l.linesBeside(path, jobContainerFile))
+	l.readOCI(l.linesBeside(path, ociFile))
+	if l.confinement.privateDirs && len(l.confinement.PrivateDirs) == 0 && len(l.problems) == 0 {
+		l.fail(l.at(path, 0), errors.New("job_container/tmpfs needs a BasePath in "+jobContainerFile))
 	}
 	if absolute, err := filepath.Abs(path); err == nil {
 		l.cfg.Settings = withSetting(l.cfg.Settings, "SLURM_CONF", absolute)
 	}
 	return l.result()
 }
+
+// linesBeside reads a file in the folder of slurm.conf, if it is there.
+func (l *loader) linesBeside(slurmConf, name string) [][]pair {
+	path := filepath.Join(filepath.Dir(slurmConf), name)
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	file := newSource(&l.report)
+	file.clusterName = l.cfg.ClusterName
+	lines, err := file.readFile(path)
+	if err != nil {
+		l.fail(l.at(path, 0), err)
+	}
+	return lines
+}
+
+// isFile tells the section of a file beside slurm.conf from a kind of line in it.
+func isFile(section string) bool { return filepath.Ext(section) == ".conf" }
 
 // Parse reads the text of a slurm.conf.
 func Parse(text string) (*api.Config, error) {
@@ -60,7 +76,8 @@ type loader struct {
 	// given holds the cluster-wide values that the file sets, by the key's name in the table.
 	given map[string]string
 	// nodeIndex finds a node in cfg.Nodes. While nodes are being read, they are not yet sorted.
-	nodeIndex map[string]int
+	nodeIndex   map[string]int
+	confinement confinementDraft
 }
 
 func newLoader() *loader {
@@ -72,6 +89,7 @@ func (l *loader) result() (*api.Config, []Finding, error) {
 	if err := l.err(); err != nil {
 		return nil, l.findings, err
 	}
+	l.cfg.Confinement = l.confinement.settle()
 	return l.cfg, l.findings, nil
 }
 
@@ -117,7 +135,7 @@ func startsRecord(p pair) bool {
 }
 
 func (l *loader) readClusterWide(pairs []pair) {
-	keys, into := clusterKeys(), &target{cfg: l.cfg}
+	keys, into := clusterKeys(), &target{cfg: l.cfg, confinement: &l.confinement}
 	keys.setDefaults(into)
 	l.given = l.apply(keys, into, pairs)
 	if l.cfg.MaxArrayTasks == 0 || l.cfg.MaxArrayTasks > l.cfg.MaxArraySize {

@@ -1,6 +1,6 @@
 package api
 
-// Config is a cluster's configuration, read from slurm.conf and gres.conf, with defaults filled in.
+// Config is a cluster's configuration, read from slurm.conf and the files beside it, with defaults filled in.
 // Fields are named after slurm.conf's keys, and durations are seconds.
 type Config struct {
 	ClusterName string `json:"cluster_name"`
@@ -31,6 +31,8 @@ type Config struct {
 	Priority  PriorityConfig  `json:"priority"`
 	Memory    MemoryLimits    `json:"memory"`
 	Store     StoreFlags      `json:"store"`
+	// Confinement is missing if the configuration asks for none.
+	Confinement *Confinement `json:"confinement,omitempty"`
 
 	Licenses   []License    `json:"licenses,omitempty"`
 	Nodes      []NodeConfig `json:"nodes,omitempty"`

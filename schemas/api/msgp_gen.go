@@ -1637,8 +1637,8 @@ func (z Code) Msgsize() (s int) {
 func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(27)
-	var zb0001Mask uint32 /* 27 bits */
+	zb0001Len := uint32(28)
+	var zb0001Mask uint32 /* 28 bits */
 	_ = zb0001Mask
 	if z.Admins == nil {
 		zb0001Len--
@@ -1668,25 +1668,29 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x10000
 	}
-	if z.Licenses == nil {
+	if z.Confinement == nil {
 		zb0001Len--
 		zb0001Mask |= 0x400000
 	}
-	if z.Nodes == nil {
+	if z.Licenses == nil {
 		zb0001Len--
 		zb0001Mask |= 0x800000
 	}
-	if z.NodeSets == nil {
+	if z.Nodes == nil {
 		zb0001Len--
 		zb0001Mask |= 0x1000000
 	}
-	if z.Partitions == nil {
+	if z.NodeSets == nil {
 		zb0001Len--
 		zb0001Mask |= 0x2000000
 	}
-	if z.Settings == nil {
+	if z.Partitions == nil {
 		zb0001Len--
 		zb0001Mask |= 0x4000000
+	}
+	if z.Settings == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8000000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -1878,6 +1882,19 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 			}
 		}
 		if (zb0001Mask & 0x400000) == 0 { // if not omitted
+			// string "confinement"
+			o = append(o, 0xab, 0x63, 0x6f, 0x6e, 0x66, 0x69, 0x6e, 0x65, 0x6d, 0x65, 0x6e, 0x74)
+			if z.Confinement == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Confinement.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Confinement")
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x800000) == 0 { // if not omitted
 			// string "licenses"
 			o = append(o, 0xa8, 0x6c, 0x69, 0x63, 0x65, 0x6e, 0x73, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Licenses)))
@@ -1891,7 +1908,7 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendInt(o, z.Licenses[za0002].Count)
 			}
 		}
-		if (zb0001Mask & 0x800000) == 0 { // if not omitted
+		if (zb0001Mask & 0x1000000) == 0 { // if not omitted
 			// string "nodes"
 			o = append(o, 0xa5, 0x6e, 0x6f, 0x64, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Nodes)))
@@ -1903,7 +1920,7 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x1000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000000) == 0 { // if not omitted
 			// string "node_sets"
 			o = append(o, 0xa9, 0x6e, 0x6f, 0x64, 0x65, 0x5f, 0x73, 0x65, 0x74, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.NodeSets)))
@@ -1941,7 +1958,7 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x2000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000000) == 0 { // if not omitted
 			// string "partitions"
 			o = append(o, 0xaa, 0x70, 0x61, 0x72, 0x74, 0x69, 0x74, 0x69, 0x6f, 0x6e, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Partitions)))
@@ -1953,7 +1970,7 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x4000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x8000000) == 0 { // if not omitted
 			// string "settings"
 			o = append(o, 0xa8, 0x73, 0x65, 0x74, 0x74, 0x69, 0x6e, 0x67, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Settings)))
@@ -2233,6 +2250,23 @@ func (z *Config) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					}
 				}
 			}
+		case "confinement":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Confinement = nil
+			} else {
+				if z.Confinement == nil {
+					z.Confinement = new(Confinement)
+				}
+				bts, err = z.Confinement.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Confinement")
+					return
+				}
+			}
 		case "licenses":
 			var zb0006 uint32
 			zb0006, bts, err = msgp.ReadArrayHeaderBytes(bts)
@@ -2439,7 +2473,13 @@ func (z *Config) Msgsize() (s int) {
 	for za0001 := range z.Admins {
 		s += msgp.StringPrefixSize + len(z.Admins[za0001])
 	}
-	s += 13 + msgp.Uint64Size + 14 + msgp.IntSize + 15 + msgp.IntSize + 16 + msgp.IntSize + 16 + msgp.IntSize + 12 + msgp.IntSize + 10 + msgp.IntSize + 16 + msgp.IntSize + 15 + msgp.IntSize + 18 + msgp.IntSize + 12 + msgp.BoolSize + 16 + msgp.BoolSize + 20 + msgp.StringPrefixSize + len(z.EnforcePartLimits) + 20 + msgp.BoolSize + 17 + msgp.BoolSize + 7 + 1 + 5 + msgp.StringPrefixSize + len(z.Select.Unit) + 7 + msgp.BoolSize + 13 + msgp.BoolSize + 10 + z.Scheduler.Msgsize() + 9 + 1 + 12 + msgp.BoolSize + 17 + msgp.Int64Size + 7 + z.Memory.Msgsize() + 6 + 1 + 8 + msgp.BoolSize + 7 + msgp.BoolSize + 4 + msgp.BoolSize + 9 + msgp.ArrayHeaderSize
+	s += 13 + msgp.Uint64Size + 14 + msgp.IntSize + 15 + msgp.IntSize + 16 + msgp.IntSize + 16 + msgp.IntSize + 12 + msgp.IntSize + 10 + msgp.IntSize + 16 + msgp.IntSize + 15 + msgp.IntSize + 18 + msgp.IntSize + 12 + msgp.BoolSize + 16 + msgp.BoolSize + 20 + msgp.StringPrefixSize + len(z.EnforcePartLimits) + 20 + msgp.BoolSize + 17 + msgp.BoolSize + 7 + 1 + 5 + msgp.StringPrefixSize + len(z.Select.Unit) + 7 + msgp.BoolSize + 13 + msgp.BoolSize + 10 + z.Scheduler.Msgsize() + 9 + 1 + 12 + msgp.BoolSize + 17 + msgp.Int64Size + 7 + z.Memory.Msgsize() + 6 + 1 + 8 + msgp.BoolSize + 7 + msgp.BoolSize + 4 + msgp.BoolSize + 12
+	if z.Confinement == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Confinement.Msgsize()
+	}
+	s += 9 + msgp.ArrayHeaderSize
 	for za0002 := range z.Licenses {
 		s += 1 + 5 + msgp.StringPrefixSize + len(z.Licenses[za0002].Name) + 6 + msgp.IntSize
 	}
@@ -2458,6 +2498,296 @@ func (z *Config) Msgsize() (s int) {
 	s += 9 + msgp.ArrayHeaderSize
 	for za0006 := range z.Settings {
 		s += 1 + 4 + msgp.StringPrefixSize + len(z.Settings[za0006].Key) + 6 + msgp.StringPrefixSize + len(z.Settings[za0006].Value)
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *Confinement) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(11)
+	var zb0001Mask uint16 /* 11 bits */
+	_ = zb0001Mask
+	if z.Track == false {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Account == false {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.Affinity == false {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.Cores == false {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.Bind == "" {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.BindVerbose == false {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	if z.Memory == nil {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	if z.CgroupVersion == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x80
+	}
+	if z.IgnoreSystemd == false {
+		zb0001Len--
+		zb0001Mask |= 0x100
+	}
+	if z.PrivateDirs == nil {
+		zb0001Len--
+		zb0001Mask |= 0x200
+	}
+	if z.OCI == nil {
+		zb0001Len--
+		zb0001Mask |= 0x400
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "track"
+			o = append(o, 0xa5, 0x74, 0x72, 0x61, 0x63, 0x6b)
+			o = msgp.AppendBool(o, z.Track)
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "account"
+			o = append(o, 0xa7, 0x61, 0x63, 0x63, 0x6f, 0x75, 0x6e, 0x74)
+			o = msgp.AppendBool(o, z.Account)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "affinity"
+			o = append(o, 0xa8, 0x61, 0x66, 0x66, 0x69, 0x6e, 0x69, 0x74, 0x79)
+			o = msgp.AppendBool(o, z.Affinity)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "cores"
+			o = append(o, 0xa5, 0x63, 0x6f, 0x72, 0x65, 0x73)
+			o = msgp.AppendBool(o, z.Cores)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "bind"
+			o = append(o, 0xa4, 0x62, 0x69, 0x6e, 0x64)
+			o = msgp.AppendString(o, z.Bind)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "bind_verbose"
+			o = append(o, 0xac, 0x62, 0x69, 0x6e, 0x64, 0x5f, 0x76, 0x65, 0x72, 0x62, 0x6f, 0x73, 0x65)
+			o = msgp.AppendBool(o, z.BindVerbose)
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "memory"
+			o = append(o, 0xa6, 0x6d, 0x65, 0x6d, 0x6f, 0x72, 0x79)
+			if z.Memory == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Memory.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Memory")
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "cgroup_version"
+			o = append(o, 0xae, 0x63, 0x67, 0x72, 0x6f, 0x75, 0x70, 0x5f, 0x76, 0x65, 0x72, 0x73, 0x69, 0x6f, 0x6e)
+			o = msgp.AppendInt(o, z.CgroupVersion)
+		}
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "ignore_systemd"
+			o = append(o, 0xae, 0x69, 0x67, 0x6e, 0x6f, 0x72, 0x65, 0x5f, 0x73, 0x79, 0x73, 0x74, 0x65, 0x6d, 0x64)
+			o = msgp.AppendBool(o, z.IgnoreSystemd)
+		}
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
+			// string "private_dirs"
+			o = append(o, 0xac, 0x70, 0x72, 0x69, 0x76, 0x61, 0x74, 0x65, 0x5f, 0x64, 0x69, 0x72, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.PrivateDirs)))
+			for za0001 := range z.PrivateDirs {
+				o, err = z.PrivateDirs[za0001].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "PrivateDirs", za0001)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
+			// string "oci"
+			o = append(o, 0xa3, 0x6f, 0x63, 0x69)
+			if z.OCI == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.OCI.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "OCI")
+					return
+				}
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Confinement) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "track":
+			z.Track, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Track")
+				return
+			}
+		case "account":
+			z.Account, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Account")
+				return
+			}
+		case "affinity":
+			z.Affinity, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Affinity")
+				return
+			}
+		case "cores":
+			z.Cores, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Cores")
+				return
+			}
+		case "bind":
+			z.Bind, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Bind")
+				return
+			}
+		case "bind_verbose":
+			z.BindVerbose, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "BindVerbose")
+				return
+			}
+		case "memory":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Memory = nil
+			} else {
+				if z.Memory == nil {
+					z.Memory = new(MemoryRules)
+				}
+				bts, err = z.Memory.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Memory")
+					return
+				}
+			}
+		case "cgroup_version":
+			z.CgroupVersion, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "CgroupVersion")
+				return
+			}
+		case "ignore_systemd":
+			z.IgnoreSystemd, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "IgnoreSystemd")
+				return
+			}
+		case "private_dirs":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "PrivateDirs")
+				return
+			}
+			if cap(z.PrivateDirs) >= int(zb0002) {
+				z.PrivateDirs = (z.PrivateDirs)[:zb0002]
+			} else {
+				z.PrivateDirs = make([]PrivateDirs, zb0002)
+			}
+			for za0001 := range z.PrivateDirs {
+				bts, err = z.PrivateDirs[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "PrivateDirs", za0001)
+					return
+				}
+			}
+		case "oci":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.OCI = nil
+			} else {
+				if z.OCI == nil {
+					z.OCI = new(OCIRuntime)
+				}
+				bts, err = z.OCI.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "OCI")
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Confinement) Msgsize() (s int) {
+	s = 1 + 6 + msgp.BoolSize + 8 + msgp.BoolSize + 9 + msgp.BoolSize + 6 + msgp.BoolSize + 5 + msgp.StringPrefixSize + len(z.Bind) + 13 + msgp.BoolSize + 7
+	if z.Memory == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Memory.Msgsize()
+	}
+	s += 15 + msgp.IntSize + 15 + msgp.BoolSize + 13 + msgp.ArrayHeaderSize
+	for za0001 := range z.PrivateDirs {
+		s += z.PrivateDirs[za0001].Msgsize()
+	}
+	s += 4
+	if z.OCI == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.OCI.Msgsize()
 	}
 	return
 }
@@ -9030,6 +9360,180 @@ func (z *MemoryLimits) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *MemoryRules) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(8)
+	var zb0001Mask uint8 /* 8 bits */
+	_ = zb0001Mask
+	if z.ConstrainRAM == false {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.ConstrainSwap == false {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.AllowedSwap == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.MinRAM == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	if z.Swappiness == nil {
+		zb0001Len--
+		zb0001Mask |= 0x80
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "constrain_ram"
+			o = append(o, 0xad, 0x63, 0x6f, 0x6e, 0x73, 0x74, 0x72, 0x61, 0x69, 0x6e, 0x5f, 0x72, 0x61, 0x6d)
+			o = msgp.AppendBool(o, z.ConstrainRAM)
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "constrain_swap"
+			o = append(o, 0xae, 0x63, 0x6f, 0x6e, 0x73, 0x74, 0x72, 0x61, 0x69, 0x6e, 0x5f, 0x73, 0x77, 0x61, 0x70)
+			o = msgp.AppendBool(o, z.ConstrainSwap)
+		}
+		// string "allowed_ram"
+		o = append(o, 0xab, 0x61, 0x6c, 0x6c, 0x6f, 0x77, 0x65, 0x64, 0x5f, 0x72, 0x61, 0x6d)
+		o = msgp.AppendFloat64(o, z.AllowedRAM)
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "allowed_swap"
+			o = append(o, 0xac, 0x61, 0x6c, 0x6c, 0x6f, 0x77, 0x65, 0x64, 0x5f, 0x73, 0x77, 0x61, 0x70)
+			o = msgp.AppendFloat64(o, z.AllowedSwap)
+		}
+		// string "max_ram"
+		o = append(o, 0xa7, 0x6d, 0x61, 0x78, 0x5f, 0x72, 0x61, 0x6d)
+		o = msgp.AppendFloat64(o, z.MaxRAM)
+		// string "max_swap"
+		o = append(o, 0xa8, 0x6d, 0x61, 0x78, 0x5f, 0x73, 0x77, 0x61, 0x70)
+		o = msgp.AppendFloat64(o, z.MaxSwap)
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "min_ram"
+			o = append(o, 0xa7, 0x6d, 0x69, 0x6e, 0x5f, 0x72, 0x61, 0x6d)
+			o = msgp.AppendInt64(o, z.MinRAM)
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "swappiness"
+			o = append(o, 0xaa, 0x73, 0x77, 0x61, 0x70, 0x70, 0x69, 0x6e, 0x65, 0x73, 0x73)
+			if z.Swappiness == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendInt(o, *z.Swappiness)
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *MemoryRules) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "constrain_ram":
+			z.ConstrainRAM, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ConstrainRAM")
+				return
+			}
+		case "constrain_swap":
+			z.ConstrainSwap, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ConstrainSwap")
+				return
+			}
+		case "allowed_ram":
+			z.AllowedRAM, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "AllowedRAM")
+				return
+			}
+		case "allowed_swap":
+			z.AllowedSwap, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "AllowedSwap")
+				return
+			}
+		case "max_ram":
+			z.MaxRAM, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "MaxRAM")
+				return
+			}
+		case "max_swap":
+			z.MaxSwap, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "MaxSwap")
+				return
+			}
+		case "min_ram":
+			z.MinRAM, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "MinRAM")
+				return
+			}
+		case "swappiness":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Swappiness = nil
+			} else {
+				if z.Swappiness == nil {
+					z.Swappiness = new(int)
+				}
+				*z.Swappiness, bts, err = msgp.ReadIntBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Swappiness")
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *MemoryRules) Msgsize() (s int) {
+	s = 1 + 14 + msgp.BoolSize + 15 + msgp.BoolSize + 12 + msgp.Float64Size + 13 + msgp.Float64Size + 8 + msgp.Float64Size + 9 + msgp.Float64Size + 8 + msgp.Int64Size + 11
+	if z.Swappiness == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.IntSize
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z Moment) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
@@ -10024,6 +10528,273 @@ func (z NodeState) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *OCIRuntime) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(13)
+	var zb0001Mask uint16 /* 13 bits */
+	_ = zb0001Mask
+	if z.Run == "" {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Create == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.Start == "" {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.Query == "" {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.Kill == "" {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.Delete == "" {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	if z.ContainerPath == "" {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	if z.MountSpoolDir == "" {
+		zb0001Len--
+		zb0001Mask |= 0x80
+	}
+	if z.EnvFile == "" {
+		zb0001Len--
+		zb0001Mask |= 0x100
+	}
+	if z.EnvExclude == "" {
+		zb0001Len--
+		zb0001Mask |= 0x200
+	}
+	if z.RuntimeEnvExclude == "" {
+		zb0001Len--
+		zb0001Mask |= 0x400
+	}
+	if z.DisableHooks == nil {
+		zb0001Len--
+		zb0001Mask |= 0x800
+	}
+	if z.IgnoreConfig == false {
+		zb0001Len--
+		zb0001Mask |= 0x1000
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "run"
+			o = append(o, 0xa3, 0x72, 0x75, 0x6e)
+			o = msgp.AppendString(o, z.Run)
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "create"
+			o = append(o, 0xa6, 0x63, 0x72, 0x65, 0x61, 0x74, 0x65)
+			o = msgp.AppendString(o, z.Create)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "start"
+			o = append(o, 0xa5, 0x73, 0x74, 0x61, 0x72, 0x74)
+			o = msgp.AppendString(o, z.Start)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "query"
+			o = append(o, 0xa5, 0x71, 0x75, 0x65, 0x72, 0x79)
+			o = msgp.AppendString(o, z.Query)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "kill"
+			o = append(o, 0xa4, 0x6b, 0x69, 0x6c, 0x6c)
+			o = msgp.AppendString(o, z.Kill)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "delete"
+			o = append(o, 0xa6, 0x64, 0x65, 0x6c, 0x65, 0x74, 0x65)
+			o = msgp.AppendString(o, z.Delete)
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "container_path"
+			o = append(o, 0xae, 0x63, 0x6f, 0x6e, 0x74, 0x61, 0x69, 0x6e, 0x65, 0x72, 0x5f, 0x70, 0x61, 0x74, 0x68)
+			o = msgp.AppendString(o, z.ContainerPath)
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "mount_spool_dir"
+			o = append(o, 0xaf, 0x6d, 0x6f, 0x75, 0x6e, 0x74, 0x5f, 0x73, 0x70, 0x6f, 0x6f, 0x6c, 0x5f, 0x64, 0x69, 0x72)
+			o = msgp.AppendString(o, z.MountSpoolDir)
+		}
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "env_file"
+			o = append(o, 0xa8, 0x65, 0x6e, 0x76, 0x5f, 0x66, 0x69, 0x6c, 0x65)
+			o = msgp.AppendString(o, z.EnvFile)
+		}
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
+			// string "env_exclude"
+			o = append(o, 0xab, 0x65, 0x6e, 0x76, 0x5f, 0x65, 0x78, 0x63, 0x6c, 0x75, 0x64, 0x65)
+			o = msgp.AppendString(o, z.EnvExclude)
+		}
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
+			// string "runtime_env_exclude"
+			o = append(o, 0xb3, 0x72, 0x75, 0x6e, 0x74, 0x69, 0x6d, 0x65, 0x5f, 0x65, 0x6e, 0x76, 0x5f, 0x65, 0x78, 0x63, 0x6c, 0x75, 0x64, 0x65)
+			o = msgp.AppendString(o, z.RuntimeEnvExclude)
+		}
+		if (zb0001Mask & 0x800) == 0 { // if not omitted
+			// string "disable_hooks"
+			o = append(o, 0xad, 0x64, 0x69, 0x73, 0x61, 0x62, 0x6c, 0x65, 0x5f, 0x68, 0x6f, 0x6f, 0x6b, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.DisableHooks)))
+			for za0001 := range z.DisableHooks {
+				o = msgp.AppendString(o, z.DisableHooks[za0001])
+			}
+		}
+		if (zb0001Mask & 0x1000) == 0 { // if not omitted
+			// string "ignore_config"
+			o = append(o, 0xad, 0x69, 0x67, 0x6e, 0x6f, 0x72, 0x65, 0x5f, 0x63, 0x6f, 0x6e, 0x66, 0x69, 0x67)
+			o = msgp.AppendBool(o, z.IgnoreConfig)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *OCIRuntime) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "run":
+			z.Run, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Run")
+				return
+			}
+		case "create":
+			z.Create, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Create")
+				return
+			}
+		case "start":
+			z.Start, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Start")
+				return
+			}
+		case "query":
+			z.Query, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Query")
+				return
+			}
+		case "kill":
+			z.Kill, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Kill")
+				return
+			}
+		case "delete":
+			z.Delete, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Delete")
+				return
+			}
+		case "container_path":
+			z.ContainerPath, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ContainerPath")
+				return
+			}
+		case "mount_spool_dir":
+			z.MountSpoolDir, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "MountSpoolDir")
+				return
+			}
+		case "env_file":
+			z.EnvFile, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "EnvFile")
+				return
+			}
+		case "env_exclude":
+			z.EnvExclude, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "EnvExclude")
+				return
+			}
+		case "runtime_env_exclude":
+			z.RuntimeEnvExclude, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "RuntimeEnvExclude")
+				return
+			}
+		case "disable_hooks":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "DisableHooks")
+				return
+			}
+			if cap(z.DisableHooks) >= int(zb0002) {
+				z.DisableHooks = (z.DisableHooks)[:zb0002]
+			} else {
+				z.DisableHooks = make([]string, zb0002)
+			}
+			for za0001 := range z.DisableHooks {
+				z.DisableHooks[za0001], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "DisableHooks", za0001)
+					return
+				}
+			}
+		case "ignore_config":
+			z.IgnoreConfig, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "IgnoreConfig")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *OCIRuntime) Msgsize() (s int) {
+	s = 1 + 4 + msgp.StringPrefixSize + len(z.Run) + 7 + msgp.StringPrefixSize + len(z.Create) + 6 + msgp.StringPrefixSize + len(z.Start) + 6 + msgp.StringPrefixSize + len(z.Query) + 5 + msgp.StringPrefixSize + len(z.Kill) + 7 + msgp.StringPrefixSize + len(z.Delete) + 15 + msgp.StringPrefixSize + len(z.ContainerPath) + 16 + msgp.StringPrefixSize + len(z.MountSpoolDir) + 9 + msgp.StringPrefixSize + len(z.EnvFile) + 12 + msgp.StringPrefixSize + len(z.EnvExclude) + 20 + msgp.StringPrefixSize + len(z.RuntimeEnvExclude) + 14 + msgp.ArrayHeaderSize
+	for za0001 := range z.DisableHooks {
+		s += msgp.StringPrefixSize + len(z.DisableHooks[za0001])
+	}
+	s += 14 + msgp.BoolSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *Owner) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
@@ -10826,6 +11597,137 @@ func (z *PriorityConfig) UnmarshalMsg(bts []byte) (o []byte, err error) {
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z PriorityConfig) Msgsize() (s int) {
 	s = 1 + 12 + msgp.BoolSize + 17 + msgp.Int64Size
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *PrivateDirs) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
+	_ = zb0001Mask
+	if z.Nodes == "" {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.BasePath == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.AutoBasePath == false {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.Dirs == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "nodes"
+			o = append(o, 0xa5, 0x6e, 0x6f, 0x64, 0x65, 0x73)
+			o = msgp.AppendString(o, z.Nodes)
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "base_path"
+			o = append(o, 0xa9, 0x62, 0x61, 0x73, 0x65, 0x5f, 0x70, 0x61, 0x74, 0x68)
+			o = msgp.AppendString(o, z.BasePath)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "auto_base_path"
+			o = append(o, 0xae, 0x61, 0x75, 0x74, 0x6f, 0x5f, 0x62, 0x61, 0x73, 0x65, 0x5f, 0x70, 0x61, 0x74, 0x68)
+			o = msgp.AppendBool(o, z.AutoBasePath)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "dirs"
+			o = append(o, 0xa4, 0x64, 0x69, 0x72, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Dirs)))
+			for za0001 := range z.Dirs {
+				o = msgp.AppendString(o, z.Dirs[za0001])
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *PrivateDirs) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "nodes":
+			z.Nodes, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Nodes")
+				return
+			}
+		case "base_path":
+			z.BasePath, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "BasePath")
+				return
+			}
+		case "auto_base_path":
+			z.AutoBasePath, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "AutoBasePath")
+				return
+			}
+		case "dirs":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Dirs")
+				return
+			}
+			if cap(z.Dirs) >= int(zb0002) {
+				z.Dirs = (z.Dirs)[:zb0002]
+			} else {
+				z.Dirs = make([]string, zb0002)
+			}
+			for za0001 := range z.Dirs {
+				z.Dirs[za0001], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Dirs", za0001)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *PrivateDirs) Msgsize() (s int) {
+	s = 1 + 6 + msgp.StringPrefixSize + len(z.Nodes) + 10 + msgp.StringPrefixSize + len(z.BasePath) + 15 + msgp.BoolSize + 5 + msgp.ArrayHeaderSize
+	for za0001 := range z.Dirs {
+		s += msgp.StringPrefixSize + len(z.Dirs[za0001])
+	}
 	return
 }
 

@@ -723,8 +723,8 @@ func (z *Order) Msgsize() (s int) {
 func (z *Orders) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(6)
-	var zb0001Mask uint8 /* 6 bits */
+	zb0001Len := uint32(7)
+	var zb0001Mask uint8 /* 7 bits */
 	_ = zb0001Mask
 	if z.Runs == nil {
 		zb0001Len--
@@ -734,9 +734,13 @@ func (z *Orders) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x4
 	}
-	if z.Register == false {
+	if z.Confinement == nil {
 		zb0001Len--
 		zb0001Mask |= 0x8
+	}
+	if z.Register == false {
+		zb0001Len--
+		zb0001Mask |= 0x10
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -771,6 +775,19 @@ func (z *Orders) MarshalMsg(b []byte) (o []byte, err error) {
 			}
 		}
 		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "confinement"
+			o = append(o, 0xab, 0x63, 0x6f, 0x6e, 0x66, 0x69, 0x6e, 0x65, 0x6d, 0x65, 0x6e, 0x74)
+			if z.Confinement == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Confinement.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Confinement")
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
 			// string "register"
 			o = append(o, 0xa8, 0x72, 0x65, 0x67, 0x69, 0x73, 0x74, 0x65, 0x72)
 			o = msgp.AppendBool(o, z.Register)
@@ -847,6 +864,23 @@ func (z *Orders) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "confinement":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Confinement = nil
+			} else {
+				if z.Confinement == nil {
+					z.Confinement = new(api.Confinement)
+				}
+				bts, err = z.Confinement.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Confinement")
+					return
+				}
+			}
 		case "register":
 			z.Register, bts, err = msgp.ReadBoolBytes(bts)
 			if err != nil {
@@ -886,6 +920,12 @@ func (z *Orders) Msgsize() (s int) {
 	s += 12 + msgp.ArrayHeaderSize
 	for za0002 := range z.Allocations {
 		s += z.Allocations[za0002].Msgsize()
+	}
+	s += 12
+	if z.Confinement == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Confinement.Msgsize()
 	}
 	s += 9 + msgp.BoolSize + 10 + msgp.IntSize + 10 + msgp.IntSize
 	return

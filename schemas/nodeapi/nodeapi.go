@@ -86,6 +86,8 @@ type Orders struct {
 	Runs     []Order `json:"runs,omitempty"`
 	// Allocations lists every job that holds part of the node, whether or not anything of it runs there.
 	Allocations []Allocation `json:"allocations,omitempty"`
+	// Confinement is missing if the configuration asks for none.
+	Confinement *api.Confinement `json:"confinement,omitempty"`
 	// Register asks for the Machine.
 	Register bool `json:"register,omitempty"`
 	// KillWait is the seconds between SIGTERM and SIGKILL.

@@ -21,6 +21,7 @@ func Orders(state *cluster.State, node *cluster.Node) *nodeapi.Orders {
 	orders := &nodeapi.Orders{
 		Sequence: state.OrderSequence(), Register: node.Machine == nil || node.Lost,
 		KillWait: config.KillWait, Heartbeat: maxHeartbeat,
+		Confinement: config.Confinement,
 	}
 	if config.SlurmdTimeout > 0 {
 		orders.Heartbeat = min(maxHeartbeat, max(1, config.SlurmdTimeout/heartbeatsPerTimeout))

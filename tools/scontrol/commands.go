@@ -38,6 +38,8 @@ func commands() []command {
 		{keyword{"release", 3}, "JOBS", 1, many, "let held jobs start", control(api.Release)},
 		{keyword{"requeue", 3}, "[incomplete] JOBS", 1, many, "put running or finished jobs back in the queue; incomplete: running ones only", requeue(api.Requeue)},
 		{keyword{"requeuehold", 8}, "[incomplete] JOBS", 1, many, "requeue jobs and hold them", requeue(api.RequeueHold)},
+		{keyword{"suspend", 2}, "JOBS", 1, many, "freeze running jobs and their clocks, and free their CPUs; for administrators", control(api.Suspend)},
+		{keyword{"resume", 3}, "JOBS", 1, many, "let suspended jobs run on; for administrators", control(api.Resume)},
 		{keyword{"top", 3}, "JOBS", 1, many, "move jobs ahead of their owner's other pending jobs", (*session).top},
 		{keyword{"write", 5}, "batch_script JOB [FILE]", 1, 3, "save a job's script as slurm-JOB.sh or FILE; - is standard output", (*session).write},
 		{keyword{"wait_job", 2}, "JOB", 1, 1, "succeed if the job's nodes are ready for it", (*session).waitJob},
@@ -62,8 +64,8 @@ func commands() []command {
 
 		lacking("abort", 5), lacking("cancel_reboot", 3), lacking("errnumstr", 2), lacking("fsdampeningfactor", 3),
 		lacking("getaddrs", 4), lacking("listjobs", 5), lacking("listpids", 1), lacking("liststeps", 5), lacking("notify", 1),
-		lacking("pidinfo", 3), lacking("power", 2), lacking("reboot", 3), lacking("resume", 3), lacking("schedloglevel", 3),
-		lacking("setdebug", 4), lacking("setdebugflags", 9), lacking("shutdown", 8), lacking("suspend", 2), lacking("takeover", 8),
+		lacking("pidinfo", 3), lacking("power", 2), lacking("reboot", 3), lacking("schedloglevel", 3),
+		lacking("setdebug", 4), lacking("setdebugflags", 9), lacking("shutdown", 8), lacking("takeover", 8),
 	}
 }
 

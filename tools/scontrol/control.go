@@ -13,7 +13,7 @@ import (
 	"github.com/sluice-hpc/sluice/tools/client"
 )
 
-// control serves hold, uhold and release.
+// control serves hold, uhold, release, suspend and resume.
 func control(what api.Action) action {
 	return func(s *session, ctx context.Context, args []string) error {
 		var lists, names []string

@@ -82,6 +82,7 @@ func jobRecord(job *api.Job, now int64, details bool) record {
 	r.addSet("AdminComment=%s ", spec.AdminComment)
 	r.addSet("SystemComment=%s ", job.SystemComment)
 	r.addSet("Comment=%s ", spec.Comment)
+	r.addSet("Container=%s ContainerID=(null)", spec.Container)
 	paths := iopattern.ForJob(job)
 	r.add("StdErr=%s", paths.StdErr)
 	r.add("StdIn=%s", paths.StdIn)
@@ -118,7 +119,8 @@ func (r *record) addTimes(job *api.Job, now int64) {
 	if job.State != api.Pending {
 		evaluated = job.StartTime
 	}
-	r.add("SuspendTime=None SecsPreSuspend=0 LastSchedEval=%s Scheduler=%s", timespec.Stamp(evaluated), choose(job.Backfilled, "Backfill", "Main"))
+	r.add("SuspendTime=%s SecsPreSuspend=%d LastSchedEval=%s Scheduler=%s", stamp(job.SuspendTime, "None"),
+		max(0, job.SuspendTime-job.StartTime-job.SuspendedSeconds), timespec.Stamp(evaluated), choose(job.Backfilled, "Backfill", "Main"))
 }
 
 func (r *record) addResources(job *api.Job, details bool) {

@@ -46,7 +46,7 @@ func (v *view) commonFields() fields {
 		field('S', "StartTime", "START_TIME", "the start, real or expected").Measures(startTime, moment).
 			SortsBy(func(j row) int64 { return cmp.Or(startTime(j), endless) }),
 		field(0, "Cluster", "CLUSTER", "the cluster's name").Shows(func(row) string { return v.cluster }),
-		unused(0, "Container", "CONTAINER", null),
+		field(0, "Container", "CONTAINER", "the OCI bundle").Shows(func(j row) string { return cmp.Or(j.Spec.Container, null) }),
 		unused(0, "ContainerID", "CONTAINER_ID", null),
 		unused(0, "Network", "NETWORK", null),
 	}
