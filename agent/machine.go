@@ -3,14 +3,12 @@ package agent
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime"
-	"strconv"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sluice-hpc/sluice/agent/cpuset"
 	"github.com/sluice-hpc/sluice/internal/version"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -34,7 +32,7 @@ func DetectMachine() (api.Machine, error) {
 		Version: version.Slurm, BootTime: time.Now().Unix() - info.Uptime,
 		AgentStartTime: time.Now().Unix(), AgentUID: uint32(os.Geteuid()),
 	}
-	m.Sockets, m.CoresPerSocket, m.ThreadsPerCore = layout(m.CPUs, allowedThreads())
+	m.Sockets, m.CoresPerSocket, m.ThreadsPerCore = layout(m.CPUs, cpuset.Detect())
 	var tmp unix.Statfs_t
 	if unix.Statfs("/tmp", &tmp) == nil {
 		m.TmpDisk = mebibytes(tmp.Blocks, uint64(tmp.Bsize))
@@ -44,42 +42,17 @@ func DetectMachine() (api.Machine, error) {
 
 func mebibytes(units, unitBytes uint64) int64 { return int64(units * unitBytes >> 20) }
 
-// hardwareThread says where a CPU is. core lists the CPUs that share its core.
-type hardwareThread struct{ socket, core string }
-
-// allowedThreads returns nothing where the kernel does not tell.
-func allowedThreads() []hardwareThread {
-	var allowed unix.CPUSet
-	if unix.SchedGetaffinity(0, &allowed) != nil {
-		return nil
-	}
-	var threads []hardwareThread
-	for cpu := 0; len(threads) < allowed.Count(); cpu++ {
-		if !allowed.IsSet(cpu) {
-			continue
-		}
-		dir := "/sys/devices/system/cpu/cpu" + strconv.Itoa(cpu) + "/topology"
-		socket, socketErr := os.ReadFile(filepath.Join(dir, "physical_package_id"))
-		core, coreErr := os.ReadFile(filepath.Join(dir, "thread_siblings_list"))
-		if socketErr != nil || coreErr != nil {
-			return nil
-		}
-		threads = append(threads, hardwareThread{socket: strings.TrimSpace(string(socket)), core: strings.TrimSpace(string(core))})
-	}
-	return threads
-}
-
 // layout factors cpus. An uneven machine, such as one with two kinds of core, counts as one socket
 // of plain cores.
-func layout(cpus int, threads []hardwareThread) (sockets, coresPerSocket, threadsPerCore int) {
-	bySocket, byCore := map[string]int{}, map[string]int{}
+func layout(cpus int, threads cpuset.Set) (sockets, coresPerSocket, threadsPerCore int) {
+	bySocket, byCore := map[int]int{}, map[int]int{}
 	for _, t := range threads {
-		bySocket[t.socket]++
-		byCore[t.core]++
+		bySocket[t.Socket]++
+		byCore[t.Core]++
 	}
 	even := len(threads) == cpus
 	for _, t := range threads {
-		even = even && bySocket[t.socket]*len(bySocket) == cpus && byCore[t.core]*len(byCore) == cpus
+		even = even && bySocket[t.Socket]*len(bySocket) == cpus && byCore[t.Core]*len(byCore) == cpus
 	}
 	if !even {
 		return 1, cpus, 1

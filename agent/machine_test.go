@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/sluice-hpc/sluice/agent/cpuset"
 )
 
 func TestLayout(t *testing.T) {
@@ -14,9 +16,9 @@ func TestLayout(t *testing.T) {
 		"0a 0a 0b 0c":             "1 4 1",
 		"0a 0b 0c 1d":             "1 4 1",
 	} {
-		var threads []hardwareThread
+		var threads cpuset.Set
 		for word := range strings.FieldsSeq(cpus) {
-			threads = append(threads, hardwareThread{socket: word[:1], core: word[1:]})
+			threads = append(threads, cpuset.CPU{Socket: int(word[0]), Core: int(word[1])})
 		}
 		if got := fmt.Sprint(layout(len(threads), threads)); got != want {
 			t.Errorf("%s: got %s, want %s", cpus, got, want)

@@ -58,6 +58,9 @@ type Plan struct {
 	// memory keeps alive, and on the heap, what the calls' arguments point to.
 	memory []unsafe.Pointer
 	hasNUL bool
+	// start is the system call that makes the child, and cgroup the folder of the one that it is born in.
+	start  call
+	cgroup string
 
 	pidText  *[pidBytes]byte
 	exitCode int
@@ -221,11 +224,11 @@ func (p *Plan) Run(pid *atomic.Int32) error {
 	if p.hasNUL {
 		return errors.New("a path, an argument or a variable holds a NUL byte")
 	}
-	errno := fork(p, (*int32)(unsafe.Pointer(pid)))
+	err := p.clone((*int32)(unsafe.Pointer(pid)))
 	runtime.KeepAlive(p)
 	switch {
-	case errno != 0:
-		return &Error{Step: StepFork, Subject: "a process", Errno: errno}
+	case err != nil:
+		return err
 	case p.errno != 0:
 		return &Error{Step: p.calls[p.failed].step, Subject: p.calls[p.failed].subject, Errno: p.errno}
 	}

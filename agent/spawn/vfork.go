@@ -11,18 +11,16 @@ import (
 // in this file may allocate, grow the stack, write a pointer or otherwise enter the Go runtime.
 
 const (
-	cloneFlags  = unix.CLONE_VM | unix.CLONE_VFORK | unix.CLONE_PARENT_SETTID | uintptr(unix.SIGCHLD)
+	cloneFlags  = unix.CLONE_VM | unix.CLONE_VFORK | unix.CLONE_PARENT_SETTID
 	sigsetBytes = 8
 	lastSignal  = 64
 	// pidBytes is room for any pid in decimal and a NUL.
 	pidBytes = 11
 )
 
-// vfork returns twice: 0 in the child, and then the child's id or a negated errno in the parent.
-// The kernel stores the id in pid before the child runs.
-//
-//go:noescape
-func vfork(flags uintptr, pid *int32) int64
+// vfork makes the call clone or clone3, and returns twice: 0 in the child, and then the child's id or
+// a negated errno in the parent.
+func vfork(number, a1, a2, a3 uintptr) int64
 
 // The runtime keeps these two open to other packages: go.dev/issue/67401.
 //
@@ -38,11 +36,11 @@ func exitsyscall()
 //go:nosplit
 //go:norace
 //go:noinline
-func fork(p *Plan, pid *int32) syscall.Errno {
+func fork(p *Plan) syscall.Errno {
 	entersyscall()
 	// No Go signal handler may run in the child.
 	setSignalMask(&p.allSignals, &p.savedSignals)
-	result := vfork(cloneFlags, pid)
+	result := vfork(p.start.number, p.start.args[0], p.start.args[1], p.start.args[2])
 	if result == 0 {
 		child(p)
 	}

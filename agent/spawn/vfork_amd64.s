@@ -1,16 +1,16 @@
 #include "textflag.h"
 
-// func vfork(flags uintptr, pid *int32) int64
-TEXT ·vfork(SB), NOSPLIT|NOFRAME, $0-24
-	MOVQ	flags+0(FP), DI
-	MOVQ	$0, SI
-	MOVQ	pid+8(FP), DX
+// func vfork(number, a1, a2, a3 uintptr) int64
+TEXT ·vfork(SB), NOSPLIT|NOFRAME, $0-40
+	MOVQ	a1+8(FP), DI
+	MOVQ	a2+16(FP), SI
+	MOVQ	a3+24(FP), DX
 	MOVQ	$0, R10
 	MOVQ	$0, R8
-	MOVQ	$56, AX // clone
+	MOVQ	number+0(FP), AX
 	// The child's calls overwrite this part of the stack, so the return address waits in a register.
 	POPQ	R12
 	SYSCALL
 	PUSHQ	R12
-	MOVQ	AX, ret+16(FP)
+	MOVQ	AX, ret+32(FP)
 	RET

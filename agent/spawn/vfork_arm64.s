@@ -1,13 +1,13 @@
 #include "textflag.h"
 
-// func vfork(flags uintptr, pid *int32) int64
-TEXT ·vfork(SB), NOSPLIT|NOFRAME, $0-24
-	MOVD	flags+0(FP), R0
-	MOVD	$0, R1
-	MOVD	pid+8(FP), R2
+// func vfork(number, a1, a2, a3 uintptr) int64
+TEXT ·vfork(SB), NOSPLIT|NOFRAME, $0-40
+	MOVD	a1+8(FP), R0
+	MOVD	a2+16(FP), R1
+	MOVD	a3+24(FP), R2
 	MOVD	$0, R3
 	MOVD	$0, R4
-	MOVD	$220, R8 // clone
+	MOVD	number+0(FP), R8
 	SVC
-	MOVD	R0, ret+16(FP)
+	MOVD	R0, ret+32(FP)
 	RET
