@@ -39,6 +39,12 @@ tasks:
     cmds:
       - bin/sluiced up {{.CLI_ARGS}}
 
+  chaos:
+    desc: Inject faults into a cluster in network namespaces (needs root); options go after --
+    deps: [build]
+    cmds:
+      - go run ./loadtest/chaos {{.CLI_ARGS}}
+
   ci:
     desc: Run everything that CI runs
     cmds:
