@@ -29,7 +29,7 @@ const (
 
 const accountsConfig = `accounts {
 	%[1]s {}
-	%[2]s { jetstream: enabled }
+	%[2]s { jetstream: enabled, users: [{ nkey: %[9]q }] }
 	%[3]s { users: [{ nkey: %[5]q }] }
 	%[4]s { users: [{ nkey: %[6]q }] }
 }
@@ -37,7 +37,7 @@ system_account: %[4]q
 authorization {
 	# Longer than a client waits, so that a busy callout looks like a slow server and not like a bad token.
 	timeout: 10
-	auth_callout { account: %[3]q, auth_users: [%[5]q, %[6]q], issuer: %[7]q }
+	auth_callout { account: %[3]q, auth_users: [%[5]q, %[6]q, %[9]q], issuer: %[7]q }
 }
 max_payload: %[8]d
 `
@@ -94,7 +94,8 @@ func (m Member) sharedConfig(keys Authority, routeTLS string) (string, error) {
 		return "", err
 	}
 	text := fmt.Sprintf(accountsConfig, clusterAccount, logAccount, calloutAccount, systemAccount,
-		staffOf(keys, calloutAccount).public, staffOf(keys, systemAccount).public, issuer.public, api.MaxMessageBytes)
+		staffOf(keys, calloutAccount).public, staffOf(keys, systemAccount).public, issuer.public, api.MaxMessageBytes,
+		staffOf(keys, logAccount).public)
 	if len(m.Peers) == 0 {
 		return text, nil
 	}
@@ -107,7 +108,7 @@ func (m Member) sharedConfig(keys Authority, routeTLS string) (string, error) {
 
 func (m Member) address(port int) string { return net.JoinHostPort(m.Host, strconv.Itoa(port)) }
 
-// staff is a login that the configuration itself admits, since it is needed to run the callout.
+// staff is a login that the configuration itself admits, for what runs beside the server.
 type staff struct {
 	pair   nkeys.KeyPair
 	public string

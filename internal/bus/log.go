@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"strings"
+	"syscall"
 )
 
 // serverLog passes the NATS server's messages to slog. Its notices are chatter to an administrator.
@@ -11,6 +13,8 @@ type serverLog struct {
 	logger *slog.Logger
 	// fatal keeps the first error that the server cannot get past, which it reports in no other way.
 	fatal chan error
+	// full receives when a write has failed for lack of space, which also shows nowhere else.
+	full chan struct{}
 }
 
 func (l *serverLog) Tracef(format string, args ...any)  { l.Debugf(format, args...) }
@@ -28,5 +32,12 @@ func (l *serverLog) Fatalf(format string, args ...any) {
 }
 
 func (l *serverLog) log(level slog.Level, format string, args []any) {
-	l.logger.Log(context.Background(), level, fmt.Sprintf(format, args...), "part", "bus")
+	message := fmt.Sprintf(format, args...)
+	l.logger.Log(context.Background(), level, message, "part", "bus")
+	if level >= slog.LevelWarn && (strings.HasSuffix(message, syscall.ENOSPC.Error()) || strings.HasSuffix(message, syscall.EDQUOT.Error())) {
+		select {
+		case l.full <- struct{}{}:
+		default:
+		}
+	}
 }

@@ -4,12 +4,16 @@ package bus
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
+	"path/filepath"
 	"strconv"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -36,9 +40,23 @@ type Options struct {
 // Server is a running bus server.
 type Server struct {
 	*Guard
-	nats *server.Server
-	host string
-	port int
+	member  Member
+	secure  *tls.Config
+	options Options
+	logger  *slog.Logger
+	port    int
+
+	// running is replaced after a full disk, and trouble is set until then.
+	running      atomic.Pointer[natsServer]
+	trouble      atomic.Pointer[error]
+	stopWatching context.CancelFunc
+	watching     sync.WaitGroup
+}
+
+// natsServer is one life of the NATS server.
+type natsServer struct {
+	*server.Server
+	log *serverLog
 }
 
 // Start runs a bus of one server, with no TLS. It returns once the server accepts connections and
@@ -50,27 +68,29 @@ func Start(options Options) (*Server, error) {
 // StartMember runs one server of a bus, listening where m says. It does not wait for the others.
 // secure must be able to present the bus's certificate to both ends, and have its authority in RootCAs.
 func StartMember(m Member, secure *tls.Config, options Options) (*Server, error) {
-	logger := cmp.Or(options.Logger, slog.Default())
-	settings, err := serverSettings(m, secure, options)
-	if err != nil {
-		return nil, fmt.Errorf("configure the bus: %w", err)
-	}
-	s := &Server{host: settings.Host}
-	if s.nats, err = server.NewServer(settings); err != nil {
-		return nil, fmt.Errorf("configure the bus: %w", err)
-	}
-	if err = s.listen(logger, len(m.Peers) > 0); err == nil {
-		s.Guard, err = startGuard(options.Keys, logger, func(name string, login nats.Option) (*nats.Conn, error) {
-			return nats.Connect("", nats.InProcessServer(s.nats), login, nats.Name(name), nats.Timeout(localPatience),
-				nats.MaxReconnects(-1), nats.ReconnectWait(reconnectStep))
-		})
+	s := &Server{member: m, secure: secure, options: options, logger: cmp.Or(options.Logger, slog.Default())}
+	err := s.startNATS()
+	if err == nil {
+		s.port = s.member.Port
+		s.Guard, err = startGuard(options.Keys, s.logger, s.dial)
 	}
 	if err != nil {
-		s.Close()
+		s.stopNATS()
 		return nil, fmt.Errorf("start the bus: %w", err)
 	}
+	var ctx context.Context
+	ctx, s.stopWatching = context.WithCancel(context.Background())
+	s.watching.Go(func() { s.outlastFullDisks(ctx) })
 	return s, nil
 }
+
+func (s *Server) dial(name string, login nats.Option) (*nats.Conn, error) {
+	return nats.Connect("", nats.InProcessServer(s), login, nats.Name(name), nats.Timeout(localPatience),
+		nats.MaxReconnects(-1), nats.ReconnectWait(reconnectStep), nats.IgnoreAuthErrorAbort())
+}
+
+// InProcessConn connects to the NATS server that is running now.
+func (s *Server) InProcessConn() (net.Conn, error) { return s.running.Load().InProcessConn() }
 
 func serverSettings(m Member, secure *tls.Config, options Options) (*server.Options, error) {
 	if options.StoreDir == "" {
@@ -85,6 +105,8 @@ func serverSettings(m Member, secure *tls.Config, options Options) (*server.Opti
 		StoreDir:   options.StoreDir,
 		// By default NATS acknowledges a write up to two minutes before it is on disk.
 		SyncAlways: true,
+		// The default is a share of what is free at the start, and would outlast a shortage.
+		JetStreamMaxStore: 1 << 60,
 		// An early ping would overtake a slow callout's answer, and clients take that for an error.
 		DisableShortFirstPing: true,
 	}
@@ -106,10 +128,23 @@ func serverSettings(m Member, secure *tls.Config, options Options) (*server.Opti
 	return settings, nil
 }
 
-func (s *Server) listen(logger *slog.Logger, routed bool) error {
-	log := &serverLog{logger: logger, fatal: make(chan error, 1)}
-	s.nats.SetLogger(log, false, false)
-	s.nats.Start()
+func (s *Server) startNATS() error {
+	routed := len(s.member.Peers) > 0
+	settings, err := serverSettings(s.member, s.secure, s.options)
+	if err != nil {
+		return err
+	}
+	if err := scanStore(filepath.Join(settings.StoreDir, server.JetStreamStoreDir), routed); err != nil {
+		return err
+	}
+	started, err := server.NewServer(settings)
+	if err != nil {
+		return err
+	}
+	log := &serverLog{logger: s.logger, fatal: make(chan error, 1), full: make(chan struct{}, 1)}
+	started.SetLogger(log, false, false)
+	started.Start()
+	s.running.Store(&natsServer{started, log})
 	for {
 		select {
 		case err := <-log.fatal:
@@ -117,8 +152,8 @@ func (s *Server) listen(logger *slog.Logger, routed bool) error {
 		default:
 		}
 		// ReadyForConnections would sleep for 25 ms, which every start would pay.
-		if address, ok := s.nats.Addr().(*net.TCPAddr); ok && (!routed || s.nats.ClusterAddr() != nil) {
-			s.port = address.Port
+		if address, ok := started.Addr().(*net.TCPAddr); ok && (!routed || started.ClusterAddr() != nil) {
+			s.member.Port = address.Port
 			return nil
 		}
 		time.Sleep(readyPoll)
@@ -130,7 +165,7 @@ func (s *Server) Port() int { return s.port }
 
 // URL is where clients on this machine connect.
 func (s *Server) URL() string {
-	host := s.host
+	host := s.member.Host
 	if net.ParseIP(host).IsUnspecified() {
 		host = loopback
 	}
@@ -139,7 +174,10 @@ func (s *Server) URL() string {
 
 // Ready returns why the server cannot serve yet, or nil: it needs a quorum, and replicas that have caught up.
 func (s *Server) Ready() error {
-	if status := s.nats.Healthz(nil); status.Error != "" {
+	if trouble := s.trouble.Load(); trouble != nil {
+		return *trouble
+	}
+	if status := s.running.Load().Healthz(nil); status.Error != "" {
 		return errors.New(status.Error)
 	}
 	return nil
@@ -147,9 +185,15 @@ func (s *Server) Ready() error {
 
 // Close stops the server and waits for its files to be closed.
 func (s *Server) Close() {
-	s.nats.Shutdown()
-	s.nats.WaitForShutdown()
-	if s.Guard != nil {
-		s.Guard.Close()
+	s.stopWatching()
+	s.watching.Wait()
+	s.stopNATS()
+	s.Guard.Close()
+}
+
+func (s *Server) stopNATS() {
+	if running := s.running.Load(); running != nil {
+		running.Shutdown()
+		running.WaitForShutdown()
 	}
 }

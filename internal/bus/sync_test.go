@@ -16,7 +16,7 @@ func TestEveryWriteIsSynced(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer s.Close()
-	if !s.nats.JetStreamConfig().SyncAlways {
+	if !s.running.Load().JetStreamConfig().SyncAlways {
 		t.Error("JetStream acknowledges writes before they are on disk")
 	}
 }
