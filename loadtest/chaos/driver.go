@@ -116,7 +116,7 @@ func (d *driver) count(c card) int {
 
 // during injects a fault, calls meanwhile, heals the fault, and waits for its role to be whole again.
 func (d *driver) during(ctx context.Context, f fault, target *part, meanwhile func() error) error {
-	heal, err := d.inject(f, target)
+	heal, err := d.inject(ctx, f, target)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -10,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/sluice-hpc/sluice/events/eventlog"
+	"github.com/sluice-hpc/sluice/internal/statedir"
 )
 
 const (
@@ -18,7 +21,7 @@ const (
 )
 
 // inject starts a fault, and returns what ends it.
-func (d *deployment) inject(f fault, target *part) (heal func() error, err error) {
+func (d *deployment) inject(ctx context.Context, f fault, target *part) (heal func() error, err error) {
 	group := d.parts[f.role]
 	switch f.kind {
 	case kill:
@@ -39,7 +42,9 @@ func (d *deployment) inject(f fault, target *part) (heal func() error, err error
 		return target.freeDisk, target.fillDisk()
 	case damage:
 		target.kill()
-		return func() error { return nil }, errors.Join(damageLog(target.disk, f.pick), target.start())
+		log, logErr := os.ReadFile(target.logPath)
+		block, err := damageLog(target.disk, f.pick)
+		return func() error { return refill(ctx, target, block, len(log)) }, errors.Join(logErr, err, target.start())
 	case crash:
 		// All stop before any dies, or a keeper could see its jobs killed and say so.
 		signalAll(target.processes(""), syscall.SIGSTOP)
@@ -88,26 +93,42 @@ func cut(senders, receivers []*part) (heal func() error, err error) {
 }
 
 // damageLog inverts a few bytes in one of the files in which a bus server keeps the log.
-func damageLog(disk string, pick int) error {
+func damageLog(disk string, pick int) (block string, err error) {
 	var blocks []string
-	err := filepath.Walk(disk, func(path string, info os.FileInfo, err error) error {
+	err = filepath.Walk(disk, func(path string, info os.FileInfo, err error) error {
 		if err == nil && filepath.Ext(path) == ".blk" && filepath.Base(filepath.Dir(filepath.Dir(path))) == eventlog.StreamName && info.Size() > damagedBytes {
 			blocks = append(blocks, path)
 		}
 		return err
 	})
 	if err != nil || len(blocks) == 0 {
-		return errors.Join(fmt.Errorf("found no block of the log in %s", disk), err)
+		return "", errors.Join(fmt.Errorf("found no block of the log in %s", disk), err)
 	}
 	random := rand.New(rand.NewPCG(uint64(pick), 0))
 	path := blocks[random.IntN(len(blocks))]
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return err
+		return "", err
 	}
 	at := random.IntN(len(data) - damagedBytes)
 	for i := range damagedBytes {
 		data[at+i] ^= 0xff
 	}
-	return os.WriteFile(path, data, 0o600)
+	return path, os.WriteFile(path, data, 0o600)
+}
+
+// refill does what an administrator is told to, once the server has named the damaged block.
+func refill(ctx context.Context, server *part, block string, logged int) error {
+	err := eventually(ctx, failoverPatience, func() error {
+		log, err := os.ReadFile(server.logPath)
+		if err == nil && !bytes.Contains(log[logged:], []byte(block)) {
+			return fmt.Errorf("%s has not reported the damage to %s", server.name, block)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	server.kill()
+	return errors.Join(os.RemoveAll(filepath.Join(statedir.Dir(server.disk).Bus(), "jetstream")), server.start())
 }
