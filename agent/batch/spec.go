@@ -9,6 +9,7 @@ import (
 	"github.com/sluice-hpc/sluice/agent/keeper"
 	"github.com/sluice-hpc/sluice/internal/identity"
 	"github.com/sluice-hpc/sluice/internal/iopattern"
+	"github.com/sluice-hpc/sluice/internal/jobenv"
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
 )
 
@@ -53,13 +54,13 @@ func (n *Node) Spec(launch *nodeapi.Launch, in *Inputs) *keeper.Spec {
 			spec.Groups = append(spec.Groups, group.GID)
 		}
 	}
-	env = slices.DeleteFunc(env, func(entry string) bool { return belongsToAJob(nameOf(entry)) })
+	env = slices.DeleteFunc(env, func(entry string) bool { return jobenv.BelongsToAJob(nameOf(entry)) })
 	env = withDefaults(env, []string{
 		"SLURM_SUBMIT_DIR=" + job.Spec.WorkDir,
 		"SLURM_SUBMIT_HOST=" + cmp.Or(job.Spec.SubmitHost, n.Host),
 		"SLURM_PRIO_PROCESS=0",
 	})
-	spec.Env = slices.Concat(without(env, n.Env), n.Env, jobVariables(launch, n.Name))
+	spec.Env = slices.Concat(without(env, n.Env), n.Env, jobenv.ForScript(launch, n.Name))
 	return spec
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/bounded"
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/getopt"
+	"github.com/sluice-hpc/sluice/internal/jobenv"
 	"github.com/sluice-hpc/sluice/internal/jobopts"
 	"github.com/sluice-hpc/sluice/internal/jobspec"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -221,7 +222,7 @@ func currentUmask() string {
 // setEnvironment chooses the job's variables, and adds those that only sbatch knows. The agent adds
 // the ones that follow from the job's spec and allocation.
 func (o *options) setEnvironment(env *cli.Env, cwd string) error {
-	own := newEnvironment(env.Environ())
+	own := jobenv.Parse(env.Environ())
 	if o.exportFile != "" {
 		var err error
 		if own, err = readExportFile(o.exportFile); err != nil {
@@ -229,8 +230,11 @@ func (o *options) setEnvironment(env *cli.Env, cwd string) error {
 		}
 	}
 	req := &o.Request
-	job, login := own.exported(o.export)
+	job, login := own.Exported(o.export)
 	req.GetUserEnv = req.GetUserEnv || login
+	if o.export != "" && !strings.EqualFold(o.export, "ALL") {
+		job["SLURM_EXPORT_ENV"] = o.export // So that the job's steps export the same.
+	}
 	maps.Copy(job, o.StepEnv)
 	job["SLURM_SUBMIT_DIR"], job["SLURM_SUBMIT_HOST"] = cwd, req.SubmitHost
 	if priority, err := syscall.Getpriority(syscall.PRIO_PROCESS, 0); err == nil {
@@ -242,7 +246,7 @@ func (o *options) setEnvironment(env *cli.Env, cwd string) error {
 	if req.GetUserEnv {
 		job["SLURM_GET_USER_ENV"] = "1"
 	}
-	req.Env = job.entries()
+	req.Env = job.Entries()
 	if refusal := jobspec.CheckEnv(req.Env); refusal != nil {
 		return refusal
 	}

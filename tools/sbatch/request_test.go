@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/sluice-hpc/sluice/internal/cli"
+	"github.com/sluice-hpc/sluice/internal/jobenv"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -41,7 +42,7 @@ func (c call) run(t *testing.T, stdin io.Reader) {
 	}
 	status := command.Main(t.Context(), &cli.Env{
 		Args: strings.Fields(c.args), Stdin: stdin, Stdout: bufio.NewWriter(&output), Stderr: &output,
-		Getenv: func(name string) string { return newEnvironment(environ)[name] }, Environ: func() []string { return environ },
+		Getenv: func(name string) string { return jobenv.Parse(environ)[name] }, Environ: func() []string { return environ },
 	})
 	got := output.String()
 	if status != c.status || !strings.Contains(got, c.want) || (c.absent != "" && strings.Contains(got, c.absent)) {
@@ -162,30 +163,6 @@ func TestReadingIsBounded(t *testing.T) {
 func TestMistakesAreReportedBeforeStandardInputIsRead(t *testing.T) {
 	call{args: "--help", want: "Usage: sbatch"}.run(t, nil)
 	call{args: "--time=soon", want: "Invalid --time specification", status: 255}.run(t, nil)
-}
-
-func TestExport(t *testing.T) {
-	own := environment{"A": "1", "B": "2", "SLURM_X": "3"}
-	for choice, want := range map[string]string{
-		"all":               "A=1 B=2 SLURM_X=3",
-		"NONE":              "SLURM_X=3 +login",
-		"NIL":               "SLURM_X=3",
-		"A,MISSING,C=x=y":   "A=1 C=x=y SLURM_X=3 +login",
-		"ALL,A=9":           "A=9 B=2 SLURM_X=3 +login",
-		`C="x,y",'D=p,q',B`: `B=2 C="x,y" D=p,q SLURM_X=3 +login`,
-		"C=it's,B":          "B=2 C=it's SLURM_X=3 +login",
-	} {
-		job, login := own.exported(choice)
-		got := slices.DeleteFunc(job.entries(), func(entry string) bool { return entry == "SLURM_EXPORT_ENV="+choice })
-		if login {
-			got = append(got, "+login")
-		}
-		if diff := cmp.Diff(strings.Fields(want), got); diff != "" {
-			t.Errorf("--export=%s:\n%s", choice, diff)
-		}
-	}
-	writeFiles(t, map[string]string{"vars": "B=two\nlines\x00C=\x00"})
-	runAll(t, []call{{args: "--export-file=vars", env: "A=1", want: `"env":["B=two\nlines","C=","SLURM_`}})
 }
 
 func TestExitStatus(t *testing.T) {

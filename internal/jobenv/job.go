@@ -1,4 +1,5 @@
-package batch
+// Package jobenv builds the environments of scripts, shells and tasks.
+package jobenv
 
 import (
 	"cmp"
@@ -13,9 +14,9 @@ import (
 // yearSeconds is how far off Slurm puts the end of a job with no time limit.
 const yearSeconds = 365 * 24 * 60 * 60
 
-// belongsToAJob reports whether a variable describes one job or step. When a job submits another,
+// BelongsToAJob reports whether a variable describes one job or step. When a job submits another,
 // these must not pass from the one to the other. Whatever this package or the keeper sets is among them.
-func belongsToAJob(name string) bool {
+func BelongsToAJob(name string) bool {
 	rest, isSlurm := strings.CutPrefix(name, "SLURM_")
 	if !isSlurm {
 		return name == "ENVIRONMENT" || name == "HOSTNAME" || name == "SLURMD_NODENAME" || name == "PWD" || name == "TMPDIR"
@@ -29,12 +30,12 @@ func belongsToAJob(name string) bool {
 		"NODEID", "PROCID", "LOCALID", "GTIDS", "TASK_PID", "STEPID", "LAUNCH_NODE_IPADDR", "OOM_KILL_STEP":
 		return true
 	}
-	for _, prefix := range []string{"ARRAY_", "STEP_", "TOPOLOGY_", "CPU_BIND", "SRUN_COMM_", "PTY_"} {
+	for _, prefix := range []string{"ARRAY_", "STEP_", "TOPOLOGY_", "CPU_BIND", "SRUN_COMM_", "PTY_", "HET_"} {
 		if strings.HasPrefix(rest, prefix) {
 			return true
 		}
 	}
-	return false
+	return strings.Contains(rest, groupInfix)
 }
 
 // variables is a growing environment.
@@ -59,11 +60,10 @@ func ifGiven[N int | int64](n N) string {
 	return number(n)
 }
 
-// jobVariables describes a job to its script.
-func jobVariables(launch *nodeapi.Launch, node string) []string {
-	job := &launch.Job
-	v := append(make(variables, 0, 48), "ENVIRONMENT=BATCH", "HOSTNAME="+node, "SLURMD_NODENAME="+node)
-	v.set(launch.Cluster, "CLUSTER_NAME")
+// ForJob describes a running job.
+func ForJob(job *api.Job, cluster string) []string {
+	v := make(variables, 0, 48)
+	v.set(cluster, "CLUSTER_NAME")
 	v.set(number(job.JobID), "JOB_ID", "JOBID")
 	v.set(job.Spec.Name, "JOB_NAME")
 	v.set(job.Owner.User, "JOB_USER")
@@ -77,19 +77,31 @@ func jobVariables(launch *nodeapi.Launch, node string) []string {
 	v.set(dependencies(&job.Spec), "JOB_DEPENDENCY")
 	v.set(licenses(job.Spec.Licenses), "JOB_LICENSES")
 	v.set(ifGiven(job.Restarts), "RESTART_COUNT")
+	v.setAllocation(job)
+	if part := job.Array; part != nil && part.Task != nil {
+		v.set(number(part.JobID), "ARRAY_JOB_ID")
+		v.set(number(*part.Task), "ARRAY_TASK_ID")
+	}
+	return v
+}
+
+// ForScript describes a job to its batch script.
+func ForScript(launch *nodeapi.Launch, node string) []string {
+	job := &launch.Job
+	v := append(variables(ForJob(job, launch.Cluster)), "ENVIRONMENT=BATCH", "HOSTNAME="+node, "SLURMD_NODENAME="+node)
+	if len(job.Shares) > 0 {
+		v.set(number(job.Shares[0].CPUs), "CPUS_ON_NODE")
+	}
 	v.set("0", "NODEID", "PROCID", "LOCALID", "GTIDS", "OOM_KILL_STEP")
 	v.set(node, "TOPOLOGY_ADDR")
 	v.set("node", "TOPOLOGY_ADDR_PATTERN")
-	v.setAllocation(job)
-	if part, shape := job.Array, launch.Array; part != nil && part.Task != nil && shape != nil {
-		v.set(number(part.JobID), "ARRAY_JOB_ID")
-		v.set(number(*part.Task), "ARRAY_TASK_ID")
+	if shape := launch.Array; shape != nil {
 		v.set(number(shape.Count), "ARRAY_TASK_COUNT")
 		v.set(number(shape.Min), "ARRAY_TASK_MIN")
 		v.set(number(shape.Max), "ARRAY_TASK_MAX")
 		v.set(number(shape.Step), "ARRAY_TASK_STEP")
 	}
-	return v
+	return append(v, ForComponents(launch.Components)...)
 }
 
 func (v *variables) setAllocation(job *api.Job) {
@@ -106,9 +118,8 @@ func (v *variables) setAllocation(job *api.Job) {
 	}
 	v.set(job.NodeList, "JOB_NODELIST", "NODELIST")
 	v.set(number(len(job.Shares)), "JOB_NUM_NODES", "NNODES")
-	v.set(runLengths(cpus), "JOB_CPUS_PER_NODE")
-	v.set(runLengths(tasks), "TASKS_PER_NODE")
-	v.set(runLengths(cpus[:min(1, len(cpus))]), "CPUS_ON_NODE")
+	v.set(RunLengths(cpus), "JOB_CPUS_PER_NODE")
+	v.set(RunLengths(tasks), "TASKS_PER_NODE")
 	v.set(ifGiven(cmp.Or(asked.Tasks, allTasks)), "NTASKS", "NPROCS")
 	v.set(ifGiven(asked.TasksPerNode), "NTASKS_PER_NODE")
 	v.set(ifGiven(asked.MemPerCPU), "MEM_PER_CPU")
@@ -119,8 +130,8 @@ func (v *variables) setAllocation(job *api.Job) {
 	}
 }
 
-// runLengths writes 2, 2, 2, 1 as "2(x3),1".
-func runLengths(counts []int) string {
+// RunLengths writes 2, 2, 2, 1 as "2(x3),1".
+func RunLengths(counts []int) string {
 	var runs []string
 	for len(counts) > 0 {
 		length := 1
