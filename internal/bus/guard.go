@@ -23,21 +23,23 @@ const (
 	connectionsPerPage = 500
 )
 
-// Guard stands beside one server. It answers the auth callout, and ends revoked connections.
+// Guard stands beside one server. It answers the auth callout, and ends the connections that
+// are revoked or would be better off elsewhere.
 type Guard struct {
 	keys            Authority
 	logger          *slog.Logger
 	callout, system *nats.Conn
+	stop            context.CancelFunc
 }
 
-// StartGuard waits for the one server at target, and guards it until Close.
-func StartGuard(ctx context.Context, target busdial.Target, keys Authority, logger *slog.Logger) (*Guard, error) {
-	return startGuard(keys, logger, func(name string, login nats.Option) (*nats.Conn, error) {
+// StartGuard waits for the stock server m at target, and guards it until Close.
+func StartGuard(ctx context.Context, m Member, target busdial.Target, keys Authority, logger *slog.Logger) (*Guard, error) {
+	return startGuard(m, keys, logger, func(name string, login nats.Option) (*nats.Conn, error) {
 		return connect(ctx, target, name, login, nats.CustomReconnectDelay(func(int) time.Duration { return reconnectStep }))
 	})
 }
 
-func startGuard(keys Authority, logger *slog.Logger, dial func(string, nats.Option) (*nats.Conn, error)) (*Guard, error) {
+func startGuard(m Member, keys Authority, logger *slog.Logger, dial func(string, nats.Option) (*nats.Conn, error)) (*Guard, error) {
 	callout, err := newCallout(keys, logger)
 	if err != nil {
 		return nil, err
@@ -46,7 +48,8 @@ func startGuard(keys Authority, logger *slog.Logger, dial func(string, nats.Opti
 		login := staffOf(keys, account)
 		return dial(strings.ToLower(account), nats.Nkey(login.public, login.pair.Sign))
 	}
-	g := &Guard{keys: keys, logger: logger}
+	ctx, stop := context.WithCancel(context.Background())
+	g := &Guard{keys: keys, logger: logger, stop: stop}
 	if g.callout, err = join(calloutAccount); err == nil {
 		err = callout.serve(g.callout)
 	}
@@ -57,6 +60,9 @@ func startGuard(keys Authority, logger *slog.Logger, dial func(string, nats.Opti
 		g.Close()
 		return nil, err
 	}
+	if len(m.Peers) > 0 {
+		go g.shedWhileCutOff(ctx, 1+len(m.Peers))
+	}
 	return g, nil
 }
 
@@ -65,21 +71,31 @@ func (g *Guard) Connected() bool { return g.callout.IsConnected() }
 
 // Close leaves the server unguarded, so that it admits nobody.
 func (g *Guard) Close() {
+	g.stop()
 	g.callout.Close()
 	g.system.Close()
 }
 
 // DropRevoked ends the connections that a revoked machine vouched for.
 func (g *Guard) DropRevoked(ctx context.Context) error {
+	return g.drop(ctx, func(connection *server.ConnInfo) bool {
+		revoked := g.keys.Revoked(machineOf(connection.AuthorizedUser))
+		if revoked {
+			g.logger.Warn("ending a revoked connection", "who", connection.AuthorizedUser, "address", connection.IP)
+		}
+		return revoked
+	})
+}
+
+func (g *Guard) drop(ctx context.Context, unwanted func(*server.ConnInfo) bool) error {
 	connections, err := g.connections(ctx)
 	if err != nil {
 		return err
 	}
 	for _, connection := range connections {
-		if !g.keys.Revoked(machineOf(connection.AuthorizedUser)) {
+		if !unwanted(connection) {
 			continue
 		}
-		g.logger.Warn("ending a revoked connection", "who", connection.AuthorizedUser, "address", connection.IP)
 		// A refusal means that the connection has ended by itself.
 		if _, err := g.ask(ctx, "KICK", server.KickClientReq{CID: connection.Cid}); err != nil {
 			return err
@@ -88,21 +104,34 @@ func (g *Guard) DropRevoked(ctx context.Context) error {
 	return nil
 }
 
-func (g *Guard) connections(ctx context.Context) (all []*server.ConnInfo, err error) {
+func (g *Guard) connections(ctx context.Context) (map[uint64]*server.ConnInfo, error) {
+	all := map[uint64]*server.ConnInfo{}
 	// Pages overlap, so that connections which end meanwhile do not hide those after them.
 	for offset := 0; ; offset += connectionsPerPage / 2 {
-		data, err := g.ask(ctx, "CONNZ", server.ConnzOptions{Username: true, Offset: offset, Limit: connectionsPerPage})
+		page, err := inquire[server.Connz](ctx, g, "CONNZ", server.ConnzOptions{Username: true, Offset: offset, Limit: connectionsPerPage})
 		if err != nil {
 			return nil, err
 		}
-		var page server.ServerAPIConnzResponse
-		if err := json.Unmarshal(data, &page); err != nil || page.Data == nil {
-			return nil, fmt.Errorf("list the bus's connections: the server answered %.200q", data)
+		for _, connection := range page.Conns {
+			all[connection.Cid] = connection
 		}
-		if all = append(all, page.Data.Conns...); len(page.Data.Conns) < connectionsPerPage {
+		if len(page.Conns) < connectionsPerPage {
 			return all, nil
 		}
 	}
+}
+
+// inquire fetches one of the server's reports on itself.
+func inquire[R any](ctx context.Context, g *Guard, report string, options any) (*R, error) {
+	data, err := g.ask(ctx, report, options)
+	if err != nil {
+		return nil, err
+	}
+	var reply struct{ Data *R }
+	if err := json.Unmarshal(data, &reply); err != nil || reply.Data == nil {
+		return nil, fmt.Errorf("ask the bus for %s: it answered %.200q", report, data)
+	}
+	return reply.Data, nil
 }
 
 func (g *Guard) ask(ctx context.Context, verb string, question any) ([]byte, error) {

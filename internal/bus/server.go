@@ -72,7 +72,7 @@ func StartMember(m Member, secure *tls.Config, options Options) (*Server, error)
 	err := s.startNATS()
 	if err == nil {
 		s.port = s.member.Port
-		s.Guard, err = startGuard(options.Keys, s.logger, s.dial)
+		s.Guard, err = startGuard(m, options.Keys, s.logger, s.dial)
 	}
 	if err != nil {
 		s.stopNATS()

@@ -59,11 +59,12 @@ func (c *Credential) StartBus(options BusOptions) (*bus.Server, error) {
 
 // StartGuard waits for one stock server, and checks the tokens of those who connect to it.
 func (c *Credential) StartGuard(ctx context.Context, index int, logger *slog.Logger) (*bus.Guard, error) {
-	if _, err := c.member(index); err != nil {
+	member, err := c.member(index)
+	if err != nil {
 		return nil, err
 	}
 	f := c.current()
-	return bus.StartGuard(ctx, f.target(f.Servers[index-1]), authority{c}, logger)
+	return bus.StartGuard(ctx, member, f.target(f.Servers[index-1]), authority{c}, logger)
 }
 
 // EnforceRevocations has guard end a machine's connections when the file comes to revoke it, until ctx ends.

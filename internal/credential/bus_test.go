@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -28,14 +29,22 @@ import (
 func TestThreeServersOutliveOne(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 3)
-	stops := map[string]func(){}
+	var stops []func()
+	var urls []string
 	for index := 1; index <= 3; index++ {
-		stops[c.url(index)] = c.startBus(t, index)
+		stops, urls = append(stops, c.startBus(t, index)), append(urls, c.url(index))
 	}
 	nc, js := c.replicatedStream(t)
 	c.checkRoutesNeedTheCertificate(t)
-	stops[nc.ConnectedUrl()]()
+	lost := slices.Index(urls, nc.ConnectedUrl())
+	stops[lost]()
 	appendFact(t, js)
+
+	// The last server still answers pings, and must not keep its clients for that.
+	next, last := (lost+1)%3, (lost+2)%3
+	user := must(c.login(t, last+1, c.server.UserToken("alice", time.Hour)))
+	stops[next]()
+	awaitClosed(t, user)
 }
 
 func TestStockServersOutliveAFrozenOne(t *testing.T) {

@@ -2,12 +2,17 @@ package credential_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/sluice-hpc/sluice/internal/credential"
+	"github.com/sluice-hpc/sluice/internal/golden"
+	"github.com/sluice-hpc/sluice/internal/identity"
 )
 
 func expectError(t *testing.T, err error, want string) {
@@ -39,6 +44,21 @@ func TestParseServers(t *testing.T) {
 		_, err := credential.ParseServers(c[0], c[1])
 		expectError(t, err, c[2])
 	}
+}
+
+func TestTheFirstFormatStillOpens(t *testing.T) {
+	open := func(name string) *credential.Credential {
+		path := filepath.Join(t.TempDir(), name)
+		check(t, os.WriteFile(path, must(os.ReadFile(golden.Path("credential-1/"+name))), 0o600))
+		return must(credential.Load(path))
+	}
+	server, node := open("server.cred"), open("n1.cred")
+	if server.Replicas() != 3 || node.Node() != "n1" || node.URL() != "tls://a:4222,tls://b:4222,tls://c:4222" {
+		t.Errorf("got %d replicas, and the node %q at %s", server.Replicas(), node.Node(), node.URL())
+	}
+	var stored struct{ Keys identity.Keys }
+	check(t, json.Unmarshal(must(os.ReadFile(golden.Path("credential-1/server.cred"))), &stored))
+	must(stored.Keys.Verify(node.UserToken("alice", time.Hour)))
 }
 
 func TestAFolderIsNotSpoiledByMistakes(t *testing.T) {
