@@ -45,6 +45,11 @@ tasks:
     cmds:
       - go run ./loadtest/chaos {{.CLI_ARGS}}
 
+  compose:
+    desc: Run the Compose deployment in a Docker engine of its own, and kill its scheduler (needs root)
+    cmds:
+      - deploy/compose/test.sh
+
   ci:
     desc: Run everything that CI runs
     cmds:
