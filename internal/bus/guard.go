@@ -3,6 +3,7 @@ package bus
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -66,8 +67,13 @@ func startGuard(m Member, keys Authority, logger *slog.Logger, dial func(string,
 	return g, nil
 }
 
-// Connected reports whether the guard is in touch with its server.
-func (g *Guard) Connected() bool { return g.callout.IsConnected() }
+// Check returns an error while the guard is not in touch with its server.
+func (g *Guard) Check() error {
+	if !g.callout.IsConnected() {
+		return errors.New("not connected to the server")
+	}
+	return nil
+}
 
 // Close leaves the server unguarded, so that it admits nobody.
 func (g *Guard) Close() {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/sluice-hpc/sluice/internal/atomicfile"
+	"github.com/sluice-hpc/sluice/internal/bus"
 	"github.com/sluice-hpc/sluice/internal/chdb"
 	"github.com/sluice-hpc/sluice/internal/credential"
 	"github.com/sluice-hpc/sluice/internal/statedir"
@@ -26,12 +27,50 @@ func Bus(ctx context.Context, s Surroundings, cred *credential.Credential, optio
 		}
 		p.onStop(server.Close)
 		p.watch("the bus", server.Ready)
-		p.run("revocations", func(ctx context.Context) error {
-			cred.EnforceRevocations(ctx, server.Guard)
-			return nil
-		})
+		p.enforceRevocations(cred, server.Guard)
 		return nil
 	})
+}
+
+// Callout checks the tokens of those who connect to one stock server of the bus.
+func Callout(ctx context.Context, s Surroundings, cred *credential.Credential, index int) (*Process, error) {
+	return launch(ctx, s, cred, func(p *Process) error {
+		guard, err := cred.StartGuard(p.ctx, index, p.Logger.With("part", "callout", "index", index))
+		if err != nil {
+			return err
+		}
+		p.onStop(guard.Close)
+		p.watch("the bus", guard.Check)
+		p.enforceRevocations(cred, guard)
+		return nil
+	})
+}
+
+func (p *Process) enforceRevocations(cred *credential.Credential, guard *bus.Guard) {
+	p.run("revocations", func(ctx context.Context) error {
+		cred.EnforceRevocations(ctx, guard)
+		return nil
+	})
+}
+
+// Login serves the users of a machine that runs no jobs.
+func Login(ctx context.Context, s Surroundings, cred *credential.Credential, dir statedir.Dir) (*Process, error) {
+	return launch(ctx, s, cred, func(p *Process) error {
+		_, err := p.welcomeUsers(cred, dir)
+		return err
+	})
+}
+
+// welcomeUsers gives this machine's users their tokens, and returns the variables that lead to the cluster.
+func (p *Process) welcomeUsers(cred *credential.Credential, dir statedir.Dir) (env []string, err error) {
+	tokens, err := cred.ListenTokens(dir.Socket())
+	if err != nil {
+		return nil, err
+	}
+	if env, err = cred.Announce(dir); err == nil {
+		p.serveUsers(tokens, env)
+	}
+	return env, err
 }
 
 // ServeOptions says which services to run.
@@ -89,15 +128,10 @@ func Agent(ctx context.Context, s Surroundings, cred *credential.Credential, dir
 		return nil, errors.New(`the credential is not a node's; issue one with "sluiced credential --node"`)
 	}
 	return launch(ctx, s, cred, func(p *Process) error {
-		tokens, err := cred.ListenTokens(dir.Socket())
+		env, err := p.welcomeUsers(cred, dir)
 		if err != nil {
 			return err
 		}
-		env, err := cred.Announce(dir)
-		if err != nil {
-			return err
-		}
-		p.serveUsers(tokens, env)
 		p.startAgent(p.ctx, name, dir, env)
 		return nil
 	})

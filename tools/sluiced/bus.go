@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
-	"log/slog"
 	"os"
 	"os/signal"
 	"strconv"
@@ -57,38 +55,34 @@ func busCommand() *cli.Command {
 func calloutCommand() *cli.Command {
 	var path string
 	var index int
+	var watched monitoring
 	return optionsVerb(cli.Command{
 		Name:    "sluiced callout",
 		Summary: "Check the tokens of those who connect to one stock nats-server.",
 		Usage:   []string{"--cred FILE --index N [options]"},
-	}, getopt.Table{credFileOption(&path), indexOption(&index)}, func(ctx context.Context, _ *cli.Env) error {
+	}, append(getopt.Table{credFileOption(&path), indexOption(&index)}, watched.table()...), func(ctx context.Context, env *cli.Env) error {
 		cred, err := credential.LoadServer(path)
 		if err != nil {
 			return err
 		}
 		ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 		defer stop()
-		guard, err := cred.StartGuard(ctx, index, slog.Default())
-		if err != nil {
-			return err
-		}
-		defer guard.Close()
-		slog.Info("up", "part", "callout", "index", index)
-		cred.EnforceRevocations(ctx, guard)
-		return nil
+		process, err := daemon.Callout(ctx, watched.surroundings(env.Stderr), cred, index)
+		return runUntilStopped(ctx, process, err)
 	})
 }
 
 func loginCommand() *cli.Command {
 	var path, state string
+	var watched monitoring
 	return optionsVerb(cli.Command{
 		Name:    "sluiced login",
-		Summary: "Give the users of a login machine their commands and tokens.",
-		Usage:   []string{"--cred FILE --state DIR"},
-	}, getopt.Table{
+		Summary: "Give the users of a login machine their commands and tokens. They source DIR/env.sh.",
+		Usage:   []string{"--cred FILE --state DIR [options]"},
+	}, append(getopt.Table{
 		credFileOption(&path),
 		{Long: "state", Arg: "dir", Help: "the folder for env.sh, the commands and the token socket", Set: getopt.String(&state)},
-	}, func(ctx context.Context, env *cli.Env) error {
+	}, watched.table()...), func(ctx context.Context, env *cli.Env) error {
 		cred, err := credential.Load(path)
 		if err != nil {
 			return err
@@ -97,15 +91,8 @@ func loginCommand() *cli.Command {
 			if _, err := dir.Install(append(commands.Names(), commands.Program)); err != nil {
 				return err
 			}
-			tokens, err := cred.ListenTokens(dir.Socket())
-			if err != nil {
-				return err
-			}
-			if _, err := cred.Announce(dir); err != nil {
-				return err
-			}
-			fmt.Fprintf(env.Stderr, "Users of this machine can now type:\n\n%s", firstSteps(dir))
-			return tokens.Serve(ctx)
+			process, err := daemon.Login(ctx, watched.surroundings(env.Stderr), cred, dir)
+			return runUntilStopped(ctx, process, err)
 		})
 	})
 }
