@@ -78,7 +78,7 @@ func run(ctx context.Context, env *cli.Env) error {
 
 // connect logs in as the caller, or for root's --uid as another user.
 func connect(ctx context.Context, env *cli.Env, user string) (*client.Client, error) {
-	own, err := client.Connect(ctx, client.WithEnv(env.Getenv))
+	own, err := env.Connect(ctx)
 	if err != nil || user == "" {
 		return own, err
 	}
