@@ -3,18 +3,26 @@ package atomicfile
 
 import (
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 )
 
 // Write replaces the file at path. Its mode is perm, whatever the umask.
 func Write(path string, data []byte, perm os.FileMode) error {
+	return Stream(path, perm, func(out io.Writer) error {
+		_, err := out.Write(data)
+		return err
+	})
+}
+
+// Stream is Write for content that need not fit in memory. If fill fails, the old file stays.
+func Stream(path string, perm os.FileMode, fill func(io.Writer) error) error {
 	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Chmod(perm), file.Sync(), file.Close()); err == nil {
+	if err = errors.Join(fill(file), file.Chmod(perm), file.Sync(), file.Close()); err == nil {
 		err = os.Rename(file.Name(), path)
 	}
 	if err != nil {

@@ -26,6 +26,7 @@ type callout struct {
 	keys   Authority
 	issuer *issuer
 	logger *slog.Logger
+	conn   *nats.Conn
 }
 
 func newCallout(keys Authority, logger *slog.Logger) (*callout, error) {
@@ -35,6 +36,7 @@ func newCallout(keys Authority, logger *slog.Logger) (*callout, error) {
 
 // serve answers on every core, since signing is most of what a connection costs.
 func (c *callout) serve(nc *nats.Conn) error {
+	c.conn = nc
 	for range runtime.GOMAXPROCS(0) {
 		if _, err := nc.QueueSubscribe(server.AuthCalloutSubject, calloutAccount, c.handle); err != nil {
 			return err
@@ -63,6 +65,7 @@ func (c *callout) answer(question string) (string, error) {
 	response.Audience = request.Server.ID
 	if response.Jwt, err = c.grant(request); err != nil {
 		response.Error = err.Error() // The server logs this, and tells the client only that it was refused.
+		failedLogin(request, err).Report(c.conn)
 	}
 	return response.Encode(c.issuer)
 }

@@ -9,10 +9,12 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nkeys"
 
+	"github.com/sluice-hpc/sluice/internal/denial"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
-// No subject crosses between accounts, so nothing that a user or an agent sends can reach the log.
+// Only the callout's news of failed logins crosses between accounts, so nothing that a user or an
+// agent sends can reach the log.
 const (
 	clusterAccount = "CLUSTER"
 	logAccount     = "LOG"
@@ -28,9 +30,9 @@ const (
 )
 
 const accountsConfig = `accounts {
-	%[1]s {}
+	%[1]s { imports: [{ stream: { account: %[3]s, subject: %[10]q } }] }
 	%[2]s { jetstream: enabled, users: [{ nkey: %[9]q }] }
-	%[3]s { users: [{ nkey: %[5]q }] }
+	%[3]s { users: [{ nkey: %[5]q }], exports: [{ stream: %[10]q, accounts: [%[1]s] }] }
 	%[4]s { users: [{ nkey: %[6]q }] }
 }
 system_account: %[4]q
@@ -95,7 +97,7 @@ func (m Member) sharedConfig(keys Authority, routeTLS string) (string, error) {
 	}
 	text := fmt.Sprintf(accountsConfig, clusterAccount, logAccount, calloutAccount, systemAccount,
 		staffOf(keys, calloutAccount).public, staffOf(keys, systemAccount).public, issuer.public, api.MaxMessageBytes,
-		staffOf(keys, logAccount).public)
+		staffOf(keys, logAccount).public, denial.Subject)
 	if len(m.Peers) == 0 {
 		return text, nil
 	}

@@ -3,10 +3,13 @@
 package listing
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
+	"github.com/sluice-hpc/sluice/internal/asof"
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/getopt"
 )
@@ -34,6 +37,7 @@ type Options struct {
 	Clusters  string
 	Sort      string
 	Interval  time.Duration
+	AsOf      asof.Options
 	// Formats are those on the command line, and Inherited those in the environment.
 	Formats   []Format
 	Inherited []Format
@@ -47,7 +51,7 @@ func (o *Options) Table(prefix string) getopt.Table {
 	}
 	const unfederated = "accepted; a cluster outside a federation lists the same either way"
 	const structured = "there is no structured output yet; use --format"
-	return append(getopt.Table{
+	return slices.Concat(getopt.Table{
 		{Long: "all", Short: 'a', Env: env("ALL"), Help: "include hidden partitions and those closed to your groups", Set: getopt.Flag(&o.All)},
 		{Long: "hide", Help: "leave those partitions out, which is the default", Set: getopt.Const(&o.All, false)},
 		{Long: "format", Short: 'o', Arg: "format", Env: env("FORMAT"), Help: "print fields chosen by letter", Set: format(false)},
@@ -63,7 +67,7 @@ func (o *Options) Table(prefix string) getopt.Table {
 		{Long: "json", Arg: "parser", Optional: true, Refused: structured},
 		{Long: "yaml", Arg: "parser", Optional: true, Refused: structured},
 		{Long: "verbose", Short: 'v', Help: "also report the format, the order and the number of records", Set: getopt.Flag(&o.Verbose)},
-	}, cli.HelpOptions(0)...)
+	}, o.AsOf.Table(), cli.HelpOptions(0))
 }
 
 func parseInterval(text string) (time.Duration, error) {
@@ -88,6 +92,9 @@ func (o *Options) Parse(env *cli.Env, table getopt.Table) ([]string, error) {
 			option = "-O(--Format)"
 		}
 		err = env.Fatalf("Options %s and -l(--long) are mutually exclusive. Please remove one and retry.", option)
+	}
+	if err == nil && o.Interval > 0 && o.AsOf.Past() {
+		err = errors.New("--iterate does not go with --at or --log: the past does not change")
 	}
 	return operands, err
 }

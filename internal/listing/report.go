@@ -57,6 +57,8 @@ func (o *Options) Repeat(ctx context.Context, env *cli.Env, report func() error)
 type Page[R any] struct {
 	// Cluster is named above the header, if -M was given.
 	Cluster string
+	// Time is the moment that the page describes, in Unix seconds.
+	Time    int64
 	Layout  *columns.Layout[R]
 	Records iter.Seq[R]
 }
@@ -66,7 +68,7 @@ func (p Page[R]) Print(env *cli.Env, o *Options) error {
 	out := env.Stdout
 	if !o.NoHeader {
 		if o.Long || o.Verbose || o.Interval > 0 {
-			fmt.Fprintln(out, time.Now().Format("Mon Jan 02 15:04:05 2006"))
+			fmt.Fprintln(out, time.Unix(p.Time, 0).Format("Mon Jan 02 15:04:05 2006"))
 		}
 		if o.Clusters != "" {
 			fmt.Fprintln(out, "CLUSTER:", p.Cluster)

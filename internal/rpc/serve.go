@@ -12,6 +12,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/sluice-hpc/sluice/internal/denial"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
 	"github.com/sluice-hpc/sluice/schemas/stepio"
@@ -33,6 +34,7 @@ type Call struct {
 
 	conn     *nats.Conn
 	body     []byte
+	request  Message
 	replyTo  string
 	answered atomic.Bool
 }
@@ -113,6 +115,7 @@ func (c *Call) Decode(into Message) error {
 	if refusal := decode(c.body, into); refusal != nil {
 		return refusal
 	}
+	c.request = into
 	return nil
 }
 
@@ -120,6 +123,11 @@ func (c *Call) Decode(into Message) error {
 func (c *Call) Reply(reply Message) {
 	if c.answered.Swap(true) {
 		return
+	}
+	// Every service answers through here, so none can forget to have its refusals logged.
+	if denied, found := denial.InReply(c.request, reply); found {
+		denied.User, denied.Op = c.Caller, c.Op
+		denied.Report(c.conn)
 	}
 	if err := c.send(reply); err != nil {
 		// A closed connection fails this too, and then the caller's retry finds another instance.

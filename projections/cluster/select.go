@@ -230,6 +230,9 @@ func (s *State) family(id uint64) iter.Seq[*Job] {
 	return s.between(id, id+1)
 }
 
+// Remembers reports whether any part of what was submitted under an id is still in memory.
+func (s *State) Remembers(id uint64) bool { return s.arrays[id] != nil || s.Job(id) != nil }
+
 func (s *State) between(first, limit uint64) iter.Seq[*Job] {
 	return func(yield func(*Job) bool) {
 		s.jobs.Ascend(first, func(id uint64, job *Job) bool { return id < limit && yield(job) })

@@ -41,5 +41,8 @@ const (
 	MaxStepWait = 3
 )
 
+// MaxReplayTime bounds the work on one question about the past.
+const MaxReplayTime = 30 * time.Second
+
 // Unlimited stands for "no limit" in a time limit or a count.
 const Unlimited = -1

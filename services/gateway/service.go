@@ -1,8 +1,9 @@
-// Package gateway is the service that answers questions about the live cluster and tells users when
-// their jobs change. It writes nothing.
+// Package gateway is the service that answers questions about the cluster, live or past, and tells
+// users when their jobs change. It writes nothing.
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -14,6 +15,9 @@ import (
 	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/events/latest"
 	"github.com/sluice-hpc/sluice/events/payloads"
+	"github.com/sluice-hpc/sluice/internal/caller"
+	"github.com/sluice-hpc/sluice/internal/query"
+	"github.com/sluice-hpc/sluice/internal/replay"
 	"github.com/sluice-hpc/sluice/internal/rpc"
 	"github.com/sluice-hpc/sluice/internal/version"
 	"github.com/sluice-hpc/sluice/internal/writer"
@@ -41,11 +45,14 @@ type Options struct {
 	Ready func()
 }
 
-type service struct{ Options }
+type service struct {
+	Options
+	past *replay.Replayer
+}
 
 // Run serves until ctx ends.
 func Run(ctx context.Context, options Options) error {
-	s := &service{options}
+	s := &service{Options: options, past: newReplayer(options.Fold.Log())}
 	if err := s.Fold.Await(ctx, (*cluster.State).Configured); err != nil {
 		return err
 	}
@@ -58,6 +65,8 @@ func Run(ctx context.Context, options Options) error {
 		api.OpScript:  rpc.Concurrently(ctx, maxQueries, s.script),
 		api.OpDiag:    rpc.Concurrently(ctx, maxQueries, s.diag),
 		api.OpPing:    rpc.Concurrently(ctx, maxQueries, s.ping),
+		api.OpAudit:   rpc.Concurrently(ctx, maxQueries, s.audit),
+		api.OpFrames:  rpc.Concurrently(ctx, maxQueries, s.frames),
 	}.Serve(s.Conn, rpc.ServeUsers)
 	if err != nil {
 		return err
@@ -69,50 +78,57 @@ func Run(ctx context.Context, options Options) error {
 	return notifier.run(ctx)
 }
 
-// read decodes a query, and looks at a state that has every change acknowledged before it came.
-func (s *service) read(ctx context.Context, call *rpc.Call, query rpc.Message, look func(view) error) (err error) {
-	if err := call.Decode(query); err != nil {
-		return err
-	}
+// read looks at a state that has every change acknowledged before the call.
+func (s *service) read(ctx context.Context, viewer query.Viewer, look func(query.View) error) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
 	if err := s.Fold.Sync(ctx); err != nil {
 		return writer.Unavailable(err)
 	}
 	s.Fold.Read(func(state *cluster.State, now time.Time) {
+		viewer.Admin = state.IsAdmin(viewer.User)
 		// After a quiet restart, log time is as old as the last frame.
 		seconds := max(now.Unix(), time.Now().Unix())
-		err = look(view{state: state, now: seconds, user: call.Caller, plan: s.Board.Plan.Get()})
+		err = look(query.View{State: state, Now: seconds, Viewer: viewer, Plan: s.Board.Plan.Get().Starts, Loads: s.Board.Loads.Get().Nodes})
 	})
 	return err
 }
 
 func (s *service) jobs(ctx context.Context, call *rpc.Call) (rpc.Message, error) {
-	var query api.JobsRequest
+	var request api.JobsRequest
+	if err := call.Decode(&request); err != nil {
+		return nil, err
+	}
+	account, _ := caller.Lookup(call.Caller) // A user whom this machine does not know may still look.
 	var reply *api.JobsReply
-	groups := groupsOf(call.Caller)
-	err := s.read(ctx, call, &query, func(v view) (err error) {
-		reply, err = v.jobs(&query, groups)
+	err := s.readAt(ctx, query.Viewer{User: call.Caller, Groups: account.Groups}, request.At, func(v query.View) (err error) {
+		reply, err = v.Jobs(&request)
 		return err
 	})
 	return reply, err
 }
 
 func (s *service) cluster(ctx context.Context, call *rpc.Call) (rpc.Message, error) {
-	var query api.ClusterRequest
+	var request api.ClusterRequest
+	if err := call.Decode(&request); err != nil {
+		return nil, err
+	}
 	var reply *api.ClusterReply
-	err := s.read(ctx, call, &query, func(v view) error {
-		reply = v.cluster(&query, s.Board.Loads.Get())
+	err := s.readAt(ctx, query.Viewer{User: call.Caller}, request.At, func(v query.View) error {
+		reply = v.Cluster(&request)
 		return nil
 	})
 	return reply, err
 }
 
 func (s *service) script(ctx context.Context, call *rpc.Call) (rpc.Message, error) {
-	var query api.ScriptRequest
+	var request api.ScriptRequest
+	if err := call.Decode(&request); err != nil {
+		return nil, err
+	}
 	var ref events.PayloadRef
-	if err := s.read(ctx, call, &query, func(v view) (err error) {
-		ref, err = v.scriptOf(query.JobID)
+	if err := s.read(ctx, query.Viewer{User: call.Caller}, func(v query.View) (err error) {
+		ref, err = v.ScriptOf(request.JobID)
 		return err
 	}); err != nil {
 		return nil, err
@@ -122,11 +138,15 @@ func (s *service) script(ctx context.Context, call *rpc.Call) (rpc.Message, erro
 }
 
 func (s *service) diag(ctx context.Context, call *rpc.Call) (rpc.Message, error) {
+	if err := call.Decode(&api.Empty{}); err != nil {
+		return nil, err
+	}
 	var reply api.DiagReply
-	err := s.read(ctx, call, &api.Empty{}, func(v view) error {
+	err := s.read(ctx, query.Viewer{User: call.Caller}, func(v query.View) error {
+		plan := s.Board.Plan.Get()
 		reply = api.DiagReply{
-			Time: v.now, Since: v.plan.Since, Sequence: v.state.Seq,
-			Jobs: v.state.Counts, Main: v.plan.Main, Backfill: v.plan.Backfill,
+			Time: v.Now, Since: plan.Since, Sequence: v.State.Seq,
+			Jobs: v.State.Counts, Main: plan.Main, Backfill: plan.Backfill,
 		}
 		return nil
 	})
@@ -135,12 +155,12 @@ func (s *service) diag(ctx context.Context, call *rpc.Call) (rpc.Message, error)
 
 func (s *service) ping(ctx context.Context, call *rpc.Call) (rpc.Message, error) {
 	host, err := os.Hostname()
-	if err != nil {
+	if err = cmp.Or(call.Decode(&api.Empty{}), err); err != nil {
 		return nil, err
 	}
 	reply := api.PingReply{Host: host, Version: version.Sluice()}
-	err = s.read(ctx, call, &api.Empty{}, func(v view) error {
-		reply.Cluster = v.state.Config().ClusterName
+	err = s.read(ctx, query.Viewer{User: call.Caller}, func(v query.View) error {
+		reply.Cluster = v.State.Config().ClusterName
 		return nil
 	})
 	return &reply, err

@@ -13,6 +13,7 @@ import (
 	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/events/payloads"
 	"github.com/sluice-hpc/sluice/internal/caller"
+	"github.com/sluice-hpc/sluice/internal/denial"
 	"github.com/sluice-hpc/sluice/internal/placement"
 	"github.com/sluice-hpc/sluice/internal/rpc"
 	"github.com/sluice-hpc/sluice/internal/writer"
@@ -62,6 +63,12 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 	defer stop()
+	denials := newRecorder()
+	stopHearing, err := denial.Listen(s.Conn, denials.hear)
+	if err != nil {
+		return err
+	}
+	defer stopHearing()
 	s.Payloads.Forget() // Another instance may have sealed what this process once stored.
 	sealing := time.NewTicker(sealInterval)
 	defer sealing.Stop()
@@ -72,6 +79,10 @@ func Run(ctx context.Context, options Options) error {
 			return ctx.Err()
 		case <-sealing.C:
 			if err := s.seal(ctx); writer.Fatal(err) {
+				return err
+			}
+		case <-denials.alarm.C:
+			if err := s.logDenials(ctx, denials); writer.Fatal(err) {
 				return err
 			}
 		case <-s.inbox.Ready():

@@ -48,6 +48,14 @@ func withKey(request Message) Message {
 
 // exchange returns the undecoded reply, unless it is a refusal.
 func (c *Client) exchange(ctx context.Context, op api.Op, request Message) (reply []byte, err error) {
+	if c.source != nil {
+		return c.askSource(ctx, op, request)
+	}
+	if c.at != nil {
+		if request, err = rewound(request, op, c.at); err != nil {
+			return nil, err
+		}
+	}
 	body, err := rpc.EncodeRequest(request)
 	if err != nil {
 		return nil, err
@@ -55,6 +63,8 @@ func (c *Client) exchange(ctx context.Context, op api.Op, request Message) (repl
 	timeout := firstAttempt
 	if op == api.OpHistory || op == api.OpSQL {
 		timeout = accountingAttempt
+	} else if c.at != nil || op == api.OpAudit {
+		timeout = api.MaxReplayTime
 	}
 	err = c.retry(ctx, func() (err error) {
 		reply, err = c.Forward(ctx, op, body, timeout)

@@ -39,6 +39,9 @@ type Client struct {
 	asUser   string
 	viaRelay bool
 	user     string
+	// at and source are set for a client that looks at the past.
+	at     *api.Moment
+	source Source
 
 	// NATS can reconnect by itself, but then a request that was in flight waits out its timeout.
 	// A connection that closes for good fails it at once, and the retry makes a new one.
@@ -75,6 +78,9 @@ func (c *Client) User() string { return c.user }
 func (c *Client) Close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.source != nil {
+		c.source.Close()
+	}
 	c.closed = true
 	c.conn.Close()
 	c.leaveRelay()

@@ -2,6 +2,7 @@ package commands
 
 import (
 	"github.com/sluice-hpc/sluice/internal/cli"
+	"github.com/sluice-hpc/sluice/tools/audit"
 	"github.com/sluice-hpc/sluice/tools/sacct"
 	"github.com/sluice-hpc/sluice/tools/sbatch"
 	"github.com/sluice-hpc/sluice/tools/scancel"
@@ -28,6 +29,7 @@ func slurmCommands() []*cli.Command {
 // ownCommands run only as "sluice NAME".
 func ownCommands() []*cli.Command {
 	return []*cli.Command{
+		audit.Command(),
 		helpCommand(),
 		sql.Command(),
 		versionCommand(),

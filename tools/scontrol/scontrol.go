@@ -4,8 +4,10 @@ package scontrol
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
+	"github.com/sluice-hpc/sluice/internal/asof"
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/getopt"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -30,6 +32,7 @@ type session struct {
 	// conn is nil until a command needs the cluster.
 	conn        *client.Client
 	clusterName string
+	asOf        asof.Options
 
 	all, details, future, oneLine bool
 	quiet, verbose                bool
@@ -40,7 +43,7 @@ type session struct {
 
 func (s *session) options() getopt.Table {
 	const noData, noFederation = "structured output is not available yet", "there are no federations"
-	return append(getopt.Table{
+	return slices.Concat(getopt.Table{
 		{Long: "all", Short: 'a', Env: []string{"SCONTROL_ALL"}, Help: "show hidden partitions and their jobs too", Set: getopt.Flag(&s.all)},
 		cli.ClustersOption(&s.clusterName),
 		{Long: "details", Short: 'd', Help: "show what a job holds on each node", Set: getopt.Flag(&s.details)},
@@ -55,7 +58,7 @@ func (s *session) options() getopt.Table {
 		{Long: "uid", Short: 'u', Arg: "user", Refused: "nobody acts as another user"},
 		{Long: "verbose", Short: 'v', Help: "say more about why a request was refused", Set: getopt.Flag(&s.verbose)},
 		{Long: "yaml", Arg: "version", Optional: true, Refused: noData},
-	}, cli.HelpOptions('h')...)
+	}, s.asOf.Table(), cli.HelpOptions('h'))
 }
 
 func run(ctx context.Context, env *cli.Env) error {
@@ -111,7 +114,7 @@ func (s *session) ask(ctx context.Context, label string, exchange func(*client.C
 
 func (s *session) connect(ctx context.Context) (err error) {
 	if s.conn == nil {
-		s.conn, err = s.env.ConnectTo(ctx, s.clusterName)
+		s.conn, err = s.asOf.Connect(ctx, s.env, s.clusterName)
 	}
 	return err
 }

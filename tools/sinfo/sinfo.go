@@ -67,7 +67,7 @@ func run(ctx context.Context, env *cli.Env) error {
 	if err != nil {
 		return err
 	}
-	conn, err := env.Connect(ctx)
+	conn, err := l.AsOf.Connect(ctx, env, "")
 	if err != nil {
 		return loadError(err)
 	}
@@ -93,7 +93,7 @@ func (l *lister) print(env *cli.Env, cluster *api.ClusterReply, who cli.Viewer) 
 		return nil
 	}
 	groups := l.order.Sorted(l.merge(cluster, who, l.layout))
-	page := listing.Page[*group]{Cluster: cluster.Config.ClusterName, Layout: l.layout, Records: slices.Values(groups)}
+	page := listing.Page[*group]{Cluster: cluster.Config.ClusterName, Time: cluster.Time, Layout: l.layout, Records: slices.Values(groups)}
 	if l.fitted {
 		page.Layout = fit(l.layout, groups)
 	}

@@ -77,7 +77,7 @@ func run(ctx context.Context, env *cli.Env) error {
 	if l.Interval == 0 {
 		debug.SetGCPercent(oneShotGCPercent)
 	}
-	conn, err := env.Connect(ctx)
+	conn, err := l.AsOf.Connect(ctx, env, "")
 	if err != nil {
 		return l.loadError(err)
 	}
@@ -99,7 +99,7 @@ func run(ctx context.Context, env *cli.Env) error {
 
 func (l *lister) print(env *cli.Env, pages []*api.JobsReply, user string) error {
 	l.view.now = pages[len(pages)-1].Time
-	page := listing.Page[row]{Cluster: l.view.cluster, Layout: l.layout, Records: l.arrange(pages, user, l.order)}
+	page := listing.Page[row]{Cluster: l.view.cluster, Time: l.view.now, Layout: l.layout, Records: l.arrange(pages, user, l.order)}
 	return page.Print(env, &l.Options)
 }
 

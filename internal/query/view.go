@@ -1,4 +1,5 @@
-package gateway
+// Package query answers questions about a state of the cluster, live or past. It does no I/O.
+package query
 
 import (
 	"cmp"
@@ -6,7 +7,6 @@ import (
 
 	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/events/latest"
-	"github.com/sluice-hpc/sluice/internal/caller"
 	"github.com/sluice-hpc/sluice/internal/hostlist"
 	"github.com/sluice-hpc/sluice/projections/cluster"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -18,36 +18,41 @@ const pageBytes = 2 << 20
 // Past fewJobs, a page gets all its room at once: growing it by steps kept the collector busy.
 const fewJobs = 64
 
-// view answers one user's queries about one moment. It does no I/O.
-type view struct {
-	state *cluster.State
-	now   int64
-	user  string
-	plan  *latest.Plan
+// Viewer is who asks.
+type Viewer struct {
+	User   string
+	Admin  bool
+	Groups []string
 }
 
-// groupsOf is empty for a user whom this machine does not know. They may still look.
-func groupsOf(user string) []string {
-	account, _ := caller.Lookup(user)
-	return account.Groups
+// View answers one viewer's queries about one moment.
+type View struct {
+	State *cluster.State
+	// Now is the moment, in Unix seconds.
+	Now int64
+	Viewer
+	// Plan and Loads are not in the log, so the past has none.
+	Plan  []latest.Start
+	Loads map[string]api.Load
 }
 
-func (v view) jobs(query *api.JobsRequest, groups []string) (*api.JobsReply, error) {
-	selector, err := cluster.NewSelector(query.Filter)
+// Jobs returns a page of jobs.
+func (v View) Jobs(request *api.JobsRequest) (*api.JobsReply, error) {
+	selector, err := cluster.NewSelector(request.Filter)
 	if err != nil {
 		return nil, err
 	}
-	selector.AnyCase = query.AnyCase
-	reply := &api.JobsReply{Time: v.now, Jobs: []api.Job{}}
-	if query.After == 0 {
-		reply.Unknown = v.state.Unknown(selector, v.now)
+	selector.AnyCase = request.AnyCase
+	reply := &api.JobsReply{Time: v.Now, Jobs: []api.Job{}}
+	if request.After == 0 {
+		reply.Unknown = v.State.Unknown(selector, v.Now)
 	}
 	var hidden []string
-	if query.SkipHidden {
-		hidden = v.hiddenPartitions(groups)
+	if request.SkipHidden {
+		hidden = v.hiddenPartitions()
 	}
-	explainer, starts, size := v.state.Explainer(), v.starts(), 0
-	for match := range v.state.Select(selector, query.After, v.now) {
+	explainer, starts, size := v.State.Explainer(), v.starts(), 0
+	for match := range v.State.Select(selector, request.After, v.Now) {
 		if size > pageBytes {
 			reply.Next = reply.Jobs[len(reply.Jobs)-1].JobID
 			break
@@ -55,14 +60,14 @@ func (v view) jobs(query *api.JobsRequest, groups []string) (*api.JobsReply, err
 		if onlyIn(match.Job, hidden) {
 			continue
 		}
-		job := v.state.ViewMatch(match)
-		if query.Steps {
+		job := v.State.ViewMatch(match)
+		if request.Steps {
 			job.Steps = cluster.RunningSteps(match)
 		}
 		if job.State == api.Pending {
-			explain(&job, explainer.Reason(match.Job), starts[job.JobID], v.now)
+			explain(&job, explainer.Reason(match.Job), starts[job.JobID], v.Now)
 		}
-		if query.Brief {
+		if request.Brief {
 			job.Spec = api.JobSpec{Name: job.Spec.Name, Partitions: job.Spec.Partitions, TimeLimit: job.Spec.TimeLimit}
 		}
 		if len(reply.Jobs) == fewJobs {
@@ -86,23 +91,23 @@ func explain(job *api.Job, reason string, start *latest.Start, now int64) {
 }
 
 // starts is the plan, less the jobs that have left the queues since it was made.
-func (v view) starts() map[uint64]*latest.Start {
-	starts := make(map[uint64]*latest.Start, len(v.plan.Starts))
-	for i, start := range v.plan.Starts {
-		if job := v.state.Job(start.Job); job != nil && job.Queued() {
-			starts[start.Job] = &v.plan.Starts[i]
+func (v View) starts() map[uint64]*latest.Start {
+	starts := make(map[uint64]*latest.Start, len(v.Plan))
+	for i, start := range v.Plan {
+		if job := v.State.Job(start.Job); job != nil && job.Queued() {
+			starts[start.Job] = &v.Plan[i]
 		}
 	}
 	return starts
 }
 
 // hiddenPartitions are those marked Hidden or closed to the user's groups. Administrators see all.
-func (v view) hiddenPartitions(groups []string) (hidden []string) {
-	if v.state.IsAdmin(v.user) {
+func (v View) hiddenPartitions() (hidden []string) {
+	if v.Admin {
 		return nil
 	}
-	for _, partition := range v.state.Config().Partitions {
-		member := slices.ContainsFunc(groups, func(group string) bool { return slices.Contains(partition.AllowGroups, group) })
+	for _, partition := range v.State.Config().Partitions {
+		member := slices.ContainsFunc(v.Groups, func(group string) bool { return slices.Contains(partition.AllowGroups, group) })
 		if partition.Hidden || len(partition.AllowGroups) > 0 && !member {
 			hidden = append(hidden, partition.Name)
 		}
@@ -117,13 +122,14 @@ func onlyIn(job *cluster.Job, partitions []string) bool {
 	return !slices.ContainsFunc(job.Spec.Partitions, func(name string) bool { return !slices.Contains(partitions, name) })
 }
 
-func (v view) cluster(query *api.ClusterRequest, loads *latest.Loads) *api.ClusterReply {
-	reply := &api.ClusterReply{Time: v.now, Config: *v.state.Config()}
+// Cluster returns the configuration and, if asked, the nodes.
+func (v View) Cluster(request *api.ClusterRequest) *api.ClusterReply {
+	reply := &api.ClusterReply{Time: v.Now, Config: *v.State.Config()}
 	reply.Config.Nodes = nil
 	for _, license := range reply.Config.Licenses {
-		reply.LicensesUsed = append(reply.LicensesUsed, api.License{Name: license.Name, Count: v.state.LicensesUsed(license.Name)})
+		reply.LicensesUsed = append(reply.LicensesUsed, api.License{Name: license.Name, Count: v.State.LicensesUsed(license.Name)})
 	}
-	if !query.Nodes {
+	if !request.Nodes {
 		return reply
 	}
 	planned := map[string]bool{}
@@ -132,10 +138,10 @@ func (v view) cluster(query *api.ClusterRequest, loads *latest.Loads) *api.Clust
 			planned[node] = true
 		}
 	}
-	reply.Nodes = v.state.ViewNodes()
+	reply.Nodes = v.State.ViewNodes()
 	for i := range reply.Nodes {
 		node := &reply.Nodes[i]
-		if load, known := loads.Nodes[node.Config.Name]; known {
+		if load, known := v.Loads[node.Config.Name]; known {
 			node.Load = &load
 		}
 		if planned[node.Config.Name] && node.State == api.NodeIdle && len(node.Flags) == 0 {
@@ -145,13 +151,14 @@ func (v view) cluster(query *api.ClusterRequest, loads *latest.Loads) *api.Clust
 	return reply
 }
 
-func (v view) scriptOf(id api.Value) (events.PayloadRef, error) {
+// ScriptOf finds a job's script, for its owner or an administrator.
+func (v View) ScriptOf(id api.Value) (events.PayloadRef, error) {
 	selector, err := cluster.NewSelector(api.JobFilter{IDs: []api.Value{id}})
 	if err != nil {
 		return events.PayloadRef{}, err
 	}
-	for match := range v.state.Select(selector, 0, v.now) {
-		if match.Job.Owner.User == v.user || v.state.IsAdmin(v.user) {
+	for match := range v.State.Select(selector, 0, v.Now) {
+		if match.Job.Owner.User == v.User || v.Admin {
 			return match.Job.Script, nil
 		}
 		err = api.ErrAccessDenied
