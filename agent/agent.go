@@ -158,6 +158,12 @@ func (a *agent) serve(ctx context.Context) error {
 		return err
 	}
 	defer func() { _ = subscription.Unsubscribe() }()
+	desk := &desk{preparer: a.preparer, keeperDir: filepath.Join(a.StateDir, keeperDirName)}
+	closeDesk, err := desk.serve(ctx, a.Conn)
+	if err != nil {
+		return err
+	}
+	defer closeDesk()
 	tidyTicker := time.NewTicker(tidyInterval)
 	defer tidyTicker.Stop()
 
@@ -195,6 +201,7 @@ func (a *agent) serve(ctx context.Context) error {
 		for range len(a.keeper.Ended) {
 			a.state.Ended(<-a.keeper.Ended)
 		}
+		desk.orders.Store(a.state.Orders())
 		if err := a.act(ctx, a.state.Decide(time.Now(), tidy)); err != nil {
 			return err
 		}

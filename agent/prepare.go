@@ -53,8 +53,8 @@ type login struct {
 // needs is the same for runs that have the same batch.Inputs.
 type needs struct {
 	payloadKey
-	owner      api.Owner
-	wantsLogin bool
+	owner              api.Owner
+	wantsLogin, isStep bool
 }
 
 func newPreparer(node batch.Node, conn *nats.Conn, log *slog.Logger) *preparer {
@@ -71,7 +71,7 @@ func (p *preparer) start(ctx context.Context, orders []nodeapi.Order) {
 	groups := map[needs][]nodeapi.Order{}
 	for _, order := range orders {
 		l := order.Launch
-		n := needs{payloadKey{l.ScriptHash, l.EnvHash}, l.Job.Owner, l.Job.Spec.GetUserEnv}
+		n := needs{payloadKey{l.ScriptHash, l.EnvHash}, l.Job.Owner, l.Job.Spec.GetUserEnv, l.Step != nil}
 		groups[n] = append(groups[n], order)
 	}
 	for n, group := range groups {
@@ -89,7 +89,9 @@ func (p *preparer) prepare(ctx context.Context, n needs, group []nodeapi.Order) 
 	results := make([]reconcile.Preparation, len(group))
 	for i, order := range group {
 		results[i].RunID = order.RunID
-		if err == nil {
+		if err == nil && n.isStep {
+			results[i].Spec = p.node.StepSpec(order.Launch, inputs.User)
+		} else if err == nil {
 			results[i].Spec = p.node.Spec(order.Launch, inputs)
 		}
 	}
@@ -102,19 +104,28 @@ func (p *preparer) prepare(ctx context.Context, n needs, group []nodeapi.Order) 
 	return results
 }
 
-func (p *preparer) lookUp(ctx context.Context, n needs, run nodeapi.RunID) (*batch.Inputs, error) {
-	if self := os.Geteuid(); self != 0 && self != int(n.owner.UID) {
-		return nil, fmt.Errorf("the agent of %s is not root: it runs the jobs of uid %d only, not those of %s",
-			p.node.Name, self, n.owner.User)
+// account finds a job's owner on this node.
+func (p *preparer) account(owner api.Owner) (identity.User, error) {
+	if self := os.Geteuid(); self != 0 && self != int(owner.UID) {
+		return identity.User{}, fmt.Errorf("the agent of %s is not root: it runs the jobs of uid %d only, not those of %s",
+			p.node.Name, self, owner.User)
 	}
-	user, err := identity.LookupUser(n.owner.User)
+	user, err := identity.LookupUser(owner.User)
 	if err != nil {
-		return nil, fmt.Errorf("look up %s on %s: %w", n.owner.User, p.node.Name, err)
+		return user, fmt.Errorf("look up %s on %s: %w", owner.User, p.node.Name, err)
 	}
-	if user.UID != n.owner.UID {
-		return nil, fmt.Errorf("uid %d is not %s on %s", n.owner.UID, n.owner.User, p.node.Name)
+	if user.UID != owner.UID {
+		return user, fmt.Errorf("uid %d is not %s on %s", owner.UID, owner.User, p.node.Name)
 	}
+	return user, nil
+}
+
+func (p *preparer) lookUp(ctx context.Context, n needs, run nodeapi.RunID) (*batch.Inputs, error) {
+	user, err := p.account(n.owner)
 	inputs := &batch.Inputs{User: user}
+	if err != nil || n.isStep {
+		return inputs, err
+	}
 	if inputs.Payload, err = p.payload(ctx, n.payloadKey, run); err != nil {
 		return nil, err
 	}

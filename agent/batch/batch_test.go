@@ -11,7 +11,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/sluice-hpc/sluice/agent/keeper"
 	"github.com/sluice-hpc/sluice/internal/identity"
+	"github.com/sluice-hpc/sluice/internal/jobenv"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
 )
@@ -67,8 +69,8 @@ func TestWholeEnvironment(t *testing.T) {
 func TestJobSubmittedFromAJobInheritsNoneOfIt(t *testing.T) {
 	plain := &nodeapi.Launch{Job: api.Job{JobID: 50, Shares: []api.Share{{CPUs: 8, Tasks: 1}}}}
 	want := envOf(plain, nil, "PATH=/bin")
-	got := envOf(plain, nil, append([]string{"PATH=/bin"}, jobVariables(richJob(), "c9")...)...)
-	if diff := cmp.Diff(want, got); diff != "" || lookup(got, "SLURM_TASKS_PER_NODE") != "8" || lookup(got, "SLURM_NTASKS") != "" {
+	got := envOf(plain, nil, append([]string{"PATH=/bin"}, jobenv.ForScript(richJob(), "c9")...)...)
+	if diff := cmp.Diff(want, got); diff != "" || keeper.Getenv(got, "SLURM_TASKS_PER_NODE") != "8" || keeper.Getenv(got, "SLURM_NTASKS") != "" {
 		t.Errorf("got %v\n%s", got, diff)
 	}
 }
@@ -76,7 +78,7 @@ func TestJobSubmittedFromAJobInheritsNoneOfIt(t *testing.T) {
 func TestEnvironmentFromTheNode(t *testing.T) {
 	launch, login := richJob(), []string{"PATH=/profile/bin", "A=login", "B=login"}
 	summary := func(env []string) string {
-		return strings.Join([]string{lookup(env, "PATH"), lookup(env, "HOME"), lookup(env, "A"), lookup(env, "B")}, "|")
+		return strings.Join([]string{keeper.Getenv(env, "PATH"), keeper.Getenv(env, "HOME"), keeper.Getenv(env, "A"), keeper.Getenv(env, "B")}, "|")
 	}
 	none, bare := summary(envOf(launch, nil)), summary(envOf(launch, nil, "A=job"))
 	launch.Job.Spec.GetUserEnv = true
@@ -107,7 +109,7 @@ func loginWith(ctx context.Context, t *testing.T, profile string) ([]string, err
 
 func TestLoginEnv(t *testing.T) {
 	env, err := loginWith(t.Context(), t, "echo NOISE=1; export LINES2='a\nb'; sleep 300 &")
-	if err != nil || lookup(env, "LINES2") != "a\nb" || lookup(env, "USER") != "alice" || lookup(env, "NOISE") != "" {
+	if err != nil || keeper.Getenv(env, "LINES2") != "a\nb" || keeper.Getenv(env, "USER") != "alice" || keeper.Getenv(env, "NOISE") != "" {
 		t.Errorf("got %q, %v", env, err)
 	}
 	if _, err := loginWith(t.Context(), t, "exit"); err == nil || !strings.Contains(err.Error(), "no environment") {

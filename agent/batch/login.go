@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/sluice-hpc/sluice/agent/keeper"
 	"github.com/sluice-hpc/sluice/internal/identity"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -30,7 +31,7 @@ const (
 // LoginEnv returns the environment of a login shell that it runs as user, until ctx ends.
 func LoginEnv(ctx context.Context, user identity.User) ([]string, error) {
 	env := minimalEnv(user)
-	shell := lookup(env, "SHELL")
+	shell := keeper.Getenv(env, "SHELL")
 	cmd := exec.Command(shell, "-c", printEnv)
 	cmd.Args[0], cmd.Env, cmd.Dir = "-"+shell[strings.LastIndex(shell, "/")+1:], env, "/"
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

@@ -41,19 +41,10 @@ func (n *Node) Spec(launch *nodeapi.Launch, in *Inputs) *keeper.Spec {
 	job := &launch.Job
 	env := n.userEnv(in, job.Spec.GetUserEnv)
 	paths := iopattern.OnHost(job, n.Host)
-	spec := &keeper.Spec{
-		Script: in.Payload.Script, Args: job.Spec.Args, PIDVar: "SLURM_TASK_PID",
-		UID: job.Owner.UID, GID: job.Owner.GID, Groups: []uint32{job.Owner.GID},
-		Umask: job.Spec.Umask,
-		Dir:   job.Spec.WorkDir, TempDir: cmp.Or(lookup(env, "TMPDIR"), "/tmp"),
-		Stdin: paths.StdIn, Stdout: paths.StdOut, Stderr: paths.StdErr,
-		Append: job.Spec.OpenMode == "append", Notices: in.Notices,
-	}
-	for _, group := range in.User.Groups {
-		if group.GID != job.Owner.GID {
-			spec.Groups = append(spec.Groups, group.GID)
-		}
-	}
+	spec := Identity(job.Owner, in.User)
+	spec.Script, spec.Args, spec.Umask, spec.Notices = in.Payload.Script, job.Spec.Args, job.Spec.Umask, in.Notices
+	spec.Dir, spec.TempDir = job.Spec.WorkDir, cmp.Or(keeper.Getenv(env, "TMPDIR"), "/tmp")
+	spec.Stdin, spec.Stdout, spec.Stderr, spec.Append = paths.StdIn, paths.StdOut, paths.StdErr, job.Spec.OpenMode == "append"
 	env = slices.DeleteFunc(env, func(entry string) bool { return jobenv.BelongsToAJob(nameOf(entry)) })
 	env = withDefaults(env, []string{
 		"SLURM_SUBMIT_DIR=" + job.Spec.WorkDir,
@@ -73,10 +64,7 @@ func (n *Node) userEnv(in *Inputs, wantsLogin bool) []string {
 	if slices.ContainsFunc(in.Payload.Env, func(entry string) bool { return nameOf(entry) == "PATH" }) {
 		return env
 	}
-	path := cmp.Or(lookup(env, "PATH"), defaultPath)
-	if n.BinDir != "" {
-		path = n.BinDir + ":" + path
-	}
+	path := n.withBinDir(cmp.Or(keeper.Getenv(env, "PATH"), defaultPath))
 	return append(without(env, []string{"PATH="}), "PATH="+path)
 }
 
@@ -90,15 +78,6 @@ func minimalEnv(user identity.User) []string {
 func nameOf(entry string) string {
 	name, _, _ := strings.Cut(entry, "=")
 	return name
-}
-
-func lookup(env []string, name string) string {
-	for _, entry := range env {
-		if found, value, _ := strings.Cut(entry, "="); found == name {
-			return value
-		}
-	}
-	return ""
 }
 
 // without removes from env, in place, the variables that others has.

@@ -93,17 +93,19 @@ func lastLine(path string) []byte {
 }
 
 // withSocketPath gives use a name for the socket that fits in sun_path, however long dir is.
-func withSocketPath[T any](dir string, use func(path string) (T, error)) (result T, err error) {
+func withSocketPath[T any](dir, name string, use func(path string) (T, error)) (result T, err error) {
 	folder, err := os.Open(dir)
 	if err != nil {
 		return result, err
 	}
 	defer func() { _ = folder.Close() }()
-	return use(fmt.Sprintf("/proc/self/fd/%d/%s", folder.Fd(), socketName))
+	return use(fmt.Sprintf("/proc/self/fd/%d/%s", folder.Fd(), name))
 }
 
+func dialSocket(path string) (net.Conn, error) { return net.Dial("unix", path) }
+
 func dial(ctx context.Context, dir string) (*Client, error) {
-	conn, err := withSocketPath(dir, func(path string) (net.Conn, error) { return net.Dial("unix", path) })
+	conn, err := withSocketPath(dir, socketName, dialSocket)
 	if err != nil {
 		return nil, err
 	}

@@ -44,10 +44,16 @@ type keeper struct {
 
 	tasks  map[ID]*task
 	byTree map[proctree.Tree]*task
-	// byPID has the tasks whose first process runs. launching has those before that, and draining
-	// those after.
-	byPID               map[int]*task
-	launching, draining map[*task]bool
+	// byPID has the processes that run, and launching those before that.
+	byPID     map[int]*process
+	launching map[*process]bool
+	// draining has the tasks that are over, until their trees are empty.
+	draining map[*task]bool
+	// steps outlast their tasks, until their clients have the last record. stepAdded is closed and
+	// replaced for each new one.
+	steps     map[ID]*step
+	stepAdded chan struct{}
+	drops     drops
 	// members is this round's scan of the processes, if anything needed one.
 	members map[proctree.Tree][]proctree.Process
 
@@ -64,8 +70,9 @@ type keeper struct {
 func newKeeper(dir string, ledger *ledger, tracker tracker, spool *spool, log *slog.Logger) *keeper {
 	return &keeper{
 		dir: dir, log: log, ledger: ledger, tracker: tracker, spool: spool,
-		tasks: map[ID]*task{}, byTree: map[proctree.Tree]*task{}, byPID: map[int]*task{},
-		launching: map[*task]bool{}, draining: map[*task]bool{},
+		tasks: map[ID]*task{}, byTree: map[proctree.Tree]*task{}, byPID: map[int]*process{},
+		launching: map[*process]bool{}, draining: map[*task]bool{},
+		steps: map[ID]*step{}, stepAdded: make(chan struct{}), drops: drops{latest: map[dropKey]*drop{}},
 		stayUntil: time.Now().Add(firstAgentWait),
 		messages:  make(chan message, 64), results: make(chan func(), 64),
 	}
@@ -104,7 +111,7 @@ func (k *keeper) run() error {
 		strays := k.settle()
 		k.publish()
 		k.members = nil
-		busy = len(k.tasks) > 0 || strays || time.Now().Before(k.stayUntil)
+		busy = len(k.tasks)+len(k.steps) > 0 || strays || time.Now().Before(k.stayUntil)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package keeper
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -20,12 +21,20 @@ const (
 	errorPrefix = "slurmstepd: error: "
 )
 
-// launch starts a task's first process. Whatever concerns the user's paths happens in that process,
+// launch starts a process of a task. Whatever concerns the user's paths happens in that process,
 // as the user. When it meets a problem that has a remedy it exits, and another takes its place.
 type launch struct {
 	Spec
-	script string
-	enrol  func(*spawn.Plan)
+	// A launch is of a script, or for a rank. Then Args starts with the command, and a stream with no
+	// path is in streams.
+	script                string
+	rank                  *rank
+	streams               []*os.File
+	hasTerminal, isEpilog bool
+	// printed goes to stdout first.
+	printed string
+
+	enrol func(*spawn.Plan)
 	// pid is the latest attempt's.
 	pid *atomic.Int32
 
@@ -36,8 +45,10 @@ type launch struct {
 
 // run returns an error if the task has no process to wait for.
 func (l *launch) run() error {
-	if err := os.MkdirAll(filepath.Dir(l.script), 0o711); err != nil {
-		return err
+	if l.rank == nil {
+		if err := os.MkdirAll(filepath.Dir(l.script), 0o711); err != nil {
+			return err
+		}
 	}
 	for {
 		err := l.plan().Run(l.pid)
@@ -46,16 +57,23 @@ func (l *launch) run() error {
 			return err
 		}
 		if !l.remedy(failure) {
-			complain(&l.Spec, failure.Error())
+			if l.rank == nil {
+				complain(&l.Spec, failure.Error())
+			}
 			return err
 		}
 	}
 }
 
 func (l *launch) plan() *spawn.Plan {
-	p := spawn.New()
+	p := spawn.New(l.streams...)
 	l.enrol(p)
-	p.WriteProgram(l.script, l.Script, l.UID)
+	if l.rank == nil {
+		p.WriteProgram(l.script, l.Script, l.UID)
+	}
+	if l.hasTerminal {
+		p.TakeTerminal()
+	}
 	p.Become(l.UID, l.GID, l.Groups)
 	p.Umask(l.Umask)
 	p.Chdir(l.Dir)
@@ -63,6 +81,40 @@ func (l *launch) plan() *spawn.Plan {
 		p.TryMkdir(l.TempDir, 0o700)
 		p.RequireWritable(l.TempDir)
 	}
+	l.openFiles(p)
+	if l.exitCode != 0 {
+		p.Say(errorLine(l.Notices[len(l.Notices)-1]))
+		p.Exit(l.exitCode)
+		return p
+	}
+	for _, notice := range l.Notices {
+		p.Say(errorLine(notice))
+	}
+	if l.printed != "" {
+		p.Print(l.printed)
+	}
+	env := overlay(l.Env, []string{"PWD=" + l.Dir, "TMPDIR=" + l.TempDir})
+	env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, l.PIDVar+"=") })
+	paths, argv := l.command()
+	p.Exec(paths, argv, env, l.PIDVar)
+	return p
+}
+
+// command returns where the program may be, in the order to try.
+func (l *launch) command() (paths, argv []string) {
+	if l.rank == nil {
+		return []string{l.script}, slices.Concat([]string{l.script}, l.Args)
+	}
+	name := l.Args[0]
+	if !strings.Contains(name, "/") {
+		for dir := range strings.SplitSeq(cmp.Or(Getenv(l.Env, "PATH"), l.Step.Path), ":") {
+			paths = append(paths, cmp.Or(dir, ".")+"/"+name)
+		}
+	}
+	return append(paths, name), l.Args
+}
+
+func (l *launch) openFiles(p *spawn.Plan) {
 	if l.makeFolders {
 		makeParents(p, l.Stdout)
 		makeParents(p, l.Stderr)
@@ -72,24 +124,17 @@ func (l *launch) plan() *spawn.Plan {
 	if !l.Append {
 		flags |= unix.O_TRUNC
 	}
-	p.Open(1, l.Stdout, flags)
-	if l.Stderr == l.Stdout {
+	if l.Stdout != "" {
+		p.Open(1, l.Stdout, flags)
+	}
+	if l.Stderr != "" && l.Stderr == l.Stdout {
 		p.Dup(1, 2)
-	} else {
+	} else if l.Stderr != "" {
 		p.Open(2, l.Stderr, flags)
 	}
-	p.Open(0, l.Stdin, unix.O_RDONLY)
-	if l.exitCode != 0 {
-		p.Say(errorLine(l.Notices[len(l.Notices)-1]))
-		p.Exit(l.exitCode)
-		return p
+	if l.Stdin != "" {
+		p.Open(0, l.Stdin, unix.O_RDONLY)
 	}
-	for _, notice := range l.Notices {
-		p.Say(errorLine(notice))
-	}
-	env := slices.Concat(l.Env, []string{"PWD=" + l.Dir, "TMPDIR=" + l.TempDir})
-	p.Exec(slices.Concat([]string{l.script}, l.Args), env, l.PIDVar)
-	return p
 }
 
 func makeParents(p *spawn.Plan, file string) {
@@ -113,8 +158,8 @@ func (l *launch) remedy(failure *spawn.Error) bool {
 	case failure.Step == spawn.StepOpen && failure.Errno == unix.ENOENT && !l.makeFolders:
 		l.makeFolders = true
 	case failure.Step == spawn.StepExec:
-		subject := l.script
-		if failure.Errno == unix.ENOENT {
+		subject := failure.Subject
+		if l.rank == nil && failure.Errno == unix.ENOENT {
 			subject = "bad interpreter(" + interpreter(l.Script) + ")"
 		}
 		l.notef("execve(): %s: %s", subject, failure.Reason())
@@ -137,7 +182,7 @@ func interpreter(script string) string {
 func errorLine(text string) string { return errorPrefix + text + "\n" }
 
 // complain adds a line to a task's stderr, as the task's user, if the file is there and takes it.
-func complain(spec *Spec, text string) {
+func complain(spec *Spec, text string) (opened bool) {
 	const flags = unix.O_WRONLY | unix.O_APPEND | unix.O_NONBLOCK
 	p := spawn.New()
 	p.Become(spec.UID, spec.GID, spec.Groups)
@@ -147,5 +192,5 @@ func complain(spec *Spec, text string) {
 		p.Open(2, spec.Stderr, flags)
 	}
 	p.Say(errorLine(text))
-	_ = p.Run(new(atomic.Int32)) // There is nowhere else to tell the user.
+	return p.Run(new(atomic.Int32)) == nil
 }

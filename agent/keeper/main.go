@@ -22,6 +22,7 @@ import (
 // The files in a keeper's folder.
 const (
 	socketName  = "socket"
+	callsName   = "calls"
 	journalName = "journal"
 	logName     = "log"
 	// PIDName is the file that holds the keeper's process id, and that it keeps locked.
@@ -34,6 +35,9 @@ const sweepPatience = 10 * time.Second
 // Main is the keeper's program. Its one argument is its folder, an absolute path. It must be called
 // from the main goroutine.
 func Main(args []string) int {
+	if len(args) == 2 {
+		return helperMain(args[0], args[1])
+	}
 	if len(args) != 1 || !filepath.IsAbs(args[0]) {
 		fmt.Fprintln(os.Stderr, "the keeper is started by an agent, with its folder as the only argument")
 		return 2
@@ -74,20 +78,24 @@ func serve(dir string, log *slog.Logger) error {
 	if err := ledger.open(spool.dir); err != nil {
 		return errors.Join(err, spool.remove())
 	}
-	listener, err := withSocketPath(dir, func(path string) (net.Listener, error) {
-		_ = os.Remove(path) // Left by the last keeper.
-		return net.Listen("unix", path)
-	})
-	if err != nil {
+	calls, callsErr := withSocketPath(dir, callsName, listenSocket)
+	listener, err := withSocketPath(dir, socketName, listenSocket)
+	if err = errors.Join(callsErr, err); err != nil {
 		return errors.Join(err, spool.remove())
 	}
 	k := newKeeper(dir, ledger, tracker, spool, log)
 	go listen(listener, k.messages)
+	go k.serveCalls(calls)
 	if err := k.run(); err != nil {
 		proctree.Sweep(ledger.epoch, sweepPatience)
 		return errors.Join(err, spool.remove())
 	}
 	return errors.Join(spool.remove(), ledger.close())
+}
+
+func listenSocket(path string) (net.Listener, error) {
+	_ = os.Remove(path) // Left by the last keeper.
+	return net.Listen("unix", path)
 }
 
 // LockFile takes a lock that lasts until the file is closed or the process dies, and writes the

@@ -3,9 +3,206 @@
 package keeper
 
 import (
+	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
 	"github.com/tinylib/msgp/msgp"
 )
+
+// MarshalMsg implements msgp.Marshaler
+func (z *Call) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(5)
+	var zb0001Mask uint8 /* 5 bits */
+	_ = zb0001Mask
+	if z.As == nil {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "op"
+		o = append(o, 0xa2, 0x6f, 0x70)
+		o = msgp.AppendString(o, string(z.Op))
+		// string "id"
+		o = append(o, 0xa2, 0x69, 0x64)
+		// check for omitted fields
+		zb0002Len := uint32(3)
+		var zb0002Mask uint8 /* 3 bits */
+		_ = zb0002Mask
+		if z.ID.Run == 0 {
+			zb0002Len--
+			zb0002Mask |= 0x2
+		}
+		if z.ID.Part == 0 {
+			zb0002Len--
+			zb0002Mask |= 0x4
+		}
+		// variable map header, size zb0002Len
+		o = append(o, 0x80|uint8(zb0002Len))
+
+		// skip if no fields are to be emitted
+		if zb0002Len != 0 {
+			// string "job"
+			o = append(o, 0xa3, 0x6a, 0x6f, 0x62)
+			o = msgp.AppendUint64(o, z.ID.Job)
+			if (zb0002Mask & 0x2) == 0 { // if not omitted
+				// string "run"
+				o = append(o, 0xa3, 0x72, 0x75, 0x6e)
+				o = msgp.AppendInt(o, z.ID.Run)
+			}
+			if (zb0002Mask & 0x4) == 0 { // if not omitted
+				// string "part"
+				o = append(o, 0xa4, 0x70, 0x61, 0x72, 0x74)
+				o = msgp.AppendInt(o, z.ID.Part)
+			}
+		}
+		// string "caller"
+		o = append(o, 0xa6, 0x63, 0x61, 0x6c, 0x6c, 0x65, 0x72)
+		o = msgp.AppendString(o, z.Caller)
+		// string "node"
+		o = append(o, 0xa4, 0x6e, 0x6f, 0x64, 0x65)
+		o = msgp.AppendString(o, z.Node)
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "as"
+			o = append(o, 0xa2, 0x61, 0x73)
+			if z.As == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.As.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "As")
+					return
+				}
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Call) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "op":
+			{
+				var zb0002 string
+				zb0002, bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Op")
+					return
+				}
+				z.Op = api.Op(zb0002)
+			}
+		case "id":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ID")
+				return
+			}
+			for zb0003 > 0 {
+				zb0003--
+				field, bts, err = msgp.ReadMapKeyZC(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "ID")
+					return
+				}
+				switch msgp.UnsafeString(field) {
+				case "job":
+					z.ID.Job, bts, err = msgp.ReadUint64Bytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "ID", "Job")
+						return
+					}
+				case "run":
+					z.ID.Run, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "ID", "Run")
+						return
+					}
+				case "part":
+					z.ID.Part, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "ID", "Part")
+						return
+					}
+				default:
+					bts, err = msgp.Skip(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "ID")
+						return
+					}
+				}
+			}
+		case "caller":
+			z.Caller, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Caller")
+				return
+			}
+		case "node":
+			z.Node, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Node")
+				return
+			}
+		case "as":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.As = nil
+			} else {
+				if z.As == nil {
+					z.As = new(Spec)
+				}
+				bts, err = z.As.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "As")
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Call) Msgsize() (s int) {
+	s = 1 + 3 + msgp.StringPrefixSize + len(string(z.Op)) + 3 + 1 + 4 + msgp.Uint64Size + 4 + msgp.IntSize + 5 + msgp.IntSize + 7 + msgp.StringPrefixSize + len(z.Caller) + 5 + msgp.StringPrefixSize + len(z.Node) + 3
+	if z.As == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.As.Msgsize()
+	}
+	return
+}
 
 // MarshalMsg implements msgp.Marshaler
 func (z *Command) MarshalMsg(b []byte) (o []byte, err error) {
@@ -38,12 +235,16 @@ func (z *Command) MarshalMsg(b []byte) (o []byte, err error) {
 		// string "id"
 		o = append(o, 0xa2, 0x69, 0x64)
 		// check for omitted fields
-		zb0002Len := uint32(2)
-		var zb0002Mask uint8 /* 2 bits */
+		zb0002Len := uint32(3)
+		var zb0002Mask uint8 /* 3 bits */
 		_ = zb0002Mask
 		if z.ID.Run == 0 {
 			zb0002Len--
 			zb0002Mask |= 0x2
+		}
+		if z.ID.Part == 0 {
+			zb0002Len--
+			zb0002Mask |= 0x4
 		}
 		// variable map header, size zb0002Len
 		o = append(o, 0x80|uint8(zb0002Len))
@@ -57,6 +258,11 @@ func (z *Command) MarshalMsg(b []byte) (o []byte, err error) {
 				// string "run"
 				o = append(o, 0xa3, 0x72, 0x75, 0x6e)
 				o = msgp.AppendInt(o, z.ID.Run)
+			}
+			if (zb0002Mask & 0x4) == 0 { // if not omitted
+				// string "part"
+				o = append(o, 0xa4, 0x70, 0x61, 0x72, 0x74)
+				o = msgp.AppendInt(o, z.ID.Part)
 			}
 		}
 		if (zb0001Mask & 0x2) == 0 { // if not omitted
@@ -91,13 +297,31 @@ func (z *Command) MarshalMsg(b []byte) (o []byte, err error) {
 			if z.Stop == nil {
 				o = msgp.AppendNil(o)
 			} else {
-				// map header, size 2
-				// string "notice"
-				o = append(o, 0x82, 0xa6, 0x6e, 0x6f, 0x74, 0x69, 0x63, 0x65)
-				o = msgp.AppendString(o, z.Stop.Notice)
-				// string "kill_wait"
-				o = append(o, 0xa9, 0x6b, 0x69, 0x6c, 0x6c, 0x5f, 0x77, 0x61, 0x69, 0x74)
-				o = msgp.AppendInt(o, z.Stop.KillWait)
+				// check for omitted fields
+				zb0003Len := uint32(3)
+				var zb0003Mask uint8 /* 3 bits */
+				_ = zb0003Mask
+				if z.Stop.ClientLost == false {
+					zb0003Len--
+					zb0003Mask |= 0x4
+				}
+				// variable map header, size zb0003Len
+				o = append(o, 0x80|uint8(zb0003Len))
+
+				// skip if no fields are to be emitted
+				if zb0003Len != 0 {
+					// string "notice"
+					o = append(o, 0xa6, 0x6e, 0x6f, 0x74, 0x69, 0x63, 0x65)
+					o = msgp.AppendString(o, z.Stop.Notice)
+					// string "kill_wait"
+					o = append(o, 0xa9, 0x6b, 0x69, 0x6c, 0x6c, 0x5f, 0x77, 0x61, 0x69, 0x74)
+					o = msgp.AppendInt(o, z.Stop.KillWait)
+					if (zb0003Mask & 0x4) == 0 { // if not omitted
+						// string "client_lost"
+						o = append(o, 0xab, 0x63, 0x6c, 0x69, 0x65, 0x6e, 0x74, 0x5f, 0x6c, 0x6f, 0x73, 0x74)
+						o = msgp.AppendBool(o, z.Stop.ClientLost)
+					}
+				}
 			}
 		}
 		if (zb0001Mask & 0x10) == 0 { // if not omitted
@@ -152,6 +376,12 @@ func (z *Command) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					z.ID.Run, bts, err = msgp.ReadIntBytes(bts)
 					if err != nil {
 						err = msgp.WrapError(err, "ID", "Run")
+						return
+					}
+				case "part":
+					z.ID.Part, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "ID", "Part")
 						return
 					}
 				default:
@@ -233,6 +463,12 @@ func (z *Command) UnmarshalMsg(bts []byte) (o []byte, err error) {
 							err = msgp.WrapError(err, "Stop", "KillWait")
 							return
 						}
+					case "client_lost":
+						z.Stop.ClientLost, bts, err = msgp.ReadBoolBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Stop", "ClientLost")
+							return
+						}
 					default:
 						bts, err = msgp.Skip(bts)
 						if err != nil {
@@ -262,7 +498,7 @@ func (z *Command) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Command) Msgsize() (s int) {
-	s = 1 + 3 + 1 + 4 + msgp.Uint64Size + 4 + msgp.IntSize + 6
+	s = 1 + 3 + 1 + 4 + msgp.Uint64Size + 4 + msgp.IntSize + 5 + msgp.IntSize + 6
 	if z.Start == nil {
 		s += msgp.NilSize
 	} else {
@@ -278,7 +514,7 @@ func (z *Command) Msgsize() (s int) {
 	if z.Stop == nil {
 		s += msgp.NilSize
 	} else {
-		s += 1 + 7 + msgp.StringPrefixSize + len(z.Stop.Notice) + 10 + msgp.IntSize
+		s += 1 + 7 + msgp.StringPrefixSize + len(z.Stop.Notice) + 10 + msgp.IntSize + 12 + msgp.BoolSize
 	}
 	s += 7 + msgp.BoolSize
 	return
@@ -288,12 +524,16 @@ func (z *Command) Msgsize() (s int) {
 func (z ID) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(2)
-	var zb0001Mask uint8 /* 2 bits */
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
 	_ = zb0001Mask
 	if z.Run == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x2
+	}
+	if z.Part == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x4
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -307,6 +547,11 @@ func (z ID) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "run"
 			o = append(o, 0xa3, 0x72, 0x75, 0x6e)
 			o = msgp.AppendInt(o, z.Run)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "part"
+			o = append(o, 0xa4, 0x70, 0x61, 0x72, 0x74)
+			o = msgp.AppendInt(o, z.Part)
 		}
 	}
 	return
@@ -342,6 +587,12 @@ func (z *ID) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Run")
 				return
 			}
+		case "part":
+			z.Part, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Part")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -356,7 +607,7 @@ func (z *ID) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z ID) Msgsize() (s int) {
-	s = 1 + 4 + msgp.Uint64Size + 4 + msgp.IntSize
+	s = 1 + 4 + msgp.Uint64Size + 4 + msgp.IntSize + 5 + msgp.IntSize
 	return
 }
 
@@ -367,12 +618,16 @@ func (z *Outcome) MarshalMsg(b []byte) (o []byte, err error) {
 	// string "id"
 	o = append(o, 0x82, 0xa2, 0x69, 0x64)
 	// check for omitted fields
-	zb0002Len := uint32(2)
-	var zb0002Mask uint8 /* 2 bits */
+	zb0002Len := uint32(3)
+	var zb0002Mask uint8 /* 3 bits */
 	_ = zb0002Mask
 	if z.ID.Run == 0 {
 		zb0002Len--
 		zb0002Mask |= 0x2
+	}
+	if z.ID.Part == 0 {
+		zb0002Len--
+		zb0002Mask |= 0x4
 	}
 	// variable map header, size zb0002Len
 	o = append(o, 0x80|uint8(zb0002Len))
@@ -386,6 +641,11 @@ func (z *Outcome) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "run"
 			o = append(o, 0xa3, 0x72, 0x75, 0x6e)
 			o = msgp.AppendInt(o, z.ID.Run)
+		}
+		if (zb0002Mask & 0x4) == 0 { // if not omitted
+			// string "part"
+			o = append(o, 0xa4, 0x70, 0x61, 0x72, 0x74)
+			o = msgp.AppendInt(o, z.ID.Part)
 		}
 	}
 	// string "end"
@@ -443,6 +703,12 @@ func (z *Outcome) UnmarshalMsg(bts []byte) (o []byte, err error) {
 						err = msgp.WrapError(err, "ID", "Run")
 						return
 					}
+				case "part":
+					z.ID.Part, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "ID", "Part")
+						return
+					}
 				default:
 					bts, err = msgp.Skip(bts)
 					if err != nil {
@@ -471,7 +737,7 @@ func (z *Outcome) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Outcome) Msgsize() (s int) {
-	s = 1 + 3 + 1 + 4 + msgp.Uint64Size + 4 + msgp.IntSize + 4 + z.End.Msgsize()
+	s = 1 + 3 + 1 + 4 + msgp.Uint64Size + 4 + msgp.IntSize + 5 + msgp.IntSize + 4 + z.End.Msgsize()
 	return
 }
 
@@ -479,42 +745,63 @@ func (z *Outcome) Msgsize() (s int) {
 func (z *Spec) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(15)
-	var zb0001Mask uint16 /* 15 bits */
+	zb0001Len := uint32(17)
+	var zb0001Mask uint32 /* 17 bits */
 	_ = zb0001Mask
-	if z.Args == nil {
+	if z.Step == nil {
 		zb0001Len--
-		zb0001Mask |= 0x2
+		zb0001Mask |= 0x1
 	}
-	if z.Env == nil {
+	if z.Args == nil {
 		zb0001Len--
 		zb0001Mask |= 0x4
 	}
-	if z.PIDVar == "" {
+	if z.Env == nil {
 		zb0001Len--
 		zb0001Mask |= 0x8
 	}
+	if z.PIDVar == "" {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.User == "" {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
 	if z.Groups == nil {
 		zb0001Len--
-		zb0001Mask |= 0x40
+		zb0001Mask |= 0x100
 	}
 	if z.Append == false {
 		zb0001Len--
-		zb0001Mask |= 0x2000
+		zb0001Mask |= 0x8000
 	}
 	if z.Notices == nil {
 		zb0001Len--
-		zb0001Mask |= 0x4000
+		zb0001Mask |= 0x10000
 	}
 	// variable map header, size zb0001Len
-	o = append(o, 0x80|uint8(zb0001Len))
+	o = msgp.AppendMapHeader(o, zb0001Len)
 
 	// skip if no fields are to be emitted
 	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "step"
+			o = append(o, 0xa4, 0x73, 0x74, 0x65, 0x70)
+			if z.Step == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Step.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Step")
+					return
+				}
+			}
+		}
 		// string "script"
 		o = append(o, 0xa6, 0x73, 0x63, 0x72, 0x69, 0x70, 0x74)
 		o = msgp.AppendString(o, z.Script)
-		if (zb0001Mask & 0x2) == 0 { // if not omitted
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
 			// string "args"
 			o = append(o, 0xa4, 0x61, 0x72, 0x67, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Args)))
@@ -522,7 +809,7 @@ func (z *Spec) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendString(o, z.Args[za0001])
 			}
 		}
-		if (zb0001Mask & 0x4) == 0 { // if not omitted
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
 			// string "env"
 			o = append(o, 0xa3, 0x65, 0x6e, 0x76)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Env)))
@@ -530,10 +817,15 @@ func (z *Spec) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendString(o, z.Env[za0002])
 			}
 		}
-		if (zb0001Mask & 0x8) == 0 { // if not omitted
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
 			// string "pid_var"
 			o = append(o, 0xa7, 0x70, 0x69, 0x64, 0x5f, 0x76, 0x61, 0x72)
 			o = msgp.AppendString(o, z.PIDVar)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "user"
+			o = append(o, 0xa4, 0x75, 0x73, 0x65, 0x72)
+			o = msgp.AppendString(o, z.User)
 		}
 		// string "uid"
 		o = append(o, 0xa3, 0x75, 0x69, 0x64)
@@ -541,7 +833,7 @@ func (z *Spec) MarshalMsg(b []byte) (o []byte, err error) {
 		// string "gid"
 		o = append(o, 0xa3, 0x67, 0x69, 0x64)
 		o = msgp.AppendUint32(o, z.GID)
-		if (zb0001Mask & 0x40) == 0 { // if not omitted
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
 			// string "groups"
 			o = append(o, 0xa6, 0x67, 0x72, 0x6f, 0x75, 0x70, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Groups)))
@@ -567,12 +859,12 @@ func (z *Spec) MarshalMsg(b []byte) (o []byte, err error) {
 		// string "stderr"
 		o = append(o, 0xa6, 0x73, 0x74, 0x64, 0x65, 0x72, 0x72)
 		o = msgp.AppendString(o, z.Stderr)
-		if (zb0001Mask & 0x2000) == 0 { // if not omitted
+		if (zb0001Mask & 0x8000) == 0 { // if not omitted
 			// string "append"
 			o = append(o, 0xa6, 0x61, 0x70, 0x70, 0x65, 0x6e, 0x64)
 			o = msgp.AppendBool(o, z.Append)
 		}
-		if (zb0001Mask & 0x4000) == 0 { // if not omitted
+		if (zb0001Mask & 0x10000) == 0 { // if not omitted
 			// string "notices"
 			o = append(o, 0xa7, 0x6e, 0x6f, 0x74, 0x69, 0x63, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Notices)))
@@ -602,6 +894,23 @@ func (z *Spec) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			return
 		}
 		switch msgp.UnsafeString(field) {
+		case "step":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Step = nil
+			} else {
+				if z.Step == nil {
+					z.Step = new(StepSpec)
+				}
+				bts, err = z.Step.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Step")
+					return
+				}
+			}
 		case "script":
 			z.Script, bts, err = msgp.ReadStringBytes(bts)
 			if err != nil {
@@ -650,6 +959,12 @@ func (z *Spec) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			z.PIDVar, bts, err = msgp.ReadStringBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "PIDVar")
+				return
+			}
+		case "user":
+			z.User, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "User")
 				return
 			}
 		case "uid":
@@ -758,7 +1073,13 @@ func (z *Spec) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Spec) Msgsize() (s int) {
-	s = 1 + 7 + msgp.StringPrefixSize + len(z.Script) + 5 + msgp.ArrayHeaderSize
+	s = 3 + 5
+	if z.Step == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Step.Msgsize()
+	}
+	s += 7 + msgp.StringPrefixSize + len(z.Script) + 5 + msgp.ArrayHeaderSize
 	for za0001 := range z.Args {
 		s += msgp.StringPrefixSize + len(z.Args[za0001])
 	}
@@ -766,7 +1087,7 @@ func (z *Spec) Msgsize() (s int) {
 	for za0002 := range z.Env {
 		s += msgp.StringPrefixSize + len(z.Env[za0002])
 	}
-	s += 8 + msgp.StringPrefixSize + len(z.PIDVar) + 4 + msgp.Uint32Size + 4 + msgp.Uint32Size + 7 + msgp.ArrayHeaderSize + (len(z.Groups) * (msgp.Uint32Size)) + 6 + msgp.Uint32Size + 4 + msgp.StringPrefixSize + len(z.Dir) + 9 + msgp.StringPrefixSize + len(z.TempDir) + 6 + msgp.StringPrefixSize + len(z.Stdin) + 7 + msgp.StringPrefixSize + len(z.Stdout) + 7 + msgp.StringPrefixSize + len(z.Stderr) + 7 + msgp.BoolSize + 8 + msgp.ArrayHeaderSize
+	s += 8 + msgp.StringPrefixSize + len(z.PIDVar) + 5 + msgp.StringPrefixSize + len(z.User) + 4 + msgp.Uint32Size + 4 + msgp.Uint32Size + 7 + msgp.ArrayHeaderSize + (len(z.Groups) * (msgp.Uint32Size)) + 6 + msgp.Uint32Size + 4 + msgp.StringPrefixSize + len(z.Dir) + 9 + msgp.StringPrefixSize + len(z.TempDir) + 6 + msgp.StringPrefixSize + len(z.Stdin) + 7 + msgp.StringPrefixSize + len(z.Stdout) + 7 + msgp.StringPrefixSize + len(z.Stderr) + 7 + msgp.BoolSize + 8 + msgp.ArrayHeaderSize
 	for za0004 := range z.Notices {
 		s += msgp.StringPrefixSize + len(z.Notices[za0004])
 	}
@@ -808,12 +1129,16 @@ func (z *Status) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Running)))
 			for za0001 := range z.Running {
 				// check for omitted fields
-				zb0002Len := uint32(2)
-				var zb0002Mask uint8 /* 2 bits */
+				zb0002Len := uint32(3)
+				var zb0002Mask uint8 /* 3 bits */
 				_ = zb0002Mask
 				if z.Running[za0001].Run == 0 {
 					zb0002Len--
 					zb0002Mask |= 0x2
+				}
+				if z.Running[za0001].Part == 0 {
+					zb0002Len--
+					zb0002Mask |= 0x4
 				}
 				// variable map header, size zb0002Len
 				o = append(o, 0x80|uint8(zb0002Len))
@@ -827,6 +1152,11 @@ func (z *Status) MarshalMsg(b []byte) (o []byte, err error) {
 						// string "run"
 						o = append(o, 0xa3, 0x72, 0x75, 0x6e)
 						o = msgp.AppendInt(o, z.Running[za0001].Run)
+					}
+					if (zb0002Mask & 0x4) == 0 { // if not omitted
+						// string "part"
+						o = append(o, 0xa4, 0x70, 0x61, 0x72, 0x74)
+						o = msgp.AppendInt(o, z.Running[za0001].Part)
 					}
 				}
 			}
@@ -910,6 +1240,12 @@ func (z *Status) UnmarshalMsg(bts []byte) (o []byte, err error) {
 							err = msgp.WrapError(err, "Running", za0001, "Run")
 							return
 						}
+					case "part":
+						z.Running[za0001].Part, bts, err = msgp.ReadIntBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Running", za0001, "Part")
+							return
+						}
 					default:
 						bts, err = msgp.Skip(bts)
 						if err != nil {
@@ -952,7 +1288,7 @@ func (z *Status) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Status) Msgsize() (s int) {
-	s = 1 + 6 + msgp.Uint64Size + 8 + msgp.ArrayHeaderSize + (len(z.Running) * (9 + msgp.Uint64Size + msgp.IntSize)) + 6 + msgp.ArrayHeaderSize
+	s = 1 + 6 + msgp.Uint64Size + 8 + msgp.ArrayHeaderSize + (len(z.Running) * (14 + msgp.Uint64Size + msgp.IntSize + msgp.IntSize)) + 6 + msgp.ArrayHeaderSize
 	for za0002 := range z.Ended {
 		s += z.Ended[za0002].Msgsize()
 	}
@@ -960,15 +1296,136 @@ func (z *Status) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *StepSpec) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(5)
+	var zb0001Mask uint8 /* 5 bits */
+	_ = zb0001Mask
+	if z.Leads == false {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "node"
+		o = append(o, 0xa4, 0x6e, 0x6f, 0x64, 0x65)
+		o = msgp.AppendString(o, z.Node)
+		// string "tasks"
+		o = append(o, 0xa5, 0x74, 0x61, 0x73, 0x6b, 0x73)
+		o = msgp.AppendInt(o, z.Tasks)
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "leads"
+			o = append(o, 0xa5, 0x6c, 0x65, 0x61, 0x64, 0x73)
+			o = msgp.AppendBool(o, z.Leads)
+		}
+		// string "path"
+		o = append(o, 0xa4, 0x70, 0x61, 0x74, 0x68)
+		o = msgp.AppendString(o, z.Path)
+		// string "kill_wait"
+		o = append(o, 0xa9, 0x6b, 0x69, 0x6c, 0x6c, 0x5f, 0x77, 0x61, 0x69, 0x74)
+		o = msgp.AppendInt(o, z.KillWait)
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *StepSpec) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "node":
+			z.Node, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Node")
+				return
+			}
+		case "tasks":
+			z.Tasks, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Tasks")
+				return
+			}
+		case "leads":
+			z.Leads, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Leads")
+				return
+			}
+		case "path":
+			z.Path, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Path")
+				return
+			}
+		case "kill_wait":
+			z.KillWait, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "KillWait")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *StepSpec) Msgsize() (s int) {
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.Node) + 6 + msgp.IntSize + 6 + msgp.BoolSize + 5 + msgp.StringPrefixSize + len(z.Path) + 10 + msgp.IntSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z Stop) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
-	// map header, size 2
-	// string "notice"
-	o = append(o, 0x82, 0xa6, 0x6e, 0x6f, 0x74, 0x69, 0x63, 0x65)
-	o = msgp.AppendString(o, z.Notice)
-	// string "kill_wait"
-	o = append(o, 0xa9, 0x6b, 0x69, 0x6c, 0x6c, 0x5f, 0x77, 0x61, 0x69, 0x74)
-	o = msgp.AppendInt(o, z.KillWait)
+	// check for omitted fields
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
+	_ = zb0001Mask
+	if z.ClientLost == false {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "notice"
+		o = append(o, 0xa6, 0x6e, 0x6f, 0x74, 0x69, 0x63, 0x65)
+		o = msgp.AppendString(o, z.Notice)
+		// string "kill_wait"
+		o = append(o, 0xa9, 0x6b, 0x69, 0x6c, 0x6c, 0x5f, 0x77, 0x61, 0x69, 0x74)
+		o = msgp.AppendInt(o, z.KillWait)
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "client_lost"
+			o = append(o, 0xab, 0x63, 0x6c, 0x69, 0x65, 0x6e, 0x74, 0x5f, 0x6c, 0x6f, 0x73, 0x74)
+			o = msgp.AppendBool(o, z.ClientLost)
+		}
+	}
 	return
 }
 
@@ -1002,6 +1459,12 @@ func (z *Stop) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "KillWait")
 				return
 			}
+		case "client_lost":
+			z.ClientLost, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ClientLost")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -1016,7 +1479,7 @@ func (z *Stop) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z Stop) Msgsize() (s int) {
-	s = 1 + 7 + msgp.StringPrefixSize + len(z.Notice) + 10 + msgp.IntSize
+	s = 1 + 7 + msgp.StringPrefixSize + len(z.Notice) + 10 + msgp.IntSize + 12 + msgp.BoolSize
 	return
 }
 
@@ -1085,12 +1548,16 @@ func (z *record) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Forgotten)))
 			for za0002 := range z.Forgotten {
 				// check for omitted fields
-				zb0002Len := uint32(2)
-				var zb0002Mask uint8 /* 2 bits */
+				zb0002Len := uint32(3)
+				var zb0002Mask uint8 /* 3 bits */
 				_ = zb0002Mask
 				if z.Forgotten[za0002].Run == 0 {
 					zb0002Len--
 					zb0002Mask |= 0x2
+				}
+				if z.Forgotten[za0002].Part == 0 {
+					zb0002Len--
+					zb0002Mask |= 0x4
 				}
 				// variable map header, size zb0002Len
 				o = append(o, 0x80|uint8(zb0002Len))
@@ -1104,6 +1571,11 @@ func (z *record) MarshalMsg(b []byte) (o []byte, err error) {
 						// string "run"
 						o = append(o, 0xa3, 0x72, 0x75, 0x6e)
 						o = msgp.AppendInt(o, z.Forgotten[za0002].Run)
+					}
+					if (zb0002Mask & 0x4) == 0 { // if not omitted
+						// string "part"
+						o = append(o, 0xa4, 0x70, 0x61, 0x72, 0x74)
+						o = msgp.AppendInt(o, z.Forgotten[za0002].Part)
 					}
 				}
 			}
@@ -1206,6 +1678,12 @@ func (z *record) UnmarshalMsg(bts []byte) (o []byte, err error) {
 							err = msgp.WrapError(err, "Forgotten", za0002, "Run")
 							return
 						}
+					case "part":
+						z.Forgotten[za0002].Part, bts, err = msgp.ReadIntBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Forgotten", za0002, "Part")
+							return
+						}
 					default:
 						bts, err = msgp.Skip(bts)
 						if err != nil {
@@ -1233,6 +1711,6 @@ func (z *record) Msgsize() (s int) {
 	for za0001 := range z.Ended {
 		s += z.Ended[za0001].Msgsize()
 	}
-	s += 10 + msgp.ArrayHeaderSize + (len(z.Forgotten) * (9 + msgp.Uint64Size + msgp.IntSize))
+	s += 10 + msgp.ArrayHeaderSize + (len(z.Forgotten) * (14 + msgp.Uint64Size + msgp.IntSize + msgp.IntSize))
 	return
 }

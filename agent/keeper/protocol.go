@@ -8,18 +8,28 @@ import (
 
 	"github.com/tinylib/msgp/msgp"
 
+	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
 )
 
 //go:generate go tool msgp -file protocol.go -o msgp_gen.go -io=false -tests=false -unexported
 
+//msgp:replace api.Op with:string
+
 // A keeper outlives an upgrade of its agent, so these messages only ever gain fields.
 
 // ID names a task: one process tree.
 type ID struct {
-	Job uint64 `msg:"job"`
-	Run int    `msg:"run,omitempty"`
+	Job  uint64 `msg:"job"`
+	Run  int    `msg:"run,omitempty"`
+	Part int    `msg:"part,omitempty"`
 }
+
+// IDOf names the task for a script or a step.
+func IDOf(run nodeapi.RunID) ID { return ID(run) }
+
+// RunID is the reverse of IDOf.
+func (id ID) RunID() nodeapi.RunID { return nodeapi.RunID(id) }
 
 // Command is one request from the agent. Repeating it changes nothing.
 type Command struct {
@@ -33,6 +43,9 @@ type Command struct {
 
 // Spec says how to start a task.
 type Spec struct {
+	// Step, if set, makes the task wait for a step's commands. Of the fields below it has only the
+	// user, PIDVar, and in Env what the node adds.
+	Step *StepSpec `msg:"step,omitempty"`
 	// Script is copied to a file that only the user can read, and run with Args.
 	Script string   `msg:"script"`
 	Args   []string `msg:"args,omitempty"`
@@ -40,6 +53,7 @@ type Spec struct {
 	// PIDVar names a variable that gets the first process's id.
 	PIDVar string `msg:"pid_var,omitempty"`
 
+	User   string   `msg:"user,omitempty"`
 	UID    uint32   `msg:"uid"`
 	GID    uint32   `msg:"gid"`
 	Groups []uint32 `msg:"groups,omitempty"`
@@ -58,10 +72,37 @@ type Spec struct {
 	Notices []string `msg:"notices,omitempty"`
 }
 
+// StepSpec is what a node knows of a step before its client calls.
+type StepSpec struct {
+	Node string `msg:"node"`
+	// Tasks is the most that the client may launch.
+	Tasks int `msg:"tasks"`
+	// Leads marks the step's first node, which prints the notice of a stop.
+	Leads bool `msg:"leads,omitempty"`
+	// Path is searched for the commands of a step that has no PATH.
+	Path string `msg:"path"`
+	// KillWait is for a stop that the client asks for.
+	KillWait int `msg:"kill_wait"`
+}
+
+// Call comes before a user's request of package stepio. The answer is an api.Refusal, and then the
+// reply if that is empty.
+type Call struct {
+	Op api.Op `msg:"op"`
+	ID ID     `msg:"id"`
+	// Caller is the user who sent the request, and Node the node that it was sent to.
+	Caller string `msg:"caller"`
+	Node   string `msg:"node"`
+	// As has the identity for a broadcast, whose job the agent has found to be the caller's.
+	As *Spec `msg:"as,omitempty"`
+}
+
 // Stop ends a task: it prints Notice, sends SIGCONT and SIGTERM, and KillWait seconds later SIGKILL.
 type Stop struct {
 	Notice   string `msg:"notice"`
 	KillWait int    `msg:"kill_wait"`
+	// ClientLost says that nobody will read a step's output.
+	ClientLost bool `msg:"client_lost,omitempty"`
 }
 
 // Outcome is how a task ended. None of its processes is left.

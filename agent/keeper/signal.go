@@ -1,6 +1,8 @@
 package keeper
 
 import (
+	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -20,37 +22,49 @@ type stopping struct {
 	killAt time.Time
 }
 
-// running reports whether the task's first process has started and has not been reaped.
-func (k *keeper) running(t *task) bool { return k.byPID[int(t.pid.Load())] == t }
-
-func (k *keeper) signal(t *task, signal nodeapi.Signal) {
-	if signal.Serial <= t.lastSerial {
-		return
+// CancelNotice is Slurm's line for a job or a step that is stopped. cause is empty or starts with a space.
+func CancelNotice(id ID, node string, now time.Time, cause string) string {
+	what := fmt.Sprintf("JOB %d", id.Job)
+	if number, isStep := id.RunID().Step(); isStep {
+		what = fmt.Sprintf("STEP %d.%d", id.Job, number)
 	}
-	t.lastSerial = signal.Serial
-	if k.launching[t] {
-		t.deferred = append(t.deferred, signal)
-	} else if k.running(t) {
+	return fmt.Sprintf("*** %s ON %s CANCELLED AT %s%s ***", what, node, now.Format("2006-01-02T15:04:05"), cause)
+}
+
+// signal takes one from orders.
+func (k *keeper) signal(t *task, signal nodeapi.Signal) {
+	if signal.Serial > t.lastSerial {
+		t.lastSerial = signal.Serial
 		k.deliver(t, signal)
 	}
 }
 
 func (k *keeper) deliver(t *task, signal nodeapi.Signal) {
-	if signal.Full {
+	switch {
+	case t.phase == phaseStarting:
+		if !slices.Contains(t.deferred, signal) {
+			t.deferred = append(t.deferred, signal)
+		}
+	case t.phase == phaseOver:
+	case signal.Full, t.step != nil && !signal.Batch:
 		k.signalAll(t, unix.Signal(signal.Number))
-	} else if signal.Batch {
-		_ = unix.Kill(int(t.pid.Load()), unix.Signal(signal.Number)) // It may have just ended.
+	case signal.Batch && t.step == nil:
+		for pid := range t.roots {
+			_ = unix.Kill(pid, unix.Signal(signal.Number)) // It may have just ended.
+		}
 	}
 }
 
-// signalAll signals each process of a running task once. The script's own group is signalled in one
+// signalAll signals each process of a running task once. The group of each root is signalled in one
 // call, which no fork can slip past.
 func (k *keeper) signalAll(t *task, signals ...unix.Signal) {
-	group, processes := int(t.pid.Load()), k.processes(t.tree)
+	processes := k.processes(t.tree)
 	for _, signal := range signals {
-		_ = unix.Kill(-group, signal) // It may have just ended.
+		for group := range t.roots {
+			_ = unix.Kill(-group, signal) // It may have just ended.
+		}
 		for _, p := range processes {
-			if p.Group != group {
+			if !t.roots[p.Group] {
 				p.Signal(signal)
 			}
 		}
@@ -64,25 +78,35 @@ func (k *keeper) kill(tree proctree.Tree) {
 }
 
 func (k *keeper) stop(t *task, stop Stop) {
-	if t.stopping != nil || k.draining[t] {
+	if t.step != nil && stop.ClientLost {
+		t.step.outbox.Abandon()
+	}
+	if t.step != nil {
+		t.step.stopWaiting()
+	}
+	if t.stopping != nil || t.phase == phaseOver {
 		return
 	}
 	t.stopping, t.end.Stopped = &stopping{Stop: stop, asked: time.Now()}, true
-	if k.running(t) {
+	if t.phase == phaseRunning {
 		k.announceStop(t)
 	}
 }
 
-// announceStop prints the notice, so that it comes before whatever the script says to SIGTERM.
+// announceStop prints the notice, so that it comes before whatever the task says to SIGTERM.
 func (k *keeper) announceStop(t *task) {
 	go func() {
-		complain(&t.spec, t.stopping.Notice)
+		if t.step != nil {
+			t.step.announce(t.stopping.Notice)
+		} else {
+			complain(&t.spec, t.stopping.Notice)
+		}
 		k.results <- func() { k.terminate(t) }
 	}()
 }
 
 func (k *keeper) terminate(t *task) {
-	if k.running(t) && t.stopping.killAt.IsZero() {
+	if t.phase == phaseRunning && t.stopping.killAt.IsZero() {
 		t.stopping.killAt = time.Now().Add(time.Duration(t.stopping.KillWait) * time.Second)
 		k.signalAll(t, unix.SIGCONT, unix.SIGTERM)
 	}
@@ -91,13 +115,13 @@ func (k *keeper) terminate(t *task) {
 // enforceStop takes a stop further when its time has come.
 func (k *keeper) enforceStop(t *task, now time.Time) {
 	switch s := t.stopping; {
-	case s == nil:
+	case s == nil, t.phase == phaseOver:
 	case !s.killAt.IsZero():
-		if k.running(t) && now.After(s.killAt) {
+		if now.After(s.killAt) {
 			k.signalAll(t, unix.SIGKILL)
 		}
 	case now.Sub(s.asked) < stallLimit:
-	case k.launching[t]:
+	case t.phase == phaseStarting:
 		k.kill(t.tree)
 	default:
 		k.terminate(t)

@@ -52,8 +52,8 @@ func (k *keeper) sample(now time.Time) {
 		return
 	}
 	began := threadCPUTime()
-	for _, t := range k.byPID {
-		if now.After(t.nextSample) {
+	for _, t := range k.tasks {
+		if t.phase == phaseRunning && now.After(t.nextSample) {
 			t.usage.MaxRSSBytes = max(t.usage.MaxRSSBytes, proctree.PeakBytes(k.processes(t.tree)))
 			t.nextSample = now.Add(min(now.Sub(t.started)/2, maxSampleGap))
 		}

@@ -82,10 +82,14 @@ func (f family) take(p Process) []Process {
 	return tree
 }
 
-func readProcess(pid int) (Process, bool) {
+// statFields starts after the name, which may hold spaces and brackets. See proc_pid_stat(5).
+func statFields(pid int) [][]byte {
 	stat := readFile(pid, "stat")
-	// The name comes first, and may hold spaces and brackets. See proc_pid_stat(5).
-	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+	return bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+}
+
+func readProcess(pid int) (Process, bool) {
+	fields := statFields(pid)
 	if len(fields) < 20 {
 		return Process{}, false
 	}
@@ -106,6 +110,7 @@ func readFile(pid int, name string) []byte {
 func numberAfter(text []byte, label string) uint64 {
 	_, rest, _ := bytes.Cut(text, []byte(label))
 	word, _, _ := bytes.Cut(bytes.TrimLeft(rest, " \t"), []byte(" "))
+	word, _, _ = bytes.Cut(word, []byte("\n"))
 	n, _ := strconv.ParseUint(string(word), 10, 64)
 	return n
 }

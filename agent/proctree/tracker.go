@@ -37,8 +37,8 @@ const serialBits = 22 // Linux has no more pids than this.
 type Tracker struct {
 	brand  uint64
 	serial uint64
-	// roots holds the first process of each live tree, or 0 before it is known.
-	roots map[Tree]int
+	// roots holds the processes that were started for each live tree.
+	roots map[Tree][]int
 	// sessions is the reverse of roots.
 	sessions map[int]Tree
 	// orphans remembers the tree of each adopted child until it is reaped.
@@ -60,7 +60,7 @@ func NewTracker(brand uint64, log *slog.Logger) (*Tracker, error) {
 	if unix.Getrlimit(unix.RLIMIT_LOCKS, &locks) != nil || locks.Max != unix.RLIM_INFINITY {
 		log.Warn("jobs cannot be marked unless the hard limit on file locks is unlimited, so their daemons may outlive them")
 	}
-	return &Tracker{brand: brand, roots: map[Tree]int{}, sessions: map[int]Tree{}, orphans: map[int]Tree{}}, nil
+	return &Tracker{brand: brand, roots: map[Tree][]int{}, sessions: map[int]Tree{}, orphans: map[int]Tree{}}, nil
 }
 
 // Add makes an empty tree, and returns what a plan must do to put its process there.
@@ -69,19 +69,23 @@ func (t *Tracker) Add() (Tree, func(*spawn.Plan)) {
 		t.serial = (t.serial + 1) % (1 << serialBits)
 		tree := Tree(t.brand<<serialBits | t.serial)
 		if _, taken := t.roots[tree]; !taken {
-			t.roots[tree] = 0
+			t.roots[tree] = nil
 			return tree, func(p *spawn.Plan) { p.Limit(unix.RLIMIT_LOCKS, uint64(tree)) }
 		}
 	}
 }
 
-// SetRoot names the tree's first process, which leads a session.
-func (t *Tracker) SetRoot(tree Tree, pid int) { t.roots[tree], t.sessions[pid] = pid, tree }
+// SetRoot names a process that was started for the tree, and leads a session.
+func (t *Tracker) SetRoot(tree Tree, pid int) {
+	t.roots[tree], t.sessions[pid] = append(t.roots[tree], pid), tree
+}
 
 // Remove forgets a tree that has no process left.
 func (t *Tracker) Remove(tree Tree) {
-	if root := t.roots[tree]; t.sessions[root] == tree {
-		delete(t.sessions, root)
+	for _, root := range t.roots[tree] {
+		if t.sessions[root] == tree {
+			delete(t.sessions, root)
+		}
 	}
 	delete(t.roots, tree)
 }
@@ -109,7 +113,7 @@ func (t *Tracker) treeOf(child int) Tree {
 
 func markOf(pid int) Tree { return Tree(numberAfter(readFile(pid, "limits"), "\nMax file locks")) }
 
-// Occupied returns the trees that have orphans. Once its root has ended, any other tree is empty.
+// Occupied returns the trees that have orphans. Once its roots have ended, any other tree is empty.
 // While there are no orphans at all, this costs one system call.
 func (t *Tracker) Occupied() map[Tree]bool {
 	if !hasOrphan(unix.P_ALL, 0) {

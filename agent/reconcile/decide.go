@@ -1,7 +1,6 @@
 package reconcile
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -80,6 +79,9 @@ func (d *round) takeOn(order *nodeapi.Order) {
 		exit := api.Exit{Signal: keeper.LaunchFailureSignal}
 		d.claim(Claim{RunID: id, End: &nodeapi.RunEnd{Time: d.now.Unix(), Exit: exit, Failure: prepared.Failure}})
 	default:
+		if step := prepared.Spec.Step; step != nil {
+			step.KillWait = d.orders.KillWait
+		}
 		d.claim(Claim{RunID: id, Epoch: d.epoch})
 		d.command(id, keeper.Command{Start: prepared.Spec})
 	}
@@ -116,9 +118,10 @@ func (d *round) stop(r *run, cause nodeapi.StopCause) {
 		return
 	}
 	r.stopSent = true
-	notice := fmt.Sprintf("*** JOB %d ON %s CANCELLED AT %s%s ***",
-		r.claim.RunID.Job, d.node, d.now.Format("2006-01-02T15:04:05"), dueTo(cause))
-	d.command(r.claim.RunID, keeper.Command{Stop: &keeper.Stop{Notice: notice, KillWait: d.orders.KillWait}})
+	d.command(r.claim.RunID, keeper.Command{Stop: &keeper.Stop{
+		Notice:   keeper.CancelNotice(keeper.IDOf(r.claim.RunID), d.node, d.now, dueTo(cause)),
+		KillWait: d.orders.KillWait, ClientLost: cause == nodeapi.StopClientLost,
+	}})
 }
 
 func dueTo(cause nodeapi.StopCause) string {
@@ -135,6 +138,6 @@ func dueTo(cause nodeapi.StopCause) string {
 }
 
 func (d *round) command(id nodeapi.RunID, command keeper.Command) {
-	command.ID = taskID(id)
+	command.ID = keeper.IDOf(id)
 	d.actions.Commands = append(d.actions.Commands, command)
 }

@@ -72,7 +72,7 @@ func (s *State) Snapshot() *Record {
 }
 
 func compareRuns(a, b nodeapi.RunID) int {
-	return cmp.Or(cmp.Compare(a.Job, b.Job), cmp.Compare(a.Run, b.Run))
+	return cmp.Or(cmp.Compare(a.Job, b.Job), cmp.Compare(a.Run, b.Run), cmp.Compare(a.Part, b.Part))
 }
 
 // Attached squares the claims with what a keeper has.
@@ -80,8 +80,8 @@ func (s *State) Attached(status keeper.Status, now int64) {
 	s.epoch = status.Epoch
 	running := map[nodeapi.RunID]bool{}
 	for _, id := range status.Running {
-		running[runID(id)] = true
-		r := s.kept(runID(id))
+		running[id.RunID()] = true
+		r := s.kept(id.RunID())
 		r.stopSent, r.signalsSent = false, 0
 	}
 	s.Ended(status.Ended)
@@ -100,7 +100,7 @@ func (s *State) Attached(status keeper.Status, now int64) {
 // Ended takes outcomes from the keeper.
 func (s *State) Ended(outcomes []keeper.Outcome) {
 	for _, outcome := range outcomes {
-		s.kept(runID(outcome.ID)).end = &outcome.End
+		s.kept(outcome.ID.RunID()).end = &outcome.End
 	}
 }
 
@@ -114,9 +114,6 @@ func (s *State) kept(id nodeapi.RunID) *run {
 	return s.runs[id]
 }
 
-func runID(id keeper.ID) nodeapi.RunID  { return nodeapi.RunID{Job: id.Job, Run: id.Run} }
-func taskID(id nodeapi.RunID) keeper.ID { return keeper.ID{Job: id.Job, Run: id.Run} }
-
 // Ordered takes orders, unless newer ones have been seen.
 func (s *State) Ordered(orders *nodeapi.Orders) {
 	if orders.Sequence < s.sequence {
@@ -129,6 +126,9 @@ func (s *State) Ordered(orders *nodeapi.Orders) {
 	}
 	maps.DeleteFunc(s.preparing, func(id nodeapi.RunID, _ *Preparation) bool { return !s.listed[id] })
 }
+
+// Orders returns the newest, or nil before the first.
+func (s *State) Orders() *nodeapi.Orders { return s.orders }
 
 // Prepared takes answers to Actions.Prepare.
 func (s *State) Prepared(results []Preparation) {

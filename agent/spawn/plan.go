@@ -78,6 +78,8 @@ type call struct {
 	args    [4]uintptr
 	step    Step
 	subject string
+	// elsewhere marks an exec with more places to try, if this one has no such program.
+	elsewhere bool
 }
 
 const (
@@ -87,17 +89,36 @@ const (
 	cwd = ^uintptr(-unix.AT_FDCWD - 1)
 )
 
-// New plans a child that leads a new session and has default signal handling. All three of its
+// ExtraStream is the one descriptor beyond the standard three that a program can be given.
+const ExtraStream = scratch + 1
+
+// New plans a child that leads a new session and has default signal handling. It gets each of streams
+// that is not nil as the descriptor of that number: 0, 1, 2 or ExtraStream. The other standard
 // streams are this process's stdin and stdout, which should be /dev/null.
-func New() *Plan {
+func New(streams ...*os.File) *Plan {
 	p := &Plan{calls: make([]call, 0, 32), allSignals: math.MaxUint64}
+	p.Dup(1, 2)
+	firstUnused := uintptr(scratch)
+	for stream, file := range streams {
+		switch {
+		case file == nil:
+			continue
+		case int(file.Fd()) == stream:
+			p.add(optional, "", unix.SYS_FCNTL, uintptr(stream), unix.F_SETFD, 0)
+		default:
+			p.Dup(int(file.Fd()), stream)
+		}
+		firstUnused = max(firstUnused, uintptr(stream+1))
+	}
 	// Before Linux 5.9 there is no close_range, and close-on-exec does the work a moment later.
-	p.add(optional, "", unix.SYS_CLOSE_RANGE, scratch, math.MaxUint32)
+	p.add(optional, "", unix.SYS_CLOSE_RANGE, firstUnused, math.MaxUint32)
 	p.add(optional, "", unix.SYS_CLOSE, scratch)
 	p.add(optional, "", unix.SYS_SETSID)
-	p.Dup(1, 2)
 	return p
 }
+
+// TakeTerminal makes stdin the session's controlling terminal.
+func (p *Plan) TakeTerminal() { p.add(StepOpen, "the terminal", unix.SYS_IOCTL, 0, unix.TIOCSCTTY) }
 
 func (p *Plan) add(step Step, subject string, number uintptr, args ...uintptr) {
 	c := call{number: number, step: step, subject: subject}
@@ -181,6 +202,9 @@ func (p *Plan) TryMkdir(dir string, mode uint32) {
 	p.add(optional, "", unix.SYS_MKDIRAT, cwd, p.cString(dir), uintptr(mode))
 }
 
+// TryTruncate empties a regular file if it can.
+func (p *Plan) TryTruncate(path string) { p.add(optional, "", unix.SYS_TRUNCATE, p.cString(path), 0) }
+
 // RequireWritable stops the plan unless dir is a folder in which files can be made.
 func (p *Plan) RequireWritable(dir string) {
 	p.add(StepAccess, dir, unix.SYS_FACCESSAT, cwd, p.cString(dir+"/"), unix.W_OK|unix.X_OK)
@@ -201,12 +225,15 @@ func (p *Plan) Dup(from, stream int) {
 // Say writes text to stderr if it can.
 func (p *Plan) Say(text string) { p.write(optional, "", 2, text) }
 
+// Print writes text to stdout if it can.
+func (p *Plan) Print(text string) { p.write(optional, "", 1, text) }
+
 // Exit ends the plan with an exit code in place of a program.
 func (p *Plan) Exit(code int) { p.exitCode = code }
 
-// Exec ends the plan by running argv[0]. Unless pidVar is empty, that variable is added to env with
-// the process's id. Signals sent to the child wait until now.
-func (p *Plan) Exec(argv, env []string, pidVar string) {
+// Exec ends the plan by running the first of paths that is a program. Unless pidVar is empty, that
+// variable is added to env with the process's id. Signals sent to the child wait until now.
+func (p *Plan) Exec(paths, argv, env []string, pidVar string) {
 	args, vars := append(p.cStrings(argv), 0), p.cStrings(env)
 	if pidVar != "" {
 		entry := append([]byte(pidVar+"="), make([]byte, pidBytes)...)
@@ -215,7 +242,11 @@ func (p *Plan) Exec(argv, env []string, pidVar string) {
 	}
 	vars = append(vars, 0)
 	p.add(optional, "", unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, p.keep(unsafe.Pointer(new(uint64))), 0, sigsetBytes)
-	p.add(StepExec, argv[0], unix.SYS_EXECVE, args[0], p.keep(unsafe.Pointer(&args[0])), p.keep(unsafe.Pointer(&vars[0])))
+	argsAt, varsAt := p.keep(unsafe.Pointer(&args[0])), p.keep(unsafe.Pointer(&vars[0]))
+	for i, path := range paths {
+		p.add(StepExec, path, unix.SYS_EXECVE, p.cString(path), argsAt, varsAt)
+		p.calls[len(p.calls)-1].elsewhere = i < len(paths)-1
+	}
 }
 
 // Run starts the child and returns once it has called exec or has exited. pid is set as soon as the

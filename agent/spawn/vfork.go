@@ -10,10 +10,12 @@ import (
 // The child borrows this process's memory and this goroutine's stack until it calls exec. So nothing
 // in this file may allocate, grow the stack, write a pointer or otherwise enter the Go runtime.
 
+// LastSignal is the highest number of a signal.
+const LastSignal = 64
+
 const (
 	cloneFlags  = unix.CLONE_VM | unix.CLONE_VFORK | unix.CLONE_PARENT_SETTID
 	sigsetBytes = 8
-	lastSignal  = 64
 	// pidBytes is room for any pid in decimal and a NUL.
 	pidBytes = 11
 )
@@ -64,7 +66,7 @@ func setSignalMask(mask, old *uint64) {
 //go:nocheckptr
 //go:noinline
 func child(p *Plan) {
-	for signal := uintptr(1); signal <= lastSignal; signal++ {
+	for signal := uintptr(1); signal <= LastSignal; signal++ {
 		_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGACTION, signal, uintptr(unsafe.Pointer(&p.defaultAction)), 0, sigsetBytes, 0, 0)
 	}
 	if p.pidText != nil {
@@ -82,6 +84,9 @@ func child(p *Plan) {
 		result, _, errno := syscall.RawSyscall6(c.number, c.args[0], c.args[1], c.args[2], c.args[3], 0, 0)
 		if errno == 0 && c.number == unix.SYS_WRITE && result != c.args[2] {
 			errno = unix.ENOSPC
+		}
+		if c.elsewhere && (errno == unix.ENOENT || errno == unix.EACCES || errno == unix.ENOTDIR || errno == unix.ELOOP) {
+			continue
 		}
 		if errno != 0 && c.step != optional {
 			p.failed, p.errno = i, errno

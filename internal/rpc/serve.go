@@ -131,12 +131,12 @@ func (c *Call) Reply(reply Message) {
 	}
 	if err := c.send(reply); err != nil {
 		// A closed connection fails this too, and then the caller's retry finds another instance.
-		_ = c.send(&api.Refusal{Error: asRefusal(err)})
+		_ = c.send(&api.Refusal{Error: AsRefusal(err)})
 	}
 }
 
 // Refuse answers with err. One that is not an *api.Error is reported as internal.
-func (c *Call) Refuse(err error) { c.Reply(&api.Refusal{Error: asRefusal(err)}) }
+func (c *Call) Refuse(err error) { c.Reply(&api.Refusal{Error: AsRefusal(err)}) }
 
 // replyBuffers are reused, since Publish copies and a page of jobs takes megabytes.
 var replyBuffers = sync.Pool{New: func() any { return new([]byte) }}
@@ -160,7 +160,8 @@ func (c *Call) send(reply Message) (err error) {
 	return c.conn.Publish(c.replyTo, body)
 }
 
-func asRefusal(err error) *api.Error {
+// AsRefusal returns what a caller is told about err.
+func AsRefusal(err error) *api.Error {
 	var refusal *api.Error
 	switch {
 	case errors.As(err, &refusal):

@@ -156,7 +156,7 @@ func (s *State) closeSteps(job *Job) {
 
 // combine adds one node's end to the sum of the others'.
 func combine(sum nodeapi.RunEnd, end *nodeapi.RunEnd) nodeapi.RunEnd {
-	sum.Time, sum.Exit, sum.Failure = max(sum.Time, end.Time), worse(sum.Exit, end.Exit), cmp.Or(sum.Failure, end.Failure)
+	sum.Time, sum.Exit, sum.Failure = max(sum.Time, end.Time), sum.Exit.Worse(end.Exit), cmp.Or(sum.Failure, end.Failure)
 	sum.Stopped, sum.Lost, sum.OutOfMemory = sum.Stopped || end.Stopped, sum.Lost || end.Lost, sum.OutOfMemory || end.OutOfMemory
 	if sum.Usage == nil || end.Usage == nil {
 		sum.Usage = cmp.Or(sum.Usage, end.Usage)
@@ -164,12 +164,4 @@ func combine(sum nodeapi.RunEnd, end *nodeapi.RunEnd) nodeapi.RunEnd {
 		sum.Usage = new(sum.Usage.Plus(*end.Usage))
 	}
 	return sum
-}
-
-// worse ranks exits as their wait statuses do: by code, and then by signal.
-func worse(a, b api.Exit) api.Exit {
-	if cmp.Or(b.Code-a.Code, b.Signal-a.Signal) > 0 {
-		return b
-	}
-	return a
 }

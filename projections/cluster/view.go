@@ -47,7 +47,7 @@ func describeRun(view *api.Job, job *Job) {
 	}
 	view.SuspendTime, view.SuspendedSeconds = run.SuspendTime, run.SuspendedSeconds
 	for _, step := range run.Steps {
-		view.DerivedExit = worse(view.DerivedExit, step.End.Exit)
+		view.DerivedExit = view.DerivedExit.Worse(step.End.Exit)
 	}
 	if run.End != nil {
 		view.Exit, view.SystemComment = run.End.Exit, run.End.Failure

@@ -30,6 +30,14 @@ type Exit struct {
 	Signal int `json:"signal,omitempty"`
 }
 
+// Worse ranks two exits as their wait statuses do: by code, and then by signal.
+func (e Exit) Worse(other Exit) Exit {
+	if other.Code > e.Code || other.Code == e.Code && other.Signal > e.Signal {
+		return other
+	}
+	return e
+}
+
 // Usage is what a step's processes consumed.
 type Usage struct {
 	UserMicros   int64 `json:"user_micros,omitempty"`

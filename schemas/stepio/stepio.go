@@ -14,7 +14,7 @@ import (
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
 )
 
-//go:generate go tool msgp -file . -o msgp_gen.go -io=false -tests=false -d "tag json"
+//go:generate go tool msgp -file stepio.go -o msgp_gen.go -io=false -tests=false -d "tag json"
 
 // The requests that a user sends to a node. They are for the job's owner alone, but root may send
 // OpStat. A node that does not have the step or the job refuses with api.CodeInvalidJobID.

@@ -52,7 +52,9 @@ func allocations(node *cluster.Node) (list []nodeapi.Allocation) {
 	for job := range node.Jobs() {
 		for _, share := range job.Run.Shares {
 			if share.Node == node.Name {
-				list = append(list, nodeapi.Allocation{RunID: job.RunID(), CPUs: share.CPUs, Mem: share.Mem, Suspended: job.State == api.Suspended})
+				list = append(list, nodeapi.Allocation{
+					RunID: job.RunID(), CPUs: share.CPUs, Mem: share.Mem, Owner: *job.Owner, Suspended: job.State == api.Suspended,
+				})
 			}
 		}
 	}
