@@ -17,12 +17,12 @@ import (
 	"time"
 
 	"github.com/klauspost/compress/gzip"
-	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
+
+	"github.com/sluice-hpc/sluice/internal/progress"
 )
 
 // fetch puts the library at path, whole or not at all. The caller holds the cache's lock.
-func (r release) fetch(ctx context.Context, path string, progress io.Writer) (err error) {
+func (r release) fetch(ctx context.Context, path string, console io.Writer) (err error) {
 	leftovers, _ := filepath.Glob(filepath.Join(filepath.Dir(path), "partial-*"))
 	for _, dir := range leftovers {
 		_ = os.RemoveAll(dir) // an interrupted fetch's npm may still be writing there
@@ -33,8 +33,8 @@ func (r release) fetch(ctx context.Context, path string, progress io.Writer) (er
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
 
-	fmt.Fprintf(progress, "Fetching the ClickHouse engine with npm (%d MB, first use only)\n", r.packedBytes/1e6)
-	packed, err := r.download(ctx, scratch, progress)
+	fmt.Fprintf(console, "Fetching the ClickHouse engine with npm (%d MB, first use only)\n", r.packedBytes/1e6)
+	packed, err := r.download(ctx, scratch, console)
 	if err != nil {
 		return err
 	}
@@ -42,16 +42,16 @@ func (r release) fetch(ctx context.Context, path string, progress io.Writer) (er
 	if err := r.verify(packed); err != nil {
 		return err
 	}
-	fmt.Fprintln(progress, "Unpacking it to", path)
+	fmt.Fprintln(console, "Unpacking it to", path)
 	unpacked := filepath.Join(scratch, libName)
-	if err := unpack(ctx, io.NewSectionReader(packed, 0, r.packedBytes), unpacked, progress); err != nil {
+	if err := unpack(ctx, io.NewSectionReader(packed, 0, r.packedBytes), unpacked, console); err != nil {
 		return fmt.Errorf("%w; free 800 MB there or set XDG_CACHE_HOME", err)
 	}
 	return os.Rename(unpacked, path)
 }
 
 // download runs npm, which knows the user's registry, proxy and certificates.
-func (r release) download(ctx context.Context, scratch string, progress io.Writer) (*os.File, error) {
+func (r release) download(ctx context.Context, scratch string, console io.Writer) (*os.File, error) {
 	// With a cache of its own, npm needs no home and keeps no second copy.
 	cache := filepath.Join(scratch, "npm")
 	npm := exec.CommandContext(ctx, "npm", "pack", "--loglevel=error", "--ignore-scripts", "--no-update-notifier",
@@ -66,7 +66,7 @@ func (r release) download(ctx context.Context, scratch string, progress io.Write
 	done := make(chan error, 1)
 	go func() { done <- npm.Wait() }()
 
-	bar := newBar(progress, r.packedBytes)
+	bar := progress.Bytes(console, r.packedBytes)
 	defer bar.Close() //nolint:errcheck // only the terminal is affected
 	for {
 		select {
@@ -92,7 +92,7 @@ func (r release) verify(packed io.Reader) error {
 	return nil
 }
 
-func unpack(ctx context.Context, packed io.Reader, path string, progress io.Writer) error {
+func unpack(ctx context.Context, packed io.Reader, path string, console io.Writer) error {
 	plain, err := gzip.NewReader(packed)
 	if err != nil {
 		return err
@@ -110,19 +110,10 @@ func unpack(ctx context.Context, packed io.Reader, path string, progress io.Writ
 			return err
 		}
 		defer context.AfterFunc(ctx, func() { _ = file.Close() })()
-		bar := newBar(progress, header.Size)
+		bar := progress.Bytes(console, header.Size)
 		_, err = io.CopyBuffer(io.MultiWriter(file, bar), archive, make([]byte, 1<<20))
 		return errors.Join(err, file.Sync(), file.Close(), bar.Close())
 	}
-}
-
-// newBar draws on a terminal only: a log file gets the lines around it.
-func newBar(out io.Writer, total int64) *progressbar.ProgressBar {
-	if file, ok := out.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
-		out = io.Discard
-	}
-	return progressbar.NewOptions64(total, progressbar.OptionSetWriter(out), progressbar.OptionShowBytes(true),
-		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
 }
 
 // folderBytes adds up what it can see of a folder that is being written.

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"encoding/hex"
+	"errors"
 	"fmt"
 
 	"github.com/sluice-hpc/sluice/internal/atomicfile"
@@ -60,5 +61,7 @@ func (p *Process) startEngine(dir statedir.Dir, options chdb.Options) (_ *chdb.E
 			p.Logger.Warn("stop ClickHouse", "error", err)
 		}
 	})
-	return engine, atomicfile.Write(dir.AnalystDSN(), []byte(engine.AnalystDSN()+"\n"), 0o600)
+	return engine, errors.Join(
+		atomicfile.Write(dir.DSN(), []byte(engine.DSN()+"\n"), 0o600),
+		atomicfile.Write(dir.AnalystDSN(), []byte(engine.AnalystDSN()+"\n"), 0o600))
 }

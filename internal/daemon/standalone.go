@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice-hpc/sluice/internal/atomicfile"
 	"github.com/sluice-hpc/sluice/internal/bus"
 	"github.com/sluice-hpc/sluice/internal/chdb"
 	"github.com/sluice-hpc/sluice/internal/credential"
@@ -156,6 +155,6 @@ func Engine(ctx context.Context, s Surroundings, cred *credential.Credential, di
 		}
 		p.watch("ClickHouse", engine.Check)
 		settings.ClickHousePort, _ = engine.Ports()
-		return errors.Join(dir.Save(settings), atomicfile.Write(dir.DSN(), []byte(engine.DSN()+"\n"), 0o600))
+		return dir.Save(settings)
 	})
 }

@@ -54,7 +54,7 @@ func (d Dir) Socket() string { return d.join("token.sock") }
 // Log is the servers' own log file.
 func (d Dir) Log() string { return d.join("sluiced.log") }
 
-// DSN holds accounting's login to an embedded engine that runs on its own.
+// DSN holds accounting's login to the embedded engine.
 func (d Dir) DSN() string { return d.join("dsn") }
 
 // AnalystDSN holds the read-only login to the embedded engine.

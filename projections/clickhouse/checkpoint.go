@@ -20,3 +20,11 @@ func (db *DB) SaveCheckpoint(ctx context.Context, c Checkpoint) error {
 	return insert(ctx, db, "checkpoint (log_sequence, log_hash)", []Checkpoint{c},
 		func(c Checkpoint) []any { return []any{c.Sequence, c.Hash} })
 }
+
+// ResetCheckpoint records c in place of any other, even a higher one.
+func (db *DB) ResetCheckpoint(ctx context.Context, c Checkpoint) error {
+	if err := db.conn.Exec(ctx, "TRUNCATE TABLE checkpoint"); err != nil {
+		return err
+	}
+	return db.SaveCheckpoint(ctx, c)
+}

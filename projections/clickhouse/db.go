@@ -30,6 +30,8 @@ const (
 type DB struct {
 	conn    ch.Conn
 	options ch.Options
+	// suffix ends the names of the tables that a draft writes to.
+	suffix string
 }
 
 // Open connects to the database that dsn names, and creates or migrates it as needed.
@@ -106,14 +108,21 @@ func (db *DB) migrate(ctx context.Context) error {
 		return err
 	}
 	for _, migration := range missing {
-		for _, statement := range migration.Statements {
-			if err := db.conn.Exec(ctx, statement); err != nil {
-				return fmt.Errorf("migration %s: %w", migration.Name, err)
-			}
+		if err := db.apply(ctx, migration); err != nil {
+			return err
 		}
 		if err := insert(ctx, db, "migrations (version, name)", []migrations.Migration{migration},
 			func(m migrations.Migration) []any { return []any{m.Version, m.Name} }); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+func (db *DB) apply(ctx context.Context, migration migrations.Migration) error {
+	for _, statement := range migration.Statements {
+		if err := db.conn.Exec(ctx, statement); err != nil {
+			return fmt.Errorf("migration %s: %w", migration.Name, err)
 		}
 	}
 	return nil

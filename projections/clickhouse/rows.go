@@ -35,7 +35,7 @@ func keyOf(job *api.Job) key {
 	return k
 }
 
-const jobColumns = `job_rows (lead_id, place, restarts, log_sequence, job_id, array_task_id, array_tasks, job_count,
+const jobColumns = ` (lead_id, place, restarts, log_sequence, job_id, array_task_id, array_tasks, job_count,
 	user, uid, group_name, gid, name, account, qos, wckey, partition, state, reason, exit_code, exit_signal,
 	submit_time, eligible_time, start_time, end_time, time_limit, priority, backfilled,
 	nodes, cpus, mem_mib, node_names, features, licenses, comment, work_dir, submit_line, script_hash, env_hash, record)`
@@ -43,7 +43,7 @@ const jobColumns = `job_rows (lead_id, place, restarts, log_sequence, job_id, ar
 // WriteJobs stores what History and the jobs view show of the attempts.
 func (db *DB) WriteJobs(ctx context.Context, attempts []*Attempt) error {
 	var record []byte
-	return insert(ctx, db, jobColumns, attempts, func(a *Attempt) []any {
+	return insert(ctx, db, "job_rows"+db.suffix+jobColumns, attempts, func(a *Attempt) []any {
 		record, _ = a.MarshalMsg(record[:0]) // Only interface fields can fail, and there are none.
 		job, spec, k := &a.Job, &a.Job.Spec, keyOf(&a.Job)
 		task, tasks, count := arrayValues(job.Array)
@@ -59,7 +59,7 @@ func (db *DB) WriteJobs(ctx context.Context, attempts []*Attempt) error {
 	})
 }
 
-const stepColumns = `step_rows (job_id, restarts, step_id, log_sequence, user, name, state, exit_code, exit_signal,
+const stepColumns = ` (job_id, restarts, step_id, log_sequence, user, name, state, exit_code, exit_signal,
 	start_time, end_time, node_list, nodes, cpus, mem_mib, tasks,
 	user_micros, system_micros, max_rss_bytes, read_bytes, write_bytes)`
 
@@ -75,7 +75,7 @@ func (db *DB) WriteSteps(ctx context.Context, attempts []*Attempt) error {
 			rows = append(rows, row{&attempt.Steps[i], attempt})
 		}
 	}
-	return insert(ctx, db, stepColumns, rows, func(s row) []any {
+	return insert(ctx, db, "step_rows"+db.suffix+stepColumns, rows, func(s row) []any {
 		job, usage := &s.of.Job, cmp.Or(s.Usage, &api.Usage{})
 		return []any{
 			job.JobID, uint32(job.Restarts), s.StepID, s.of.Sequence, job.Owner.User, s.Name, string(s.State),

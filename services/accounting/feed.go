@@ -159,7 +159,7 @@ func (f *feed) flushAll() {
 		})
 	}
 	f.write(func(ctx context.Context) error {
-		return f.db.SaveCheckpoint(ctx, clickhouse.Checkpoint{Sequence: rest.position.Seq, Hash: rest.position.Hash.String()})
+		return f.db.SaveCheckpoint(ctx, checkpointAt(rest.position))
 	})
 	if f.saved = rest.position.Seq; f.ctx.Err() == nil {
 		f.stored(f.saved)

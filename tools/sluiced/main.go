@@ -26,6 +26,7 @@ func main() {
 func verbs() []*cli.Command {
 	return []*cli.Command{
 		upCommand(), downCommand(), checkCommand(),
+		backupCommand(), restoreCommand(), rebuildCommand(),
 		initCommand(), credentialCommand(), rotateCommand(), busCommand(), calloutCommand(), loginCommand(),
 		serveCommand(), agentCommand(), clickHouseCommand(), probeCommand(),
 	}
