@@ -138,5 +138,16 @@ func decodeEvent(data []byte) (Event, []byte, error) {
 	if rest, err = event.UnmarshalMsg(rest); err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", kind, err)
 	}
-	return event, rest, nil
+	if started, ok := event.(*VersionStarted); ok {
+		err = CheckVersion(started.Version)
+	}
+	return event, rest, err
+}
+
+// CheckVersion refuses a version of the log that this release does not understand.
+func CheckVersion(version int) error {
+	if version > Version {
+		return fmt.Errorf("version %d of the log: %w", version, ErrNewerFormat)
+	}
+	return nil
 }

@@ -18,6 +18,9 @@ func TestEveryKindReadsAsItWasStored(t *testing.T) {
 		t.Run(kind, func(t *testing.T) {
 			event := makers[kind]()
 			golden.Fill(event)
+			if started, ok := event.(*VersionStarted); ok {
+				started.Version = 1
+			}
 			var builder Builder
 			builder.Add(event)
 			header := Header{Writer: Scheduling, Term: 2, Instance: "host/a", Serial: 3, Seen: 4, SeenHash: Hash{5}}
@@ -49,7 +52,9 @@ func TestWhatALaterReleaseWroteIsNamed(t *testing.T) {
 	newerFormat := frameOf(Position{}, 1)
 	newerFormat[1] = Format + 1
 	newerKind := bytes.Replace(frameOf(Position{}, 1), []byte("job_released"), []byte("job_reloaded"), 1)
-	for _, data := range [][]byte{newerFormat, newerKind} {
+	var newerVersion Builder
+	newerVersion.Add(&VersionStarted{Version: Version + 1})
+	for _, data := range [][]byte{newerFormat, newerKind, newerVersion.Encode(Header{})} {
 		if _, err := Decode(data); !errors.Is(err, ErrNewerFormat) {
 			t.Errorf("got %v", err)
 		}

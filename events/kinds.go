@@ -10,6 +10,7 @@ var makers = byKind(
 	maker[RequestAnswered],
 	maker[PayloadsSealed],
 	maker[Restored],
+	maker[VersionStarted],
 	maker[JobSubmitted],
 	maker[ArraySplit],
 	maker[ArrayThrottled],
@@ -65,6 +66,7 @@ func byKind(all ...func() Event) map[string]func() Event {
 func (*RequestAnswered) Kind() string  { return "request_answered" }
 func (*PayloadsSealed) Kind() string   { return "payloads_sealed" }
 func (*Restored) Kind() string         { return "restored" }
+func (*VersionStarted) Kind() string   { return "version_started" }
 func (*JobSubmitted) Kind() string     { return "job_submitted" }
 func (*ArraySplit) Kind() string       { return "array_split" }
 func (*ArrayThrottled) Kind() string   { return "array_throttled" }

@@ -12,3 +12,13 @@ type Restored struct {
 	// NextJobID skips the ids that may have been given out since the backup.
 	NextJobID uint64 `json:"next_job_id"`
 }
+
+// Version is the newest version of the log that this release understands. It rises with any change
+// that an earlier release would fold wrongly and not notice, such as a field that must not be ignored.
+const Version = 1
+
+// VersionStarted says that the frames from here on may use a version's formats, and are folded by its
+// rules. Scheduling writes it. A release that does not know the version cannot decode it, and so stops.
+type VersionStarted struct {
+	Version int `json:"version"`
+}

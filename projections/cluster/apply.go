@@ -54,6 +54,8 @@ func (s *State) apply(event events.Event) {
 		s.PayloadsSealed = max(s.PayloadsSealed, e.Below)
 	case *events.Restored:
 		s.restored(e)
+	case *events.VersionStarted:
+		s.Version = max(s.Version, e.Version)
 
 	case *events.JobSubmitted:
 		s.submitted(e)

@@ -14,10 +14,11 @@ func (s *State) IsAdmin(user string) bool { return slices.Contains(s.Config().Ad
 
 // configure replaces the configuration. Any job may be affected, so all are filed again.
 func (s *State) configure(config *api.Config) {
-	nodes := make([]*Node, len(config.Nodes))
+	nodes, added := make([]*Node, len(config.Nodes)), map[string]*Node{}
 	for i := range config.Nodes {
 		if nodes[i] = s.Node(config.Nodes[i].Name); nodes[i] == nil {
 			nodes[i] = s.newNode(&config.Nodes[i])
+			added[nodes[i].Name] = nodes[i]
 		}
 	}
 	s.Site, s.Nodes = placement.NewSite(config), nodes
@@ -25,8 +26,23 @@ func (s *State) configure(config *api.Config) {
 	s.jobs.Scan(func(_ uint64, job *Job) bool {
 		job.index.places = nil
 		s.recheck(job)
+		if job.Active() {
+			reclaim(job, added)
+		}
 		return true
 	})
+}
+
+// reclaim counts a job's shares of nodes that were dropped from the configuration and have come back.
+func reclaim(job *Job, nodes map[string]*Node) {
+	for _, share := range job.Run.Shares {
+		if node := nodes[share.Node]; node != nil {
+			node.jobs.Set(job.ID, job)
+			if node.AllocMem += share.Mem; job.State != api.Suspended {
+				node.AllocCPUs += share.CPUs
+			}
+		}
+	}
 }
 
 func (s *State) newNode(config *api.NodeConfig) *Node {

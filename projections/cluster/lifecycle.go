@@ -62,7 +62,7 @@ func (s *State) updated(e *events.JobUpdated) {
 		job.EligibleTime = 0
 	}
 	job.Spec = &e.Spec
-	if e.NewDependencies {
+	if e.NewDependencies && job.State == api.Pending {
 		s.startWaiting(job)
 	}
 	s.touch(job)

@@ -2016,16 +2016,20 @@ func (z *savedWriter) Msgsize() (s int) {
 func (z *snapshotHead) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(11)
-	var zb0001Mask uint16 /* 11 bits */
+	zb0001Len := uint32(12)
+	var zb0001Mask uint16 /* 12 bits */
 	_ = zb0001Mask
+	if z.Version == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
 	if z.PayloadsSealed == 0 {
 		zb0001Len--
-		zb0001Mask |= 0x80
+		zb0001Mask |= 0x100
 	}
 	if z.OrderOffset == 0 {
 		zb0001Len--
-		zb0001Mask |= 0x100
+		zb0001Mask |= 0x200
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -2038,6 +2042,11 @@ func (z *snapshotHead) MarshalMsg(b []byte) (o []byte, err error) {
 		if err != nil {
 			err = msgp.WrapError(err, "Position")
 			return
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "version"
+			o = append(o, 0xa7, 0x76, 0x65, 0x72, 0x73, 0x69, 0x6f, 0x6e)
+			o = msgp.AppendInt(o, z.Version)
 		}
 		// string "writers"
 		o = append(o, 0xa7, 0x77, 0x72, 0x69, 0x74, 0x65, 0x72, 0x73)
@@ -2093,12 +2102,12 @@ func (z *snapshotHead) MarshalMsg(b []byte) (o []byte, err error) {
 		// string "next_job_id"
 		o = append(o, 0xab, 0x6e, 0x65, 0x78, 0x74, 0x5f, 0x6a, 0x6f, 0x62, 0x5f, 0x69, 0x64)
 		o = msgp.AppendUint64(o, z.NextJobID)
-		if (zb0001Mask & 0x80) == 0 { // if not omitted
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
 			// string "payloads_sealed"
 			o = append(o, 0xaf, 0x70, 0x61, 0x79, 0x6c, 0x6f, 0x61, 0x64, 0x73, 0x5f, 0x73, 0x65, 0x61, 0x6c, 0x65, 0x64)
 			o = msgp.AppendUint64(o, z.PayloadsSealed)
 		}
-		if (zb0001Mask & 0x100) == 0 { // if not omitted
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
 			// string "order_offset"
 			o = append(o, 0xac, 0x6f, 0x72, 0x64, 0x65, 0x72, 0x5f, 0x6f, 0x66, 0x66, 0x73, 0x65, 0x74)
 			o = msgp.AppendUint64(o, z.OrderOffset)
@@ -2135,6 +2144,12 @@ func (z *snapshotHead) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			bts, err = z.Position.UnmarshalMsg(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Position")
+				return
+			}
+		case "version":
+			z.Version, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Version")
 				return
 			}
 		case "writers":
@@ -2277,7 +2292,7 @@ func (z *snapshotHead) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *snapshotHead) Msgsize() (s int) {
-	s = 1 + 9 + z.Position.Msgsize() + 8 + msgp.ArrayHeaderSize
+	s = 1 + 9 + z.Position.Msgsize() + 8 + msgp.IntSize + 8 + msgp.ArrayHeaderSize
 	for za0001 := range z.Writers {
 		s += 1 + 5 + z.Writers[za0001].Name.Msgsize() + 5 + z.Writers[za0001].Last.Msgsize()
 	}

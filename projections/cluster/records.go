@@ -172,6 +172,7 @@ type LastFrame struct {
 // snapshotHead is all of a snapshot but its jobs and answers, which follow it one by one.
 type snapshotHead struct {
 	Position       events.Position `msg:"position"`
+	Version        int             `msg:"version,omitempty"`
 	Writers        []savedWriter   `msg:"writers"`
 	Config         api.Config      `msg:"config"`
 	ConfigDigest   string          `msg:"config_digest"`

@@ -24,7 +24,7 @@ func (s *State) Snapshot() ([]byte, error) {
 	head := snapshotHead{
 		Position: s.Position, Config: *s.Config(), ConfigDigest: s.ConfigDigest, Nodes: s.Nodes, Counts: s.Counts,
 		NextJobID: s.nextJobID, Jobs: s.jobs.Len(), Answers: len(s.answers.order),
-		PayloadsSealed: s.PayloadsSealed, OrderOffset: s.orderOffset,
+		Version: s.Version, PayloadsSealed: s.PayloadsSealed, OrderOffset: s.orderOffset,
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Writers)) {
 		head.Writers = append(head.Writers, savedWriter{name, s.Writers[name]})
@@ -89,12 +89,15 @@ func (s *State) restore(data []byte) (err error) {
 	if data, err = head.UnmarshalMsg(data); err != nil {
 		return err
 	}
+	if err := events.CheckVersion(head.Version); err != nil {
+		return err
+	}
 	if len(head.Nodes) != len(head.Config.Nodes) || slices.Contains(head.Nodes, nil) {
 		return errors.New("its nodes are not those of its configuration")
 	}
 	s.configure(&head.Config)
 	s.Position, s.ConfigDigest, s.Nodes, s.nextJobID = head.Position, head.ConfigDigest, head.Nodes, head.NextJobID
-	s.PayloadsSealed, s.orderOffset = head.PayloadsSealed, head.OrderOffset
+	s.Version, s.PayloadsSealed, s.orderOffset = head.Version, head.PayloadsSealed, head.OrderOffset
 	for _, writer := range head.Writers {
 		s.Writers[writer.Name] = writer.Last
 	}

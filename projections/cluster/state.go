@@ -19,6 +19,8 @@ import (
 // State is the cluster after some frame. It is not safe for concurrent use while Apply runs.
 type State struct {
 	events.Position
+	// Version is the log's. A change to the fold's rules applies only from the version that brings it.
+	Version int
 	// Writers holds each service's last frame.
 	Writers map[events.Writer]LastFrame
 

@@ -74,7 +74,9 @@ func (s *service) configure(ctx context.Context) error {
 		var round *writer.Round
 		var err error
 		s.Fold.Read(func(state *cluster.State, _ time.Time) {
-			round = writer.NewRound(state)
+			if round = writer.NewRound(state); !state.Configured() {
+				round.Add(&events.VersionStarted{Version: events.Version}) // A new cluster has no older readers.
+			}
 			var event *events.Configured
 			if err = loadErr; err == nil {
 				event, err = Configure(state, config)
