@@ -61,6 +61,8 @@ type agent struct {
 	keeper   *keeper.Client
 	link     *link
 	preparer *preparer
+	// confinement belongs to the keeper that is attached.
+	confinement *confinement
 }
 
 // Run serves the node until ctx ends, and then returns nil and leaves its jobs running.
@@ -139,11 +141,11 @@ func newAgent(o Options) (*agent, error) {
 }
 
 func (a *agent) attach(ctx context.Context) error {
-	client, err := keeper.Attach(ctx, filepath.Join(a.StateDir, keeperDirName), a.KeeperCommand)
+	client, err := keeper.Attach(ctx, filepath.Join(a.StateDir, keeperDirName), a.KeeperCommand, a.Logger)
 	if err != nil {
 		return err
 	}
-	a.keeper = client
+	a.keeper, a.confinement = client, newConfinement(&a.preparer.node)
 	a.state.Attached(client.Initial, time.Now().Unix())
 	return nil
 }
@@ -241,6 +243,6 @@ func (a *agent) act(ctx context.Context, actions reconcile.Actions) error {
 			return err
 		}
 	}
-	a.keeper.Send(actions.Commands)
+	a.keeper.Send(append(a.confinement.update(a.state.Orders()), actions.Commands...))
 	return nil
 }

@@ -80,16 +80,17 @@ func (d *desk) answer(ctx context.Context, call *rpc.Call) (reply rpc.Message, e
 	}
 	passed := &keeper.Call{Op: call.Op, ID: keeper.IDOf(request.About()), Caller: call.Caller, Node: d.preparer.node.Name}
 	if call.Op == stepio.OpBroadcast {
-		if passed.As, err = d.ownerOf(request.About(), call.Caller); err != nil {
+		orders := d.orders.Load()
+		if passed.As, err = d.ownerOf(orders, request.About(), call.Caller); err != nil {
 			return nil, err
 		}
+		passed.Confined = orders.Confinement != nil
 	}
 	return reply, keeper.Ask(ctx, d.keeperDir, passed, request, reply)
 }
 
 // ownerOf returns the caller's identity, if they own a job that holds part of the node.
-func (d *desk) ownerOf(run nodeapi.RunID, caller string) (*keeper.Spec, error) {
-	orders := d.orders.Load()
+func (d *desk) ownerOf(orders *nodeapi.Orders, run nodeapi.RunID, caller string) (*keeper.Spec, error) {
 	if orders == nil {
 		return nil, keeper.ErrNoSuchTask
 	}

@@ -3,6 +3,7 @@ package batch
 import (
 	"slices"
 
+	"github.com/sluice-hpc/sluice/agent/confine"
 	"github.com/sluice-hpc/sluice/agent/keeper"
 	"github.com/sluice-hpc/sluice/internal/identity"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -12,6 +13,7 @@ import (
 // Identity starts the Spec of any process of a job.
 func Identity(owner api.Owner, user identity.User) *keeper.Spec {
 	spec := &keeper.Spec{User: owner.User, UID: owner.UID, GID: owner.GID, Groups: []uint32{owner.GID}, PIDVar: "SLURM_TASK_PID"}
+	spec.Given = confine.Request{User: owner.User, UID: owner.UID}
 	for _, group := range user.Groups {
 		if group.GID != owner.GID {
 			spec.Groups = append(spec.Groups, group.GID)
@@ -27,9 +29,13 @@ func (n *Node) StepSpec(launch *nodeapi.Launch, user identity.User) *keeper.Spec
 		"SLURMD_NODENAME=" + n.Name, "SLURM_TOPOLOGY_ADDR=" + n.Name, "SLURM_TOPOLOGY_ADDR_PATTERN=node",
 	})
 	spec.Step = &keeper.StepSpec{Node: n.Name, Path: n.withBinDir(defaultPath)}
+	if asked := launch.Step.Spec; asked != nil {
+		spec.Given.Overlap, spec.Given.CPUsPerTask = asked.Overlap, asked.CPUsPerTask
+	}
 	for i, share := range launch.Step.Shares {
 		if share.Node == n.Name {
 			spec.Step.Tasks, spec.Step.Leads = share.Tasks, i == 0
+			spec.Given.CPUs, spec.Given.Mem = share.CPUs, share.Mem
 		}
 	}
 	return spec

@@ -40,6 +40,16 @@ func (w *Warden) room(id nodeapi.RunID) *room {
 	return w.rooms[id]
 }
 
+// Folders returns the private folders of a job, if that holds part of the node.
+func (w *Warden) Folders(id nodeapi.RunID) (folders privatedir.Set, held bool, err error) {
+	r := w.rooms[id]
+	if r == nil || !r.held {
+		return folders, false, nil
+	}
+	err = w.furnish(r)
+	return r.folders, true, err
+}
+
 func (w *Warden) homeName(id nodeapi.RunID) string {
 	return fmt.Sprintf(roomName+".%s", id.Job, id.Run, w.name)
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"os"
 	"os/exec"
@@ -36,8 +37,8 @@ type Client struct {
 }
 
 // Attach connects to the keeper of dir. If there is none, it starts command with dir as its last
-// argument.
-func Attach(ctx context.Context, dir string, command []string) (*Client, error) {
+// argument. The keeper's warnings go to log.
+func Attach(ctx context.Context, dir string, command []string, log *slog.Logger) (*Client, error) {
 	ctx, cancel := context.WithTimeout(ctx, attachTimeout)
 	defer cancel()
 	if err := os.MkdirAll(dir, 0o700); err != nil {
@@ -45,7 +46,7 @@ func Attach(ctx context.Context, dir string, command []string) (*Client, error) 
 	}
 	var exited <-chan error
 	for {
-		client, dialErr := dial(ctx, dir)
+		client, dialErr := dial(ctx, dir, log)
 		if dialErr == nil {
 			return client, nil
 		}
@@ -104,7 +105,7 @@ func withSocketPath[T any](dir, name string, use func(path string) (T, error)) (
 
 func dialSocket(path string) (net.Conn, error) { return net.Dial("unix", path) }
 
-func dial(ctx context.Context, dir string) (*Client, error) {
+func dial(ctx context.Context, dir string, log *slog.Logger) (*Client, error) {
 	conn, err := withSocketPath(dir, socketName, dialSocket)
 	if err != nil {
 		return nil, err
@@ -122,6 +123,9 @@ func dial(ctx context.Context, dir string) (*Client, error) {
 			var status Status
 			if readFrame(reader, &status) != nil {
 				return
+			}
+			if status.Warning != "" {
+				log.Warn(status.Warning)
 			}
 			ended <- status.Ended
 		}

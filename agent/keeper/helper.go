@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/sluice-hpc/sluice/agent/filedrop"
+	"github.com/sluice-hpc/sluice/agent/oci"
+	"github.com/sluice-hpc/sluice/agent/privatedir"
 	"github.com/sluice-hpc/sluice/agent/relay"
 	"github.com/sluice-hpc/sluice/agent/spawn"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -20,10 +22,11 @@ import (
 )
 
 // The keeper never opens a user's file. It runs its own program as the user, with one of these
-// words and one more argument in place of its folder.
+// words and further arguments in place of its folder.
 const (
 	helperCopy      = "append-to"
 	helperBroadcast = "broadcast-on"
+	helperContainer = "contain"
 )
 
 const (
@@ -32,20 +35,28 @@ const (
 	dropLimit = 10 * time.Minute
 )
 
+// helperCommand names the program by a link that lasts through an upgrade, and that any user can follow.
+func helperCommand(words ...string) []string {
+	return slices.Concat([]string{"/proc/self/exe"}, os.Args[1:len(os.Args)-1], words)
+}
+
 func runHelper(p *spawn.Plan, job, argument string) error {
-	p.Exec([]string{"/proc/self/exe"}, slices.Concat(os.Args[:len(os.Args)-1], []string{job, argument}), nil, "")
+	argv := helperCommand(job, argument)
+	p.Exec(argv[:1], argv, nil, "")
 	return p.Run(new(atomic.Int32))
 }
 
-func helperMain(job, argument string) int {
+func helperMain(job string, args []string) int {
 	var err error
 	switch job {
+	case helperContainer:
+		return oci.Main(args)
 	case helperCopy:
-		err = appendTo(argument)
+		err = appendTo(args[0])
 	case helperBroadcast:
 		var request stepio.BroadcastRequest
 		if err = readFrame(bufio.NewReader(os.Stdin), &request); err == nil {
-			err = writeFrame(os.Stdout, &api.Refusal{Error: filedrop.Write(argument, &request)})
+			err = writeFrame(os.Stdout, &api.Refusal{Error: filedrop.Write(args[0], &request)})
 		}
 	default:
 		err = fmt.Errorf("the keeper has no helper named %q", job)
@@ -100,6 +111,10 @@ func (k *keeper) broadcast(ctx context.Context, call *Call, request *stepio.Broa
 	if refusal := api.CheckClient(request.Batch.Sender); refusal != nil {
 		return refusal
 	}
+	folders, err := k.foldersFor(call)
+	if err != nil {
+		return err
+	}
 	key, all := dropKey{call.ID, request.Batch.Sender}, &k.drops
 	all.mutex.Lock()
 	d := all.latest[key]
@@ -111,7 +126,7 @@ func (k *keeper) broadcast(ctx context.Context, call *Call, request *stepio.Broa
 		all.latest[key] = d
 		go func() {
 			defer close(d.done)
-			d.err = k.writePieces(call, request)
+			d.err = writePieces(call, folders, request)
 		}()
 	}
 	all.mutex.Unlock()
@@ -134,7 +149,19 @@ func (all *drops) expire(key dropKey, serial uint64) {
 	delete(all.latest, key)
 }
 
-func (k *keeper) writePieces(call *Call, request *stepio.BroadcastRequest) error {
+// foldersFor returns what the job that a call is about sees in place of the node's shared folders.
+func (k *keeper) foldersFor(call *Call) (folders privatedir.Set, err error) {
+	held := true
+	if call.Confined {
+		k.do(func() { folders, held, err = k.warden.Folders(call.ID.RunID()) })
+	}
+	if !held {
+		err = ErrNoSuchTask
+	}
+	return folders, err
+}
+
+func writePieces(call *Call, folders privatedir.Set, request *stepio.BroadcastRequest) error {
 	user := call.As
 	socket, err := relay.Socket(user.UID)
 	if err != nil {
@@ -142,6 +169,7 @@ func (k *keeper) writePieces(call *Call, request *stepio.BroadcastRequest) error
 	}
 	defer closeAll(socket.Ours)
 	p := spawn.New(socket.Theirs, socket.Theirs)
+	folders.Enter(p)
 	p.Become(user.UID, user.GID, user.Groups)
 	err = runHelper(p, helperBroadcast, call.Node)
 	closeAll(socket.Theirs)

@@ -15,7 +15,7 @@ const maxPrologBytes = api.MaxEnvBytes
 
 // hook is the launch of a prolog or an epilog.
 func (r *rank) hook(program string, env []string) *launch {
-	l := &launch{Spec: r.spec, rank: r}
+	l := &launch{Spec: r.spec, rank: r, isHook: true}
 	l.Args, l.Env, l.PIDVar = []string{program}, env, ""
 	l.Stdin, l.Stdout = os.DevNull, ""
 	return l

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sluice-hpc/sluice/agent/confine"
 	"github.com/sluice-hpc/sluice/agent/proctree"
 	"github.com/sluice-hpc/sluice/agent/spawn"
 )
@@ -40,6 +41,7 @@ type keeper struct {
 	ledger  *ledger
 	tracker tracker
 	spool   *spool
+	warden  *confine.Warden
 	meter   meter
 
 	tasks  map[ID]*task
@@ -67,9 +69,9 @@ type keeper struct {
 	results chan func()
 }
 
-func newKeeper(dir string, ledger *ledger, tracker tracker, spool *spool, log *slog.Logger) *keeper {
+func newKeeper(dir string, ledger *ledger, tracker tracker, spool *spool, warden *confine.Warden, log *slog.Logger) *keeper {
 	return &keeper{
-		dir: dir, log: log, ledger: ledger, tracker: tracker, spool: spool,
+		dir: dir, log: log, ledger: ledger, tracker: tracker, spool: spool, warden: warden,
 		tasks: map[ID]*task{}, byTree: map[proctree.Tree]*task{}, byPID: map[int]*process{},
 		launching: map[*process]bool{}, draining: map[*task]bool{},
 		steps: map[ID]*step{}, stepAdded: make(chan struct{}), drops: drops{latest: map[dropKey]*drop{}},
@@ -137,6 +139,8 @@ func (k *keeper) obey(c *Command) {
 	t := k.tasks[c.ID]
 	_, ended := k.ledger.ended[c.ID]
 	switch {
+	case c.Confine != nil:
+		k.confine(c.Confine)
 	case ended && c.Forget:
 		k.ledger.forget(c.ID)
 	case !ended && t == nil && c.Start != nil:

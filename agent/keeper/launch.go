@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sluice-hpc/sluice/agent/confine"
 	"github.com/sluice-hpc/sluice/agent/spawn"
 )
 
@@ -27,14 +28,16 @@ type launch struct {
 	Spec
 	// A launch is of a script, or for a rank. Then Args starts with the command, and a stream with no
 	// path is in streams.
-	script                string
-	rank                  *rank
-	streams               []*os.File
-	hasTerminal, isEpilog bool
+	script  string
+	rank    *rank
+	streams []*os.File
+	// A hook is a prolog or an epilog.
+	hasTerminal, isHook, isEpilog bool
 	// printed goes to stdout first.
 	printed string
 
 	enrol func(*spawn.Plan)
+	cell  *confine.Cell
 	// pid is the latest attempt's.
 	pid *atomic.Int32
 
@@ -58,7 +61,7 @@ func (l *launch) run() error {
 		}
 		if !l.remedy(failure) {
 			if l.rank == nil {
-				complain(&l.Spec, failure.Error())
+				complain(l.cell, &l.Spec, failure.Error())
 			}
 			return err
 		}
@@ -70,6 +73,9 @@ func (l *launch) plan() *spawn.Plan {
 	l.enrol(p)
 	if l.rank == nil {
 		p.WriteProgram(l.script, l.Script, l.UID)
+		l.cell.Enter(p, 0)
+	} else {
+		l.cell.Enter(p, l.rank.local)
 	}
 	if l.hasTerminal {
 		p.TakeTerminal()
@@ -90,6 +96,11 @@ func (l *launch) plan() *spawn.Plan {
 	for _, notice := range l.Notices {
 		p.Say(errorLine(notice))
 	}
+	if l.rank != nil && !l.isHook {
+		if report := l.cell.BindingReport(l.rank.Rank, l.rank.local); report != "" {
+			p.Say(report)
+		}
+	}
 	if l.printed != "" {
 		p.Print(l.printed)
 	}
@@ -102,16 +113,19 @@ func (l *launch) plan() *spawn.Plan {
 
 // command returns where the program may be, in the order to try.
 func (l *launch) command() (paths, argv []string) {
-	if l.rank == nil {
-		return []string{l.script}, slices.Concat([]string{l.script}, l.Args)
+	switch argv = l.Args; {
+	case l.rank == nil:
+		argv = l.cell.Command(0, slices.Concat([]string{l.script}, argv))
+	case !l.isHook:
+		argv = l.cell.Command(l.rank.Rank, argv)
 	}
-	name := l.Args[0]
+	name := argv[0]
 	if !strings.Contains(name, "/") {
 		for dir := range strings.SplitSeq(cmp.Or(Getenv(l.Env, "PATH"), l.Step.Path), ":") {
 			paths = append(paths, cmp.Or(dir, ".")+"/"+name)
 		}
 	}
-	return append(paths, name), l.Args
+	return append(paths, name), argv
 }
 
 func (l *launch) openFiles(p *spawn.Plan) {
@@ -182,9 +196,10 @@ func interpreter(script string) string {
 func errorLine(text string) string { return errorPrefix + text + "\n" }
 
 // complain adds a line to a task's stderr, as the task's user, if the file is there and takes it.
-func complain(spec *Spec, text string) (opened bool) {
+func complain(cell *confine.Cell, spec *Spec, text string) (opened bool) {
 	const flags = unix.O_WRONLY | unix.O_APPEND | unix.O_NONBLOCK
 	p := spawn.New()
+	cell.Visit(p)
 	p.Become(spec.UID, spec.GID, spec.Groups)
 	if spec.Stderr == "/dev/stdout" {
 		p.Open(2, spec.Stdout, flags)

@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sluice-hpc/sluice/agent/confine"
 	"github.com/sluice-hpc/sluice/agent/proctree"
 )
 
@@ -35,8 +36,8 @@ const sweepPatience = 10 * time.Second
 // Main is the keeper's program. Its one argument is its folder, an absolute path. It must be called
 // from the main goroutine.
 func Main(args []string) int {
-	if len(args) == 2 {
-		return helperMain(args[0], args[1])
+	if len(args) >= 2 {
+		return helperMain(args[0], args[1:])
 	}
 	if len(args) != 1 || !filepath.IsAbs(args[0]) {
 		fmt.Fprintln(os.Stderr, "the keeper is started by an agent, with its folder as the only argument")
@@ -63,6 +64,8 @@ func serve(dir string, log *slog.Logger) error {
 	}
 	// With a name of its own, the keeper is not hit by an administrator's "pkill sluiced".
 	_ = os.WriteFile("/proc/self/comm", []byte("sluice-keeper"), 0)
+	// The warden comes first, since the last keeper's processes may be frozen.
+	warden := confine.Open(dir, log)
 	ledger, err := recoverLedger(filepath.Join(dir, journalName), log)
 	if err != nil {
 		return err
@@ -83,10 +86,13 @@ func serve(dir string, log *slog.Logger) error {
 	if err = errors.Join(callsErr, err); err != nil {
 		return errors.Join(err, spool.remove())
 	}
-	k := newKeeper(dir, ledger, tracker, spool, log)
+	warden.Spool, warden.ContainerCommand = spool.dir, helperCommand(helperContainer)
+	k := newKeeper(dir, ledger, tracker, spool, warden, log)
+	tracker.Owner = k.treeByCgroup
 	go listen(listener, k.messages)
 	go k.serveCalls(calls)
-	if err := k.run(); err != nil {
+	err = k.run()
+	if warden.Close(); err != nil {
 		proctree.Sweep(ledger.epoch, sweepPatience)
 		return errors.Join(err, spool.remove())
 	}

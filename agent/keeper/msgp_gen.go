@@ -3,6 +3,7 @@
 package keeper
 
 import (
+	"github.com/sluice-hpc/sluice/agent/confine"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
 	"github.com/tinylib/msgp/msgp"
@@ -12,12 +13,16 @@ import (
 func (z *Call) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(5)
-	var zb0001Mask uint8 /* 5 bits */
+	zb0001Len := uint32(6)
+	var zb0001Mask uint8 /* 6 bits */
 	_ = zb0001Mask
 	if z.As == nil {
 		zb0001Len--
 		zb0001Mask |= 0x10
+	}
+	if z.Confined == false {
+		zb0001Len--
+		zb0001Mask |= 0x20
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -78,6 +83,11 @@ func (z *Call) MarshalMsg(b []byte) (o []byte, err error) {
 					return
 				}
 			}
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "confined"
+			o = append(o, 0xa8, 0x63, 0x6f, 0x6e, 0x66, 0x69, 0x6e, 0x65, 0x64)
+			o = msgp.AppendBool(o, z.Confined)
 		}
 	}
 	return
@@ -181,6 +191,12 @@ func (z *Call) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "confined":
+			z.Confined, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Confined")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -201,6 +217,7 @@ func (z *Call) Msgsize() (s int) {
 	} else {
 		s += z.As.Msgsize()
 	}
+	s += 9 + msgp.BoolSize
 	return
 }
 
@@ -208,8 +225,8 @@ func (z *Call) Msgsize() (s int) {
 func (z *Command) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(5)
-	var zb0001Mask uint8 /* 5 bits */
+	zb0001Len := uint32(6)
+	var zb0001Mask uint8 /* 6 bits */
 	_ = zb0001Mask
 	if z.Start == nil {
 		zb0001Len--
@@ -226,6 +243,10 @@ func (z *Command) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.Forget == false {
 		zb0001Len--
 		zb0001Mask |= 0x10
+	}
+	if z.Confine == nil {
+		zb0001Len--
+		zb0001Mask |= 0x20
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -328,6 +349,19 @@ func (z *Command) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "forget"
 			o = append(o, 0xa6, 0x66, 0x6f, 0x72, 0x67, 0x65, 0x74)
 			o = msgp.AppendBool(o, z.Forget)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "confine"
+			o = append(o, 0xa7, 0x63, 0x6f, 0x6e, 0x66, 0x69, 0x6e, 0x65)
+			if z.Confine == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Confine.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Confine")
+					return
+				}
+			}
 		}
 	}
 	return
@@ -484,6 +518,23 @@ func (z *Command) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Forget")
 				return
 			}
+		case "confine":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Confine = nil
+			} else {
+				if z.Confine == nil {
+					z.Confine = new(confine.Orders)
+				}
+				bts, err = z.Confine.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Confine")
+					return
+				}
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -516,7 +567,12 @@ func (z *Command) Msgsize() (s int) {
 	} else {
 		s += 1 + 7 + msgp.StringPrefixSize + len(z.Stop.Notice) + 10 + msgp.IntSize + 12 + msgp.BoolSize
 	}
-	s += 7 + msgp.BoolSize
+	s += 7 + msgp.BoolSize + 8
+	if z.Confine == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Confine.Msgsize()
+	}
 	return
 }
 
@@ -745,8 +801,8 @@ func (z *Outcome) Msgsize() (s int) {
 func (z *Spec) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(17)
-	var zb0001Mask uint32 /* 17 bits */
+	zb0001Len := uint32(18)
+	var zb0001Mask uint32 /* 18 bits */
 	_ = zb0001Mask
 	if z.Step == nil {
 		zb0001Len--
@@ -774,11 +830,11 @@ func (z *Spec) MarshalMsg(b []byte) (o []byte, err error) {
 	}
 	if z.Append == false {
 		zb0001Len--
-		zb0001Mask |= 0x8000
+		zb0001Mask |= 0x10000
 	}
 	if z.Notices == nil {
 		zb0001Len--
-		zb0001Mask |= 0x10000
+		zb0001Mask |= 0x20000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -844,6 +900,13 @@ func (z *Spec) MarshalMsg(b []byte) (o []byte, err error) {
 		// string "umask"
 		o = append(o, 0xa5, 0x75, 0x6d, 0x61, 0x73, 0x6b)
 		o = msgp.AppendUint32(o, z.Umask)
+		// string "given"
+		o = append(o, 0xa5, 0x67, 0x69, 0x76, 0x65, 0x6e)
+		o, err = z.Given.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Given")
+			return
+		}
 		// string "dir"
 		o = append(o, 0xa3, 0x64, 0x69, 0x72)
 		o = msgp.AppendString(o, z.Dir)
@@ -859,12 +922,12 @@ func (z *Spec) MarshalMsg(b []byte) (o []byte, err error) {
 		// string "stderr"
 		o = append(o, 0xa6, 0x73, 0x74, 0x64, 0x65, 0x72, 0x72)
 		o = msgp.AppendString(o, z.Stderr)
-		if (zb0001Mask & 0x8000) == 0 { // if not omitted
+		if (zb0001Mask & 0x10000) == 0 { // if not omitted
 			// string "append"
 			o = append(o, 0xa6, 0x61, 0x70, 0x70, 0x65, 0x6e, 0x64)
 			o = msgp.AppendBool(o, z.Append)
 		}
-		if (zb0001Mask & 0x10000) == 0 { // if not omitted
+		if (zb0001Mask & 0x20000) == 0 { // if not omitted
 			// string "notices"
 			o = append(o, 0xa7, 0x6e, 0x6f, 0x74, 0x69, 0x63, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Notices)))
@@ -1004,6 +1067,12 @@ func (z *Spec) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Umask")
 				return
 			}
+		case "given":
+			bts, err = z.Given.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Given")
+				return
+			}
 		case "dir":
 			z.Dir, bts, err = msgp.ReadStringBytes(bts)
 			if err != nil {
@@ -1087,7 +1156,7 @@ func (z *Spec) Msgsize() (s int) {
 	for za0002 := range z.Env {
 		s += msgp.StringPrefixSize + len(z.Env[za0002])
 	}
-	s += 8 + msgp.StringPrefixSize + len(z.PIDVar) + 5 + msgp.StringPrefixSize + len(z.User) + 4 + msgp.Uint32Size + 4 + msgp.Uint32Size + 7 + msgp.ArrayHeaderSize + (len(z.Groups) * (msgp.Uint32Size)) + 6 + msgp.Uint32Size + 4 + msgp.StringPrefixSize + len(z.Dir) + 9 + msgp.StringPrefixSize + len(z.TempDir) + 6 + msgp.StringPrefixSize + len(z.Stdin) + 7 + msgp.StringPrefixSize + len(z.Stdout) + 7 + msgp.StringPrefixSize + len(z.Stderr) + 7 + msgp.BoolSize + 8 + msgp.ArrayHeaderSize
+	s += 8 + msgp.StringPrefixSize + len(z.PIDVar) + 5 + msgp.StringPrefixSize + len(z.User) + 4 + msgp.Uint32Size + 4 + msgp.Uint32Size + 7 + msgp.ArrayHeaderSize + (len(z.Groups) * (msgp.Uint32Size)) + 6 + msgp.Uint32Size + 6 + z.Given.Msgsize() + 4 + msgp.StringPrefixSize + len(z.Dir) + 9 + msgp.StringPrefixSize + len(z.TempDir) + 6 + msgp.StringPrefixSize + len(z.Stdin) + 7 + msgp.StringPrefixSize + len(z.Stdout) + 7 + msgp.StringPrefixSize + len(z.Stderr) + 7 + msgp.BoolSize + 8 + msgp.ArrayHeaderSize
 	for za0004 := range z.Notices {
 		s += msgp.StringPrefixSize + len(z.Notices[za0004])
 	}
@@ -1098,8 +1167,8 @@ func (z *Spec) Msgsize() (s int) {
 func (z *Status) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(3)
-	var zb0001Mask uint8 /* 3 bits */
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
 	_ = zb0001Mask
 	if z.Epoch == 0 {
 		zb0001Len--
@@ -1112,6 +1181,10 @@ func (z *Status) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.Ended == nil {
 		zb0001Len--
 		zb0001Mask |= 0x4
+	}
+	if z.Warning == "" {
+		zb0001Len--
+		zb0001Mask |= 0x8
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -1172,6 +1245,11 @@ func (z *Status) MarshalMsg(b []byte) (o []byte, err error) {
 					return
 				}
 			}
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "warning"
+			o = append(o, 0xa7, 0x77, 0x61, 0x72, 0x6e, 0x69, 0x6e, 0x67)
+			o = msgp.AppendString(o, z.Warning)
 		}
 	}
 	return
@@ -1274,6 +1352,12 @@ func (z *Status) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "warning":
+			z.Warning, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Warning")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -1292,6 +1376,7 @@ func (z *Status) Msgsize() (s int) {
 	for za0002 := range z.Ended {
 		s += z.Ended[za0002].Msgsize()
 	}
+	s += 8 + msgp.StringPrefixSize + len(z.Warning)
 	return
 }
 

@@ -31,7 +31,7 @@ type exited struct {
 
 func (k *keeper) spawn(p *process, l *launch) {
 	k.launching[p] = true
-	l.enrol, l.pid = p.task.enrol, &p.pid
+	l.enrol, l.cell, l.pid = p.task.enrol, p.task.cell, &p.pid
 	go func() {
 		err := l.run()
 		k.results <- func() { k.launched(p, err) }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tinylib/msgp/msgp"
 
+	"github.com/sluice-hpc/sluice/agent/confine"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
 )
@@ -39,12 +40,14 @@ type Command struct {
 	Stop   *Stop           `msg:"stop,omitempty"`
 	// Forget drops the task's Outcome.
 	Forget bool `msg:"forget,omitempty"`
+	// Confine concerns the whole node, and comes alone.
+	Confine *confine.Orders `msg:"confine,omitempty"`
 }
 
 // Spec says how to start a task.
 type Spec struct {
 	// Step, if set, makes the task wait for a step's commands. Of the fields below it has only the
-	// user, PIDVar, and in Env what the node adds.
+	// user, Given, PIDVar, and in Env what the node adds.
 	Step *StepSpec `msg:"step,omitempty"`
 	// Script is copied to a file that only the user can read, and run with Args.
 	Script string   `msg:"script"`
@@ -58,6 +61,8 @@ type Spec struct {
 	GID    uint32   `msg:"gid"`
 	Groups []uint32 `msg:"groups,omitempty"`
 	Umask  uint32   `msg:"umask"`
+	// Given is what the task is confined to.
+	Given confine.Request `msg:"given"`
 
 	// Dir is the working folder. TempDir becomes TMPDIR, and is made if it is missing. Where the
 	// user cannot have one of them, /tmp takes its place and stderr says so.
@@ -95,6 +100,8 @@ type Call struct {
 	Node   string `msg:"node"`
 	// As has the identity for a broadcast, whose job the agent has found to be the caller's.
 	As *Spec `msg:"as,omitempty"`
+	// Confined says that the job may have private folders, which the broadcast must wait for.
+	Confined bool `msg:"confined,omitempty"`
 }
 
 // Stop ends a task: it prints Notice, sends SIGCONT and SIGTERM, and KillWait seconds later SIGKILL.
@@ -118,6 +125,8 @@ type Status struct {
 	Epoch   uint64    `msg:"epoch,omitempty"`
 	Running []ID      `msg:"running,omitempty"`
 	Ended   []Outcome `msg:"ended,omitempty"`
+	// Warning is for the administrator, who reads the agent's log.
+	Warning string `msg:"warning,omitempty"`
 }
 
 // record is an entry in the keeper's journal. Only a snapshot has the first three fields.

@@ -65,7 +65,7 @@ func (s *step) newRank(local int) *rank {
 func (r *rank) run() api.Exit {
 	s := r.step
 	command := &launch{Spec: r.spec, rank: r}
-	command.Args, command.Env = r.Argv, overlay(s.launch.Env, slices.Concat(r.Env, s.spec.Env))
+	command.Args, command.Env = r.Argv, overlay(s.launch.Env, slices.Concat(r.Env, s.spec.Env, s.cell.BindingEnv()))
 	exit, err := r.runCommand(command)
 	switch {
 	case errors.Is(err, errStopped):
@@ -77,12 +77,10 @@ func (r *rank) run() api.Exit {
 	}
 	r.started()
 	r.closeTheirs()
-	if r.input != nil {
-		r.input.Close()
-	}
+	r.closeInput()
 	r.flush()
 	record := stepio.Record{Kind: stepio.KindExit, Rank: r.Rank, Exit: exit}
-	s.keeper.do(func() { record.Stopped, record.OutOfMemory = s.task.end.Stopped, s.task.end.OutOfMemory })
+	s.keeper.do(func() { record.Stopped, record.OutOfMemory = s.task.end.Stopped, s.cell.OOMKills() > 0 })
 	s.outbox.Add(record)
 	if err == nil {
 		r.runEpilogs(command.Env)
@@ -156,7 +154,7 @@ func describe(err error, spec *Spec) string {
 
 // complain adds an error to the rank's stderr, or to the client's if that file does not take it.
 func (r *rank) complain(text string) {
-	if r.spec.Stderr != "" && complain(&r.spec, text) {
+	if r.spec.Stderr != "" && complain(r.step.cell, &r.spec, text) {
 		return
 	}
 	r.step.outbox.Add(stepio.Record{Kind: stepio.KindStderr, Rank: r.Rank, Data: []byte(errorLine(text))})

@@ -2,6 +2,7 @@ package keeper
 
 import (
 	"bufio"
+	"cmp"
 	"net"
 	"sync"
 	"time"
@@ -45,13 +46,14 @@ func listen(listener net.Listener, messages chan<- message) {
 	}
 }
 
-// send queues a status, or adds its outcomes to the one that is queued.
+// send queues a status, or adds it to the one that is queued.
 func (s *session) send(status Status) {
 	s.mutex.Lock()
 	if s.unsent == nil {
 		s.unsent = &status
 	} else {
 		s.unsent.Ended = append(s.unsent.Ended, status.Ended...)
+		s.unsent.Warning = cmp.Or(status.Warning, s.unsent.Warning)
 	}
 	s.mutex.Unlock()
 	select {

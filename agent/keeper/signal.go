@@ -99,7 +99,7 @@ func (k *keeper) announceStop(t *task) {
 		if t.step != nil {
 			t.step.announce(t.stopping.Notice)
 		} else {
-			complain(&t.spec, t.stopping.Notice)
+			complain(t.cell, &t.spec, t.stopping.Notice)
 		}
 		k.results <- func() { k.terminate(t) }
 	}()

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sluice-hpc/sluice/agent/confine"
 	"github.com/sluice-hpc/sluice/agent/relay"
 	"github.com/sluice-hpc/sluice/agent/spawn"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -45,6 +46,8 @@ type step struct {
 	// launched is closed once they are set.
 	launched chan struct{}
 
+	// cell is set before any rank runs.
+	cell     *confine.Cell
 	labelled labelledFiles
 
 	controlMutex sync.Mutex
@@ -109,6 +112,9 @@ func (s *step) runRanks() (worst api.Exit) {
 	if s.launch == nil {
 		return worst
 	}
+	if err := s.admit(); err != nil {
+		return s.refuse(err)
+	}
 	s.truncateFiles()
 	var started, ended sync.WaitGroup
 	exits := make([]api.Exit, len(s.ranks))
@@ -127,6 +133,18 @@ func (s *step) runRanks() (worst api.Exit) {
 	return worst
 }
 
+// refuse fails every rank of a step that cannot start.
+func (s *step) refuse(cause error) api.Exit {
+	exit := api.Exit{Code: 1}
+	s.outbox.Add(stepio.Record{Kind: stepio.KindStderr, Rank: s.ranks[0].Rank, Data: []byte(errorLine(cause.Error()))})
+	s.outbox.Add(stepio.Record{Kind: stepio.KindStarted})
+	for _, r := range s.ranks {
+		r.closeInput()
+		s.outbox.Add(stepio.Record{Kind: stepio.KindExit, Rank: r.Rank, Exit: exit})
+	}
+	return exit
+}
+
 // truncateFiles empties the output files before any task starts, since tasks may share them.
 func (s *step) truncateFiles() {
 	files := map[string]bool{}
@@ -140,6 +158,7 @@ func (s *step) truncateFiles() {
 	}
 	p := spawn.New()
 	s.task.enrol(p)
+	s.cell.Visit(p)
 	p.Become(s.spec.UID, s.spec.GID, s.spec.Groups)
 	for file := range files {
 		p.TryTruncate(file)
@@ -155,12 +174,15 @@ func (s *step) announce(notice string) {
 }
 
 // deliver ends a step that has no process left. Its end is reported once the client has its output.
-func (s *step) deliver(end nodeapi.RunEnd) {
+func (s *step) deliver(end nodeapi.RunEnd, notice string) {
 	for _, r := range s.ranks {
 		r.close()
 	}
 	if complaints := s.labelled.close(); len(complaints) > 0 {
 		s.outbox.Add(stepio.Record{Kind: stepio.KindStderr, Rank: s.ranks[0].Rank, Data: complaints})
+	}
+	if notice != "" {
+		s.ranks[0].complain(notice)
 	}
 	if s.pmi != nil {
 		s.pmi.Close()

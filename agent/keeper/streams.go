@@ -94,6 +94,12 @@ func (r *rank) flush() {
 	}
 }
 
+func (r *rank) closeInput() {
+	if r.input != nil {
+		r.input.Close()
+	}
+}
+
 func (r *rank) closeTheirs() { closeAll(r.theirs[:]...) }
 
 func (r *rank) close() {
@@ -154,6 +160,7 @@ func (s *step) startCopier(path string) (*os.File, error) {
 	}
 	defer closeAll(socket.Theirs)
 	p := spawn.New(socket.Theirs, nil, socket.Theirs)
+	s.cell.Visit(p)
 	p.Become(s.spec.UID, s.spec.GID, s.spec.Groups)
 	p.Umask(s.launch.Umask)
 	makeParents(p, path)

@@ -3,6 +3,7 @@ package keeper
 import (
 	"time"
 
+	"github.com/sluice-hpc/sluice/agent/confine"
 	"github.com/sluice-hpc/sluice/agent/proctree"
 	"github.com/sluice-hpc/sluice/agent/spawn"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -29,6 +30,8 @@ type task struct {
 	phase phase
 	tree  proctree.Tree
 	enrol func(*spawn.Plan)
+	// cell is nil for a step that has not been launched.
+	cell *confine.Cell
 	// roots has the ids of the task's processes that the keeper started and has not reaped.
 	roots map[int]bool
 	// spec is without its script and environment.
@@ -46,6 +49,8 @@ type task struct {
 	// deferred are the signals that came while it was starting.
 	deferred []nodeapi.Signal
 	stopping *stopping
+	// suspended says that it has been sent SIGSTOP.
+	suspended bool
 }
 
 func (k *keeper) start(id ID, spec *Spec) {
@@ -66,6 +71,11 @@ func (k *keeper) start(id ID, spec *Spec) {
 		t.end.Failure = err.Error()
 		k.drain(t, api.Exit{Signal: LaunchFailureSignal})
 	}
+	var err error
+	if t.cell, err = k.warden.Admit(id.RunID(), spec.Given); err != nil {
+		started(err)
+		return
+	}
 	k.spawn(&process{task: t, started: started, ended: func(exit api.Exit) { k.drain(t, exit) }}, &launch{Spec: *spec, script: t.script})
 }
 
@@ -76,6 +86,7 @@ func (k *keeper) running(t *task) {
 	for _, signal := range t.deferred {
 		k.deliver(t, signal)
 	}
+	k.suspendOrResume(t)
 	if t.stopping != nil {
 		k.announceStop(t)
 	}
@@ -93,19 +104,14 @@ func (k *keeper) settle() (strays bool) {
 	}
 	occupied := k.tracker.Occupied()
 	for t := range k.draining {
-		if occupied[t.tree] {
+		if t.cell != nil && t.cell.Evict() || occupied[t.tree] {
 			k.kill(t.tree)
 			continue
 		}
 		k.tracker.Remove(t.tree)
 		delete(k.byTree, t.tree)
 		delete(k.draining, t)
-		if t.step != nil {
-			go t.step.deliver(t.end)
-		} else {
-			k.spool.release(t.script)
-			k.finish(t)
-		}
+		k.conclude(t)
 	}
 	// A stray may be any running task's, so it lives until there is none.
 	if strays = occupied[proctree.Stray] && len(k.tasks) == 0; strays {
@@ -115,6 +121,12 @@ func (k *keeper) settle() (strays bool) {
 }
 
 func (k *keeper) finish(t *task) {
+	if t.step == nil {
+		k.spool.release(t.script)
+	}
+	if t.cell != nil {
+		t.cell.Close()
+	}
 	t.end.Time = time.Now().Unix()
 	k.ledger.add(Outcome{ID: t.id, End: t.end})
 	delete(k.tasks, t.id)

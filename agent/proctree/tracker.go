@@ -35,6 +35,9 @@ const serialBits = 22 // Linux has no more pids than this.
 // Tracker follows the trees of one keeper. It belongs to the main goroutine, which must not start
 // processes itself.
 type Tracker struct {
+	// Owner, if set, knows better than a mark which tree a process is in. It may answer Stray.
+	Owner func(pid int) Tree
+
 	brand  uint64
 	serial uint64
 	// roots holds the processes that were started for each live tree.
@@ -104,7 +107,13 @@ func (t *Tracker) treeOf(child int) Tree {
 	if session, err := unix.Getsid(child); err == nil && t.sessions[session] != Stray {
 		return t.sessions[session]
 	}
-	tree := markOf(child)
+	tree := Stray
+	if t.Owner != nil {
+		tree = t.Owner(child)
+	}
+	if tree == Stray {
+		tree = markOf(child)
+	}
 	if _, live := t.roots[tree]; !live {
 		return Stray
 	}
