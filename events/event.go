@@ -20,6 +20,8 @@ const (
 	Submission Writer = "submission"
 	Scheduling Writer = "scheduling"
 	Node       Writer = "node"
+	// Barrier is no service. Any process appends its empty frames, to learn where the log truly ends.
+	Barrier Writer = "barrier"
 )
 
 // Actor is the user on whose request something was done. It is empty when the cluster acted alone.

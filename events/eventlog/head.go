@@ -20,7 +20,8 @@ type headLookup struct {
 	err  error
 }
 
-// Head returns a sequence that covers every append acknowledged before the call.
+// Head returns a sequence that covers every append acknowledged before the call. If the log is
+// replicated, a leader that has just been deposed may give an older one.
 func (l *Log) Head(ctx context.Context) (uint64, error) {
 	l.heads.mu.Lock()
 	if l.heads.next == nil {

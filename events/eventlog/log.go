@@ -46,6 +46,8 @@ type Log struct {
 	js    jetstream.JetStream
 	heads headLookups
 
+	replicas int
+
 	archive, snapshots shelf
 }
 
@@ -75,9 +77,12 @@ func open(ctx context.Context, conn *nats.Conn, replicas int) (*Log, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the log: %w", err)
 	}
-	log := &Log{conn: conn, js: js}
+	log := &Log{conn: conn, js: js, replicas: replicas}
 	return log, log.openShelves(ctx, replicas)
 }
+
+// Replicated reports whether several servers hold the log.
+func (l *Log) Replicated() bool { return l.replicas > 1 }
 
 // Append stores a frame if the writer's last one is at sequence last, and returns once it is on disk.
 func (l *Log) Append(ctx context.Context, writer events.Writer, last uint64, frame []byte) (_ uint64, err error) {

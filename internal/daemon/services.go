@@ -84,7 +84,11 @@ func (h *host) ownLog(service string) (*eventlog.Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	return openOn(h.Process, conn, eventlog.Open)
+	log, err := openOn(h.Process, conn, eventlog.Open)
+	if err == nil {
+		log.Observe = h.fold.Log().Observe
+	}
+	return log, err
 }
 
 func (h *host) archive() (runner, error) {

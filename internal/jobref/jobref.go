@@ -128,3 +128,13 @@ func TaskListBytes(getenv func(string) string) int {
 	}
 	return 64
 }
+
+// Highest returns the highest job id that the references name. It skips those that do not parse.
+func Highest[Text ~string](references ...Text) (id uint64) {
+	for _, text := range references {
+		if ref, err := Parse(string(text)); err == nil {
+			id = max(id, ref.ID)
+		}
+	}
+	return id
+}

@@ -6,7 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sluice-hpc/sluice/internal/jobref"
 	"github.com/sluice-hpc/sluice/internal/rpc"
+	"github.com/sluice-hpc/sluice/internal/writer"
 	"github.com/sluice-hpc/sluice/projections/cluster"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -109,6 +111,9 @@ func (s *service) ask(f *feed, caller string, q query) (rpc.Message, error) {
 func parseHistory(call *rpc.Call) (query, error) {
 	var req api.HistoryRequest
 	return func(ctx context.Context, f *feed, v view) (rpc.Message, error) {
+		if err := f.fold.Confirm(ctx, jobref.Highest(req.Filter.IDs...)); err != nil {
+			return nil, writer.Unavailable(err)
+		}
 		reply, answered := &api.HistoryReply{Time: v.now, Cluster: v.cluster}, false
 		f.fold.Read(func(state *cluster.State, _ time.Time) { reply.Records, answered = answerPoll(state, &req) })
 		if answered {
@@ -130,6 +135,9 @@ func parseStored(call *rpc.Call) (query, error) {
 		return nil, api.Errorf(api.CodeBadRequest, "Invalid request: kind must be %q or %q", api.StoredScript, api.StoredEnv)
 	}
 	return func(ctx context.Context, f *feed, v view) (rpc.Message, error) {
+		if err := f.fold.Confirm(ctx, req.JobID); err != nil {
+			return nil, writer.Unavailable(err)
+		}
 		f.flushAll()
 		job, err := f.db.PayloadsOf(ctx, req.JobID)
 		switch {

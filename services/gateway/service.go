@@ -16,6 +16,7 @@ import (
 	"github.com/sluice-hpc/sluice/events/latest"
 	"github.com/sluice-hpc/sluice/events/payloads"
 	"github.com/sluice-hpc/sluice/internal/caller"
+	"github.com/sluice-hpc/sluice/internal/jobref"
 	"github.com/sluice-hpc/sluice/internal/query"
 	"github.com/sluice-hpc/sluice/internal/replay"
 	"github.com/sluice-hpc/sluice/internal/rpc"
@@ -99,6 +100,9 @@ func (s *service) jobs(ctx context.Context, call *rpc.Call) (rpc.Message, error)
 	if err := call.Decode(&request); err != nil {
 		return nil, err
 	}
+	if err := s.Fold.Confirm(ctx, jobref.Highest(request.Filter.IDs...)); err != nil {
+		return nil, writer.Unavailable(err)
+	}
 	account, _ := caller.Lookup(call.Caller) // A user whom this machine does not know may still look.
 	var reply *api.JobsReply
 	err := s.readAt(ctx, query.Viewer{User: call.Caller, Groups: account.Groups}, request.At, func(v query.View) (err error) {
@@ -125,6 +129,9 @@ func (s *service) script(ctx context.Context, call *rpc.Call) (rpc.Message, erro
 	var request api.ScriptRequest
 	if err := call.Decode(&request); err != nil {
 		return nil, err
+	}
+	if err := s.Fold.Confirm(ctx, jobref.Highest(request.JobID)); err != nil {
+		return nil, writer.Unavailable(err)
 	}
 	var ref events.PayloadRef
 	if err := s.read(ctx, query.Viewer{User: call.Caller}, func(v query.View) (err error) {

@@ -39,7 +39,11 @@ func (s *service) receiveStep(call *rpc.Call) error {
 	if refusal := CheckStep(&body); refusal != nil {
 		return refusal
 	}
-	return s.queue(call, body.Key, &Ask{Create: &body})
+	var highest uint64
+	for _, part := range body.Parts {
+		highest = max(highest, part.JobID)
+	}
+	return s.queue(call, body.Key, highest, &Ask{Create: &body})
 }
 
 func (s *service) receiveRelease(call *rpc.Call) error {
@@ -47,14 +51,14 @@ func (s *service) receiveRelease(call *rpc.Call) error {
 	if err := call.Decode(&body); err != nil {
 		return err
 	}
-	return s.queue(call, "", &Ask{Release: &body})
+	return s.queue(call, "", body.JobID, &Ask{Release: &body})
 }
 
-func (s *service) queue(call *rpc.Call, key string, ask *Ask) (err error) {
+func (s *service) queue(call *rpc.Call, key string, job uint64, ask *Ask) (err error) {
 	if ask.Request, err = writer.NewRequest(call, key); err != nil {
 		return err
 	}
-	return s.asks.Put(call.Caller, call.Size(), ask)
+	return writer.OnceConfirmed(s.Fold, job, call, func() error { return s.asks.Put(call.Caller, call.Size(), ask) })
 }
 
 // takeAsks waits for the fold, since a request may name an allocation that it has not reached yet.

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/sluice-hpc/sluice/internal/caller"
+	"github.com/sluice-hpc/sluice/internal/jobref"
 	"github.com/sluice-hpc/sluice/internal/rpc"
 	"github.com/sluice-hpc/sluice/internal/writer"
 	"github.com/sluice-hpc/sluice/projections/cluster"
@@ -43,8 +44,22 @@ func route[T any, Body interface {
 		if err != nil {
 			return err
 		}
-		return s.inbox.Put(call.Caller, call.Size(), request)
+		return writer.OnceConfirmed(s.Fold, jobref.Highest(jobsNamedIn(body)...), call, func() error {
+			return s.inbox.Put(call.Caller, call.Size(), request)
+		})
 	}
+}
+
+func jobsNamedIn(body rpc.Message) []api.Value {
+	switch body := body.(type) {
+	case *api.CancelRequest:
+		return body.Filter.IDs
+	case *api.ControlRequest:
+		return body.Filter.IDs
+	case *api.UpdateJobsRequest:
+		return body.Filter.IDs
+	}
+	return nil
 }
 
 // reconfigure reads the files here, so that a slow disk does not hold up scheduling. Their errors

@@ -20,6 +20,7 @@ type Fold struct {
 	latestStart uint64
 	// complete means that nothing is acknowledged before this fold has it.
 	complete atomic.Bool
+	barriers barriers
 
 	mu       sync.RWMutex
 	state    *cluster.State
@@ -37,7 +38,10 @@ func New(log *eventlog.Log) *Fold { return NewFrom(log, math.MaxUint64) }
 
 // NewFrom returns a fold whose watchers see every frame from the given one on, and perhaps earlier ones.
 func NewFrom(log *eventlog.Log, first uint64) *Fold {
-	return &Fold{log: log, latestStart: max(first, 1) - 1, state: cluster.New(), advanced: make(chan struct{}), watchers: map[*Watcher]struct{}{}}
+	return &Fold{
+		log: log, latestStart: max(first, 1) - 1, barriers: barriers{turn: make(chan struct{}, 1)},
+		state: cluster.New(), advanced: make(chan struct{}), watchers: map[*Watcher]struct{}{},
+	}
 }
 
 // Log is the log that the fold follows.
