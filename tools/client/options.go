@@ -5,6 +5,7 @@ import (
 	"math"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -16,6 +17,8 @@ import (
 const (
 	// DefaultRetry is how long a call keeps trying while the cluster is unreachable.
 	DefaultRetry = 10 * time.Second
+	// FailoverRetry replaces it on a bus of several servers, which may have to elect a leader first.
+	FailoverRetry = 30 * time.Second
 	// EnvRetry names the environment variable that replaces DefaultRetry: seconds, or a Go duration.
 	EnvRetry = "SLUICE_RETRY"
 )
@@ -77,7 +80,7 @@ func configure(options []Option) (*Client, error) {
 		c.retryFor = *s.retryFor
 		return c, nil
 	}
-	c.retryFor, err = parseRetry(s.getenv(EnvRetry))
+	c.retryFor, err = parseRetry(s.getenv(EnvRetry), cluster.URL)
 	return c, err
 }
 
@@ -93,7 +96,10 @@ func routeTo(cluster locate.Cluster) (nats.Option, error) {
 	return target.Option()
 }
 
-func parseRetry(text string) (time.Duration, error) {
+func parseRetry(text, url string) (time.Duration, error) {
+	if text == "" && strings.Contains(url, ",") {
+		return FailoverRetry, nil
+	}
 	if text == "" {
 		return DefaultRetry, nil
 	}
