@@ -5,7 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"html"
+	"net"
 	"os"
 	"path/filepath"
 )
@@ -35,10 +35,14 @@ var (
 
 // writeConfig writes the engine's settings. They hold hashes, and never the passwords.
 func writeConfig(o Options) error {
+	host, err := net.ResolveIPAddr("ip", o.Host) // The engine is confined, and cannot ask a name server.
+	if err != nil {
+		return err
+	}
 	users := fmt.Appendf(nil, usersFormat, sha256.Sum256([]byte(o.Password)), sha256.Sum256([]byte(o.AnalystPassword)))
 	return errors.Join(
 		hideFileFunctions(o.Dir),
-		os.WriteFile(filepath.Join(o.Dir, configFile), fmt.Appendf(nil, configFormat, html.EscapeString(o.Host), o.TCPPort, o.HTTPPort), 0o600),
+		os.WriteFile(filepath.Join(o.Dir, configFile), fmt.Appendf(nil, configFormat, host.IP, o.TCPPort, o.HTTPPort), 0o600),
 		os.WriteFile(filepath.Join(o.Dir, usersFile), users, 0o600))
 }
 
