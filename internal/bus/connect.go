@@ -21,8 +21,7 @@ const (
 	reconnectMax  = 5 * time.Second
 
 	attemptTimeout = 5 * time.Second
-	// localPatience is for a bus that is known to run. A busy one can still fail an attempt, as when
-	// its first ping overtakes the callout's answer.
+	// localPatience is for a bus that is known to run. A busy one can still fail an attempt.
 	localPatience = 30 * time.Second
 	// waitReportEvery keeps a long wait from filling the log.
 	waitReportEvery = 10 * time.Second
@@ -81,6 +80,8 @@ func connect(ctx context.Context, target busdial.Target, name string, options ..
 		}),
 	}, options...)
 	var reported time.Time
+	// Even a good server can fail an attempt. One of several pings every 2 s, and if that overtakes a
+	// slow callout's answer, the client reports "expected 'PONG', got 'PING'".
 	for failures := 0; ; failures++ {
 		nc, err := nats.Connect("", options...)
 		if err == nil {

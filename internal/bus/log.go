@@ -33,7 +33,7 @@ func (l *serverLog) Fatalf(format string, args ...any) {
 
 func (l *serverLog) log(level slog.Level, format string, args []any) {
 	message := fmt.Sprintf(format, args...)
-	l.logger.Log(context.Background(), level, message, "part", "bus")
+	l.logger.Log(context.Background(), level, message)
 	if level >= slog.LevelWarn && (strings.HasSuffix(message, syscall.ENOSPC.Error()) || strings.HasSuffix(message, syscall.EDQUOT.Error())) {
 		select {
 		case l.full <- struct{}{}:

@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 
 	"github.com/sluice-hpc/sluice/internal/bus"
 	"github.com/sluice-hpc/sluice/internal/bus/bustest"
+	"github.com/sluice-hpc/sluice/internal/identity"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -61,6 +63,30 @@ func TestATakenPortIsReported(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), "address already in use") {
 		t.Errorf("got %v, want the cause", err)
 	}
+}
+
+// slowKeys is a callout that is busy at first.
+type slowKeys struct {
+	*identity.Keys
+	once sync.Once
+}
+
+func (k *slowKeys) Verify(token string) (identity.Principal, error) {
+	k.once.Do(func() { time.Sleep(3 * time.Second) })
+	return k.Keys.Verify(token)
+}
+
+// NATS would ping after 2 s, and a client that still waits to be let in takes that for an error.
+func TestASlowCalloutIsNotOvertakenByAPing(t *testing.T) {
+	t.Parallel()
+	keys := &slowKeys{Keys: identity.NewKeys()}
+	server := must(bus.Start(bus.Options{StoreDir: t.TempDir(), Keys: keys, Logger: slog.New(slog.DiscardHandler)}))
+	defer server.Close()
+	nc, err := nats.Connect(server.URL(), nats.Token(keys.UserToken("alice", time.Hour)), nats.Timeout(patience))
+	if err != nil {
+		t.Fatal(err)
+	}
+	nc.Close()
 }
 
 func BenchmarkConnect(b *testing.B) {

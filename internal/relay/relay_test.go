@@ -1,0 +1,38 @@
+package relay
+
+import (
+	"net"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/sluice-hpc/sluice/schemas/api"
+)
+
+func TestDialTrustsOnlyAProperGreeting(t *testing.T) {
+	for name, c := range map[string]struct {
+		greeting [][]byte
+		want     string
+	}{
+		"another cluster": {[][]byte{[]byte("nats://127.0.0.1:2"), []byte("alice")}, "the relay serves nats://127.0.0.1:2"},
+		"a huge chunk":    {[][]byte{make([]byte, api.MaxMessageBytes+1)}, "over the limit"},
+		"silence":         {nil, "timeout"},
+	} {
+		socket := filepath.Join(t.TempDir(), "s")
+		listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: Path(socket)})
+		if err != nil {
+			t.Fatal(err)
+		}
+		go func() {
+			if conn, err := listener.AcceptUnix(); err == nil {
+				_ = Wrap(conn).Send(c.greeting...)
+				<-t.Context().Done()
+				_ = conn.Close()
+			}
+		}()
+		if _, _, err := Dial(socket, "nats://127.0.0.1:1"); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %v, want %q", name, err, c.want)
+		}
+		_ = listener.Close()
+	}
+}

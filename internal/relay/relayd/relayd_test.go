@@ -1,0 +1,114 @@
+package relayd
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/sluice-hpc/sluice/internal/bus/bustest"
+	"github.com/sluice-hpc/sluice/internal/identity"
+	"github.com/sluice-hpc/sluice/internal/locate"
+	"github.com/sluice-hpc/sluice/internal/relay"
+	"github.com/sluice-hpc/sluice/schemas/api"
+)
+
+const (
+	patience = time.Minute
+	nobody   = 65534
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// start runs a relay, and a service that answers every request with the subject that it came on.
+func start(t *testing.T) *bustest.Bus {
+	b := bustest.Start(t)
+	service := b.Service(t)
+	must(service.Subscribe("sluice.api.>", func(msg *nats.Msg) { _ = msg.Respond([]byte(msg.Subject)) }))
+	must(service.RTT())
+	go func() {
+		_ = Serve(t.Context(), []string{locate.EnvURL + "=" + b.URL, locate.EnvSocket + "=" + b.Socket})
+	}()
+	return b
+}
+
+// join dials as uid. It tries again, since a busy machine can make the greeting late.
+func join(t *testing.T, b *bustest.Bus, uid int) *relay.Conn {
+	t.Helper()
+	joined := make(chan *relay.Conn, 1)
+	go func() {
+		defer close(joined)
+		runtime.LockOSThread() // The thread has another uid, so it ends with the goroutine.
+		if _, _, errno := syscall.RawSyscall(syscall.SYS_SETRESUID, ^uintptr(0), uintptr(uid), ^uintptr(0)); errno != 0 {
+			return
+		}
+		for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+			if conn, _, err := relay.Dial(b.Socket, b.URL); err == nil {
+				joined <- conn
+				return
+			}
+		}
+	}()
+	conn := <-joined
+	if conn == nil {
+		t.Fatalf("uid %d could not join the relay", uid)
+	}
+	t.Cleanup(func() { _ = conn.Close() })
+	return conn
+}
+
+func checkSpeaksAs(t *testing.T, conn *relay.Conn, uid int) {
+	t.Helper()
+	want := api.RequestSubject(must(identity.LookupUID(uint32(uid))).Name, api.OpPing)
+	if got, err := conn.Request(api.OpPing, nil, time.Now().Add(patience)); string(got) != want {
+		t.Errorf("the request came on %q (%v), want %q", got, err, want)
+	}
+}
+
+func TestEachUserSpeaksAsThemselves(t *testing.T) {
+	if os.Getuid() != 0 {
+		t.Skip("acting as two users needs root")
+	}
+	b := start(t)
+	for _, dir := range []string{filepath.Dir(b.Socket), filepath.Dir(filepath.Dir(b.Socket))} {
+		if err := os.Chmod(dir, 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+	root, other := join(t, b, 0), join(t, b, nobody)
+	checkSpeaksAs(t, root, 0)
+	checkSpeaksAs(t, other, nobody)
+	checkSpeaksAs(t, root, 0)
+}
+
+func TestAnOpCannotChangeTheSubject(t *testing.T) {
+	b := start(t)
+	for _, op := range []api.Op{"bob.ping", "*", ">", "ping x", "ping\r\nPING", ""} {
+		if reply, err := join(t, b, os.Getuid()).Request(op, nil, time.Now().Add(patience)); err == nil {
+			t.Errorf("the op %q was answered with %q", op, reply)
+		}
+	}
+	checkSpeaksAs(t, join(t, b, os.Getuid()), os.Getuid())
+}
+
+func TestCommandsPastTheLimitAreTurnedAway(t *testing.T) {
+	b := start(t)
+	var last *relay.Conn
+	for range maxCommands {
+		last = join(t, b, os.Getuid())
+	}
+	if _, _, err := relay.Dial(b.Socket, b.URL); err == nil {
+		t.Error("one more was let in")
+	}
+	_ = last.Close()
+	checkSpeaksAs(t, join(t, b, os.Getuid()), os.Getuid())
+}
