@@ -93,8 +93,9 @@ func (p *Process) startAgent(ctx context.Context, name string, dir statedir.Dir,
 		}
 		defer conn.Close()
 		options := agent.Options{
-			Node: name, StateDir: dir.Node(name), Conn: conn, KeeperCommand: []string{p.Program, KeeperVerb},
-			JobEnv: env, BinDir: dir.Bin(), Logger: p.Logger.With("part", "agent"),
+			Node: name, StateDir: dir.Node(name), Conn: conn,
+			KeeperCommand: slices.Concat(p.KeeperWrapper, []string{p.Program, KeeperVerb}),
+			JobEnv:        env, BinDir: dir.Bin(), Logger: p.Logger.With("part", "agent"),
 			Synced: func(err error) { p.report(part, err) },
 		}
 		for ; ctx.Err() == nil; pause(ctx, agentRestartPause) {

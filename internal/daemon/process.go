@@ -46,6 +46,8 @@ type access interface {
 type Surroundings struct {
 	// Program is this program's path.
 	Program string
+	// KeeperWrapper is a command that runs its arguments, through which an agent starts its keeper.
+	KeeperWrapper []string
 	// HTTP is where health and metrics are served, if anywhere.
 	HTTP string
 	// Console takes what the person starting the process should read.

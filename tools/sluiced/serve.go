@@ -61,8 +61,15 @@ func serveCommand() *cli.Command {
 	}
 }
 
+// inOwnScope runs a command in a new systemd scope, whose cgroup it may manage.
+var inOwnScope = []string{
+	"systemd-run", "--scope", "--quiet", "--collect", "--description=Sluice jobs",
+	"--property=Delegate=yes", "--property=TasksMax=infinity", "--",
+}
+
 func agentCommand() *cli.Command {
 	var path, state string
+	var scope bool
 	var watched monitoring
 	return optionsVerb(cli.Command{
 		Name:    "sluiced agent",
@@ -71,6 +78,7 @@ func agentCommand() *cli.Command {
 	}, append(getopt.Table{
 		credFileOption(&path),
 		{Long: "state", Arg: "dir", Help: "this node's own folder, on a local disk", Set: getopt.String(&state)},
+		{Long: "scope", Help: "keep the jobs in a systemd scope of their own, so that they outlive the agent's unit", Set: getopt.Flag(&scope)},
 	}, watched.table()...), func(ctx context.Context, env *cli.Env) error {
 		cred, err := credential.Load(path)
 		if err != nil {
@@ -78,6 +86,9 @@ func agentCommand() *cli.Command {
 		}
 		return holding(ctx, state, func(ctx context.Context, dir statedir.Dir) (err error) {
 			s := watched.surroundings(env.Stderr)
+			if scope {
+				s.KeeperWrapper = inOwnScope
+			}
 			if s.Program, err = dir.Install(append(commands.Names(), commands.Program)); err != nil {
 				return err
 			}
