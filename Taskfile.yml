@@ -32,6 +32,16 @@ tasks:
     cmds:
       - go test -run '^$' -bench . -benchmem -p 1 {{.CLI_ARGS | default "./..."}}
 
+  fuzz:
+    desc: Run each fuzz target for FUZZTIME (15s); name packages after --
+    cmds:
+      - |
+        for package in $(go list -f '{{`{{if or .TestGoFiles .XTestGoFiles}}{{.Dir}}{{end}}`}}' {{.CLI_ARGS | default "./..."}}); do
+          for target in $(sed -n 's/^func \(Fuzz[A-Za-z]*\)(.*/\1/p' "$package"/*_test.go); do
+            go test -run '^$' -fuzz "^$target\$" -fuzztime {{.FUZZTIME | default "15s"}} -fuzzminimizetime 1s "$package"
+          done
+        done
+
   up:
     desc: Start a cluster on this machine; arguments after -- go to sluiced up
     deps: [build]

@@ -25,7 +25,14 @@ type Message interface {
 // whoever sends nonsense can read the refusal.
 func isMessagePack(body []byte) bool { return msgp.NextType(body) == msgp.MapType }
 
-// decode reads an untrusted request. Its error is a refusal.
+// DecodeRequest reads an untrusted request. Its error is a refusal.
+func DecodeRequest(body []byte, into Message) error {
+	if refusal := decode(body, into); refusal != nil {
+		return refusal
+	}
+	return nil
+}
+
 func decode(body []byte, into Message) *api.Error {
 	expected := shapeOf(reflect.TypeOf(into))
 	if isMessagePack(body) {

@@ -2,7 +2,6 @@ package rpc
 
 import (
 	"bytes"
-	"encoding/json"
 	"math/rand/v2"
 	"runtime"
 	"slices"
@@ -12,24 +11,12 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/tinylib/msgp/msgp"
 
+	"github.com/sluice-hpc/sluice/internal/golden"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
 // pack is the MessagePack for a JSON text.
-func pack(t testing.TB, text string) []byte {
-	t.Helper()
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.UseNumber()
-	var value any
-	if err := decoder.Decode(&value); err != nil {
-		t.Fatal(err)
-	}
-	body, err := msgp.AppendIntf(nil, value)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return body
-}
+var pack = golden.Packed
 
 const sample = `{"key": "k", "jobs": [{"script": "#!/bin/sh\n\"]}\\", "time": 90, "mem": "4G", "requeue": false, "args": null, "env": ["A=é"]}, {}]}`
 

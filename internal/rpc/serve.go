@@ -112,11 +112,11 @@ func (c *Call) Size() int { return len(c.body) }
 
 // Decode reads the request. Its error is fit for Refuse.
 func (c *Call) Decode(into Message) error {
-	if refusal := decode(c.body, into); refusal != nil {
-		return refusal
+	err := DecodeRequest(c.body, into)
+	if err == nil {
+		c.request = into
 	}
-	c.request = into
-	return nil
+	return err
 }
 
 // Reply answers in the request's encoding.

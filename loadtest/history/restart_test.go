@@ -1,0 +1,123 @@
+package history
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/sluice-hpc/sluice/events/eventlog/logtest"
+	"github.com/sluice-hpc/sluice/events/payloads"
+	"github.com/sluice-hpc/sluice/internal/bus"
+	"github.com/sluice-hpc/sluice/internal/clustertest"
+	"github.com/sluice-hpc/sluice/internal/identity"
+	"github.com/sluice-hpc/sluice/internal/statedir"
+	"github.com/sluice-hpc/sluice/projections/cluster/live"
+	"github.com/sluice-hpc/sluice/services/archive"
+)
+
+const jobsPerFrame = 100
+
+var (
+	jobs = flag.Int("jobs", 1_000_000, "how many jobs have finished")
+	must = logtest.Must
+)
+
+// BenchmarkRestart kills a real cluster that has finished many jobs. An operation lasts from
+// "sluiced up" until sbatch has been answered. The jobs have either left memory, as they do after
+// MinJobAge, or are all still there.
+func BenchmarkRestart(b *testing.B) {
+	b.Run("old", func(b *testing.B) { restart(b, 2) })
+	b.Run("recent", func(b *testing.B) { restart(b, 3600) })
+}
+
+func restart(b *testing.B, minJobAge int) {
+	conf := filepath.Join(clustertest.SharedDir(b), "slurm.conf")
+	must(b, os.WriteFile(conf, fmt.Appendf(nil, "%s\nMinJobAge=%d\n", clustertest.DefaultConf, minJobAge), 0o644))
+	c := clustertest.Start(b, clustertest.Options{ConfPath: conf, ClickHouse: true})
+	c.Down()
+	writeHistory(b, statedir.Dir(c.Dir))
+	c.Up()
+	awaitAccounting := func() {
+		for deadline := time.Now().Add(20 * time.Minute); ; time.Sleep(20 * time.Millisecond) {
+			if out, err := c.Command("sacct", "-nX", "-j", fmt.Sprint(*jobs)).CombinedOutput(); strings.Contains(string(out), "COMPLETED") {
+				return
+			} else if time.Now().After(deadline) {
+				b.Fatalf("sacct: %v: %s", err, out)
+			}
+		}
+	}
+	awaitAccounting()
+	c.Run("sluice", "sql", "SELECT 1") // It waits for accounting's checkpoint.
+
+	var untilSacct time.Duration
+	for b.Loop() {
+		b.StopTimer()
+		c.Crash()
+		b.StartTimer()
+		began := time.Now()
+		c.Up()
+		c.Run("sbatch", "--hold", "--wrap", "true")
+		b.StopTimer()
+		awaitAccounting()
+		untilSacct += time.Since(began)
+		b.StartTimer()
+	}
+	b.ReportMetric(untilSacct.Seconds()/float64(b.N), "s-until-sacct")
+	b.ReportMetric(peakMiB(b, c), "peak-MiB")
+}
+
+// writeHistory fills a stopped cluster's log, with the archive service at work as usual.
+func writeHistory(b *testing.B, dir statedir.Dir) {
+	keys, err := identity.LoadOrCreateKeys(dir.Keys())
+	must(b, err)
+	quiet := slog.New(slog.DiscardHandler)
+	server, err := bus.Start(bus.Options{StoreDir: dir.Bus(), Keys: keys, Logger: quiet})
+	must(b, err)
+	defer server.Close()
+	conn, err := bus.ConnectLog(server.URL(), keys, "history")
+	must(b, err)
+	defer conn.Close()
+	log := logtest.On(b, conn)
+	store, err := payloads.Open(b.Context(), conn, 1)
+	must(b, err)
+	state, err := live.StateAt(b.Context(), log.Log, live.Moment{})
+	must(b, err)
+	log.At = state.Position
+	for writer, last := range state.Writers {
+		log.Last[writer] = last.Seq
+	}
+
+	ctx, stop := context.WithCancel(b.Context())
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer stop()
+	fold := live.New(log.Log)
+	running.Go(func() { _ = fold.Run(ctx) })
+	running.Go(func() {
+		_ = archive.Run(ctx, archive.Options{Log: log.Log, Fold: fold, Payloads: store, Logger: quiet, Ready: func() {}})
+	})
+	for first := 1; first <= *jobs; first += jobsPerFrame {
+		logtest.Lives(uint64(first), jobsPerFrame, log.Write)
+		must(b, fold.Reach(ctx, log.At.Seq)) // A real writer waits for its fold too.
+	}
+}
+
+// peakMiB is the most memory that the process with the bus and the services has had.
+func peakMiB(b *testing.B, c *clustertest.Cluster) float64 {
+	pid, err := os.ReadFile(filepath.Join(c.Dir, "sluiced.pid"))
+	must(b, err)
+	status, err := os.ReadFile(filepath.Join("/proc", strings.TrimSpace(string(pid)), "status"))
+	must(b, err)
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	var kiB float64
+	_, err = fmt.Sscan(peak, &kiB)
+	must(b, err)
+	return kiB / 1024
+}
