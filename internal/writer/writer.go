@@ -21,7 +21,7 @@ const retryPause = 200 * time.Millisecond
 
 // Writer appends one service's frames, one at a time.
 type Writer struct {
-	fold   *live.Fold
+	log    Log
 	fence  *Fence
 	logger *slog.Logger
 	// failing keeps a lasting fault to one line in the server's log.
@@ -32,15 +32,19 @@ type Writer struct {
 // earlier instances wrote, and they can write no more.
 func TakeOver(ctx context.Context, fold *live.Fold, name events.Writer, logger *slog.Logger) (*Writer, error) {
 	host, _ := os.Hostname() // The name only helps people who read the log.
-	instance := host + "/" + rand.Text()[:8]
+	return TakeOverAs(ctx, liveLog{fold}, name, host+"/"+rand.Text()[:8], logger)
+}
+
+// TakeOverAs is TakeOver on any log, for an instance whose name no other has had.
+func TakeOverAs(ctx context.Context, log Log, name events.Writer, instance string, logger *slog.Logger) (*Writer, error) {
 	for ctx.Err() == nil {
-		if err := fold.Sync(ctx); err != nil {
-			pause(ctx)
+		if err := log.Sync(ctx); err != nil {
+			log.Pause(ctx, retryPause)
 			continue
 		}
-		w := &Writer{fold: fold, logger: logger}
+		w := &Writer{log: log, logger: logger}
 		var round *Round
-		fold.Read(func(state *cluster.State, _ time.Time) {
+		log.Read(func(state *cluster.State, _ time.Time) {
 			w.fence, round = NewFence(state, name, instance), NewRound(state)
 		})
 		round.Forced = true
@@ -66,7 +70,7 @@ func (w *Writer) Commit(ctx context.Context, round *Round) error {
 			w.logger.Error("cannot append to the log", "error", err)
 		}
 		w.failing = true
-		pause(ctx)
+		w.log.Pause(ctx, retryPause)
 	}
 	return err
 }
@@ -83,7 +87,7 @@ func Unavailable(cause error) *api.Error {
 
 func (w *Writer) commit(ctx context.Context, round *Round) error {
 	var deposed bool
-	w.fold.Read(func(state *cluster.State, _ time.Time) { deposed = w.fence.Deposed(state) })
+	w.log.Read(func(state *cluster.State, _ time.Time) { deposed = w.fence.Deposed(state) })
 	if deposed {
 		return ErrDeposed
 	}
@@ -95,32 +99,25 @@ func (w *Writer) commit(ctx context.Context, round *Round) error {
 		return fmt.Errorf("a frame that could not be read back was not appended: %w", err)
 	}
 	for ctx.Err() == nil {
-		seq, err := w.fold.Log().Append(ctx, w.fence.header.Writer, w.fence.Last, frame)
+		seq, err := w.log.Append(ctx, w.fence.header.Writer, w.fence.Last, frame)
 		switch {
 		case err == nil:
 			w.fence.Last = seq
-			return w.fold.Reach(ctx, seq)
+			return w.log.Reach(ctx, seq)
 		case errors.Is(err, eventlog.ErrFenced):
 			return w.resolve(ctx)
 		case !errors.Is(err, eventlog.ErrUnanswered):
 			return err
 		}
-		pause(ctx)
+		w.log.Pause(ctx, retryPause)
 	}
 	return ctx.Err()
 }
 
 func (w *Writer) resolve(ctx context.Context) error {
-	err := w.fold.Await(ctx, w.fence.Moved)
+	err := w.log.Await(ctx, w.fence.Moved)
 	if err == nil {
-		w.fold.Read(func(state *cluster.State, _ time.Time) { err = w.fence.Resolve(state) })
+		w.log.Read(func(state *cluster.State, _ time.Time) { err = w.fence.Resolve(state) })
 	}
 	return err
-}
-
-func pause(ctx context.Context) {
-	select {
-	case <-time.After(retryPause):
-	case <-ctx.Done():
-	}
 }
