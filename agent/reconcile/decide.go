@@ -97,7 +97,7 @@ func (d *round) claim(claim Claim) {
 func (d *round) dropUnlisted(forget bool) {
 	var unlisted []nodeapi.RunID
 	for id, r := range d.runs {
-		if !d.listed[id] && (r.end == nil || forget && r.endLogged) {
+		if d.listed[id] == nil && (r.end == nil || forget && r.endLogged) {
 			unlisted = append(unlisted, id)
 		}
 	}

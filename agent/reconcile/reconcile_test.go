@@ -47,6 +47,19 @@ func TestJournalBytes(t *testing.T) {
 	}
 }
 
+func TestAReplyFromADeposedInstanceLogsNothing(t *testing.T) {
+	id := nodeapi.RunID{Job: 1}
+	s := Restore("n1", []Record{{Sequence: 5, Claims: []Claim{{RunID: id, End: &nodeapi.RunEnd{Stopped: true}}}}})
+	for _, reply := range []*nodeapi.Orders{launchOrders(4), launchOrders(6, 1), launchOrders(4)} {
+		if s.Logged(s.Reports(), reply); len(s.Reports()) != 1 {
+			t.Fatalf("the run's end counts as logged after %+v", reply)
+		}
+	}
+	if s.Logged(s.Reports(), launchOrders(7)); len(s.Reports()) != 0 {
+		t.Error("the run's end is reported although the orders no longer list it")
+	}
+}
+
 func launchOrders(sequence uint64, jobs ...uint64) *nodeapi.Orders {
 	orders := &nodeapi.Orders{Sequence: sequence}
 	for _, job := range jobs {

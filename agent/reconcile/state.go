@@ -19,7 +19,7 @@ type State struct {
 	// sequence is the highest seen, before a restart too. orders is nil until the first arrive.
 	sequence uint64
 	orders   *nodeapi.Orders
-	listed   map[nodeapi.RunID]bool
+	listed   map[nodeapi.RunID]*nodeapi.Order
 
 	runs map[nodeapi.RunID]*run
 	// preparing has the runs that are ordered and not yet claimed. A value is nil until it is ready.
@@ -120,11 +120,11 @@ func (s *State) Ordered(orders *nodeapi.Orders) {
 		return
 	}
 	s.sequence, s.orders = orders.Sequence, orders
-	s.listed = make(map[nodeapi.RunID]bool, len(orders.Runs))
-	for _, order := range orders.Runs {
-		s.listed[order.RunID] = true
+	s.listed = make(map[nodeapi.RunID]*nodeapi.Order, len(orders.Runs))
+	for i := range orders.Runs {
+		s.listed[orders.Runs[i].RunID] = &orders.Runs[i]
 	}
-	maps.DeleteFunc(s.preparing, func(id nodeapi.RunID, _ *Preparation) bool { return !s.listed[id] })
+	maps.DeleteFunc(s.preparing, func(id nodeapi.RunID, _ *Preparation) bool { return s.listed[id] == nil })
 }
 
 // Orders returns the newest, or nil before the first.
@@ -155,13 +155,16 @@ func (s *State) Reports() []nodeapi.Report {
 	return reports[:min(len(reports), nodeapi.MaxReports)]
 }
 
-// Logged takes the reply to a request that carried reports.
+// Logged takes the reply to a request that carried reports. It believes only what the newest orders
+// show, since an instance that has been deposed, and never heard of a run, may still answer.
 func (s *State) Logged(reports []nodeapi.Report, reply *nodeapi.Orders) {
+	if s.Ordered(reply); s.orders == nil {
+		return
+	}
 	for _, report := range reports {
-		if r := s.runs[report.RunID]; r != nil {
-			r.startLogged = r.startLogged || report.Started
-			r.endLogged = r.endLogged || report.End != nil
+		if r, order := s.runs[report.RunID], s.listed[report.RunID]; r != nil {
+			r.startLogged = r.startLogged || report.Started && (order == nil || order.Started)
+			r.endLogged = r.endLogged || report.End != nil && order == nil
 		}
 	}
-	s.Ordered(reply)
 }
