@@ -201,7 +201,9 @@ func (a *agent) serve(ctx context.Context) error {
 			a.state.Prepared(<-a.preparer.done)
 		}
 		for range len(a.keeper.Ended) {
-			a.state.Ended(<-a.keeper.Ended)
+			if err := a.hearOutcomes(<-a.keeper.Ended); err != nil {
+				return err
+			}
 		}
 		desk.orders.Store(a.state.Orders())
 		if err := a.act(ctx, a.state.Decide(time.Now(), tidy)); err != nil {
@@ -225,12 +227,23 @@ func (a *agent) relay(ctx context.Context, msg *nats.Msg, to chan<- *nodeapi.Ord
 
 func (a *agent) hearKeeper(ctx context.Context, outcomes []keeper.Outcome, alive bool) error {
 	if alive {
-		a.state.Ended(outcomes)
-		return nil
+		return a.hearOutcomes(outcomes)
 	}
 	a.Logger.Error("the keeper died, so its running jobs are lost; starting another")
 	a.keeper.Close()
 	return a.attach(ctx)
+}
+
+// hearOutcomes ends the agent if the node cannot store scripts, or it would fail every job in the
+// queue. No agent starts on a full disk, so the node stays silent until there is space again.
+func (a *agent) hearOutcomes(outcomes []keeper.Outcome) error {
+	for _, outcome := range outcomes {
+		if outcome.End.Lost && outcome.End.Failure != "" {
+			return errors.New(outcome.End.Failure)
+		}
+	}
+	a.state.Ended(outcomes)
+	return nil
 }
 
 func (a *agent) act(ctx context.Context, actions reconcile.Actions) error {

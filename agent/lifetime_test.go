@@ -3,6 +3,7 @@ package agent
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"syscall"
@@ -178,6 +179,21 @@ func TestKilledKeeperLosesItsJobsAndLeavesNothing(t *testing.T) {
 			r.wantExit(r.submit("true"), api.Exit{})
 			r.wantText(r.read("log"), "ran\n")
 		})
+	}
+}
+
+func TestNodeThatCannotStoreAScriptStopsAndDoesNotBlameTheJob(t *testing.T) {
+	r := startRig(t)
+	folder := filepath.Dir(strings.TrimSpace(r.wantExit(r.submit("echo $0"), api.Exit{})))
+	r.must(os.Remove(folder))
+	r.must(os.WriteFile(folder, nil, 0o600))
+	job := r.submit("true")
+	if err := r.agent.Wait(); err == nil {
+		t.Error("the agent ended without an error")
+	}
+	r.startAgent()
+	if end := r.awaitEnd(job); !end.Lost {
+		t.Errorf("got %+v", end)
 	}
 }
 

@@ -50,7 +50,7 @@ type launch struct {
 func (l *launch) run() error {
 	if l.rank == nil {
 		if err := os.MkdirAll(filepath.Dir(l.script), 0o711); err != nil {
-			return err
+			return fmt.Errorf("%w: %w", errSpool, err)
 		}
 	}
 	for {
@@ -58,6 +58,9 @@ func (l *launch) run() error {
 		var failure *spawn.Error
 		if !errors.As(err, &failure) {
 			return err
+		}
+		if failure.Step == spawn.StepWrite && failure.Subject == l.script {
+			return fmt.Errorf("%w: %w", errSpool, err)
 		}
 		if !l.remedy(failure) {
 			if l.rank == nil {

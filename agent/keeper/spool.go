@@ -10,6 +10,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// errSpool is the node's fault and not the job's, which may well run elsewhere.
+var errSpool = errors.New("the node cannot store a script")
+
 // spool is the folder for the copies of running scripts. Users can pass through it, but not list it.
 type spool struct {
 	dir string

@@ -1,6 +1,7 @@
 package keeper
 
 import (
+	"errors"
 	"time"
 
 	"github.com/sluice-hpc/sluice/agent/confine"
@@ -68,7 +69,7 @@ func (k *keeper) start(id ID, spec *Spec) {
 			k.running(t)
 			return
 		}
-		t.end.Failure = err.Error()
+		t.end.Failure, t.end.Lost = err.Error(), errors.Is(err, errSpool)
 		k.drain(t, api.Exit{Signal: LaunchFailureSignal})
 	}
 	var err error

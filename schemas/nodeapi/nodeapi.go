@@ -75,7 +75,8 @@ type RunEnd struct {
 	Failure string `json:"failure,omitempty"`
 	// OutOfMemory means that the kernel killed one of its processes at a memory limit.
 	OutOfMemory bool `json:"out_of_memory,omitempty"`
-	// Lost means that the run's fate is unknown, as after a reboot.
+	// Lost means that the run's fate is unknown, as after a reboot. With a Failure, it means that
+	// the node was at fault. Either way the job may be requeued.
 	Lost bool `json:"lost,omitempty"`
 }
 
