@@ -49,6 +49,11 @@ tasks:
     cmds:
       - bin/sluiced up {{.CLI_ARGS}}
 
+  sim:
+    desc: Run 10,000 seeds of the fault simulation; options go after --
+    cmds:
+      - go run ./loadtest/sim {{.CLI_ARGS}}
+
   chaos:
     desc: Inject faults into a cluster in network namespaces (needs root); options go after --
     deps: [build]

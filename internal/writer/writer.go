@@ -56,7 +56,8 @@ func TakeOverAs(ctx context.Context, log Log, name events.Writer, instance strin
 }
 
 // Commit appends a round's frame, waits until it is folded, and sends the round's answers. An error
-// that is not Fatal means that nothing was decided, and that the writer may carry on.
+// that is not Fatal means that the writer may carry on. The frame can still land, but only before
+// the next one, which the fence then refuses.
 func (w *Writer) Commit(ctx context.Context, round *Round) error {
 	err := w.commit(ctx, round)
 	if err == nil {

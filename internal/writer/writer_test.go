@@ -46,7 +46,7 @@ func start(t *testing.T, bus *bustest.Bus) *Writer {
 }
 
 func (w *Writer) nextJob() (round *Round) {
-	w.fold.Read(func(state *cluster.State, _ time.Time) {
+	w.log.Read(func(state *cluster.State, _ time.Time) {
 		round = NewRound(state)
 		round.Add(&events.JobSubmitted{Job: state.NextJobID()})
 	})
@@ -55,10 +55,10 @@ func (w *Writer) nextJob() (round *Round) {
 
 func (w *Writer) expect(t *testing.T, jobs int, seq uint64) {
 	t.Helper()
-	if err := w.fold.Sync(t.Context()); err != nil {
+	if err := w.log.Sync(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	w.fold.Read(func(state *cluster.State, _ time.Time) {
+	w.log.Read(func(state *cluster.State, _ time.Time) {
 		if state.Records() != jobs || state.Seq != seq {
 			t.Errorf("%d jobs in %d frames, want %d in %d", state.Records(), state.Seq, jobs, seq)
 		}
@@ -79,7 +79,7 @@ func TestATakeOverFencesTheOldWriter(t *testing.T) {
 	stale := old.fence.Seal(old.nextJob())
 
 	standby := start(t, bus)
-	if _, err := old.fold.Log().Append(t.Context(), events.Submission, old.fence.Last, stale); !errors.Is(err, eventlog.ErrFenced) {
+	if _, err := old.log.Log().Append(t.Context(), events.Submission, old.fence.Last, stale); !errors.Is(err, eventlog.ErrFenced) {
 		t.Errorf("the log answered a stale writer with %v", err)
 	}
 	if err := old.Commit(t.Context(), old.nextJob()); !errors.Is(err, ErrDeposed) {
@@ -92,7 +92,7 @@ func TestATakeOverFencesTheOldWriter(t *testing.T) {
 func TestAFrameThatLandedUnansweredIsNotAppendedAgain(t *testing.T) {
 	w := start(t, bustest.Start(t))
 	round, copied := w.nextJob(), *w.fence
-	if _, err := w.fold.Log().Append(t.Context(), events.Submission, w.fence.Last, copied.Seal(round)); err != nil {
+	if _, err := w.log.Append(t.Context(), events.Submission, w.fence.Last, copied.Seal(round)); err != nil {
 		t.Fatal(err)
 	}
 	if err := w.Commit(t.Context(), round); err != nil {

@@ -28,6 +28,9 @@ func drive(o options, dir string) error {
 	ctx, cancel := context.WithTimeoutCause(context.Background(), o.limit, fmt.Errorf("the run took more than %v", o.limit))
 	defer cancel()
 	say("seed %d, folder %s", o.seed, dir)
+	if o.breakFence {
+		o.bin = unfencedBin(dir)
+	}
 	began := time.Now()
 	cluster, err := deploy(ctx, &o, dir)
 	if err != nil {
@@ -35,6 +38,9 @@ func drive(o options, dir string) error {
 	}
 	d := &driver{options: o, deployment: cluster, injected: map[card]int{}}
 	failovers, err := d.timeFailovers(ctx)
+	if err == nil && o.fullDisk {
+		err = d.tryFullDisk(ctx)
+	}
 	if err == nil {
 		err = d.storm(ctx)
 	}

@@ -3,7 +3,7 @@
 //
 //	go run ./loadtest/chaos -bin bin -faults 200 -jobs 100000
 //
-// docs/testing.md describes the faults and the checks.
+// docs/faults.md describes the faults and the checks.
 package main
 
 import (
@@ -33,9 +33,9 @@ type options struct {
 	// only has the roles and kinds to which the faults are limited.
 	only []string
 	// timed has the kinds of fault whose failovers are measured.
-	timed         []kind
-	targets, keep bool
-	limit         time.Duration
+	timed                               []kind
+	fullDisk, targets, breakFence, keep bool
+	limit                               time.Duration
 }
 
 func main() {
@@ -59,10 +59,10 @@ func runStage() (status int, err error) {
 	case stage == stageDriver && os.Getppid() == 1:
 		return 0, drive(o, os.Getenv(envWorkDir))
 	}
-	if _, err := os.Stat(o.program("sluiced")); err != nil {
+	if _, err := os.Stat(o.program("sluiced")); err != nil && !o.breakFence {
 		return 0, fmt.Errorf(`%w: run "task build", or name the programs' folder with -bin`, err)
 	}
-	return 0, enterSandbox(o.keep)
+	return 0, enterSandbox(&o)
 }
 
 func (o *options) program(name string) string { return filepath.Join(o.bin, name) }
@@ -77,6 +77,8 @@ func parseOptions(args []string) (o options, err error) {
 	flags.IntVar(&o.agents, "agents", 4, "how many compute nodes")
 	only := flags.String("only", "", "inject only these: a `list` of roles, kinds and ROLE:KIND pairs")
 	timed := flags.String("time", string(kill), "first time each failover after these: a `list` of kill, freeze and isolate, or empty")
+	flags.BoolVar(&o.fullDisk, "full-disk", true, "first see that sbatch is refused clearly while every bus server's disk is full")
+	flags.BoolVar(&o.breakFence, "break-fence", false, "build a sluiced with no fence from this source tree and use that, to see the checks fail")
 	flags.BoolVar(&o.targets, "targets", false, "fail if a failover misses its target; for a quiet machine")
 	flags.BoolVar(&o.keep, "keep", false, "keep the logs and marks of a run that passes")
 	flags.DurationVar(&o.limit, "limit", 30*time.Minute, "fail if the run takes longer")
@@ -116,7 +118,7 @@ func (o *options) check() error {
 	}
 	for _, word := range o.only {
 		if len(lanes([]string{word})) == 0 {
-			problems = append(problems, fmt.Errorf("-only: %q names no fault; docs/testing.md lists them", word))
+			problems = append(problems, fmt.Errorf("-only: %q names no fault; docs/faults.md lists them", word))
 		}
 	}
 	for _, k := range o.timed {

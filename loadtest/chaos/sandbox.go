@@ -34,7 +34,7 @@ func nextStage(stage string) *exec.Cmd {
 }
 
 // enterSandbox runs the later stages in a new work folder, which it keeps only if it is of use.
-func enterSandbox(keep bool) error {
+func enterSandbox(o *options) error {
 	if os.Geteuid() != 0 {
 		return errors.New("making namespaces needs root")
 	}
@@ -44,7 +44,12 @@ func enterSandbox(keep bool) error {
 	if err != nil {
 		return err
 	}
-	cmd := nextStage(stageInit)
+	if o.breakFence {
+		if err := buildUnfenced(dir); err != nil {
+			return errors.Join(err, os.RemoveAll(dir))
+		}
+	}
+	keep, cmd := o.keep, nextStage(stageInit)
 	cmd.Env = append(cmd.Env, envWorkDir+"="+dir)
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags: syscall.CLONE_NEWPID | syscall.CLONE_NEWNS | syscall.CLONE_NEWNET, Pdeathsig: syscall.SIGKILL, Setpgid: true,

@@ -23,7 +23,7 @@ func (b *bus) append(writer events.Writer, last uint64, data []byte) (uint64, er
 	switch {
 	case last != b.last[writer] && b.broken != brokenFence:
 		return 0, eventlog.ErrFenced
-	case b.full > 0:
+	case b.full > 0 && b.chance(0.8):
 		return 0, errDiskFull
 	}
 	stored := events.Stored{Seq: uint64(len(b.frames) + 1), Nanos: b.now().UnixNano(), Data: data}
@@ -33,6 +33,9 @@ func (b *bus) append(writer events.Writer, last uint64, data []byte) (uint64, er
 		if in.server != nil {
 			b.echo(in, stored.Seq)
 		}
+	}
+	if b.full > 0 {
+		return 0, errDiskFull // A server with no space can refuse what its peers go on to store.
 	}
 	return stored.Seq, nil
 }
