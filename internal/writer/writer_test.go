@@ -79,7 +79,7 @@ func TestATakeOverFencesTheOldWriter(t *testing.T) {
 	stale := old.fence.Seal(old.nextJob())
 
 	standby := start(t, bus)
-	if _, err := old.log.Log().Append(t.Context(), events.Submission, old.fence.Last, stale); !errors.Is(err, eventlog.ErrFenced) {
+	if _, err := old.log.Append(t.Context(), events.Submission, old.fence.Last, stale); !errors.Is(err, eventlog.ErrFenced) {
 		t.Errorf("the log answered a stale writer with %v", err)
 	}
 	if err := old.Commit(t.Context(), old.nextJob()); !errors.Is(err, ErrDeposed) {
