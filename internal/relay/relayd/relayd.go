@@ -126,7 +126,7 @@ func forward(ctx context.Context, conn *relay.Conn, bus *client.Client) error {
 	if err != nil {
 		return err
 	}
-	if api.EscapeName(string(op)) != string(op) {
+	if len(op) == 0 || api.EscapeName(string(op)) != string(op) {
 		return errors.New("an op is one subject token")
 	}
 	reply, err := bus.Forward(ctx, api.Op(op), body, idleTimeout)
