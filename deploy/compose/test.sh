@@ -47,8 +47,10 @@ expect() { [[ $3 == "$2" ]] || fail "$1: wanted"$'\n'"$2"$'\n'"and got"$'\n'"$3"
 
 start_engine() {
 	echo '{}' >"$scratch/daemon.json"
+	# A relative parent keeps the containers beneath this script's own cgroup, and within its limits.
 	unshare --net --mount sh -c 'ip link set lo up && exec dockerd "$@"' dockerd \
 		--config-file "$scratch/daemon.json" --iptables=false --ip-masq=false --host "$DOCKER_HOST" \
+		--exec-opt native.cgroupdriver=cgroupfs --cgroup-parent sluice-compose \
 		--data-root "$scratch/data" --exec-root "$scratch/run" --pidfile "$scratch/pid" &>"$scratch/engine.log" &
 	engine=$!
 	trap finish EXIT
