@@ -168,7 +168,6 @@ func (f *fact) readCluster() {
 		f.user = e.By.User
 	case *events.RequestRefused:
 		f.user = e.User
-		f.nodes, _ = hostlist.Expand(e.Nodes) // A refused request need not make sense.
 	case *events.LoginFailed:
 		f.user = e.Claimed
 	case *events.DenialsOmitted:
@@ -242,10 +241,26 @@ func (f *fact) jobName() string {
 	return jobref.Abridge(&view, maxQuotedRunes)
 }
 
+// A refused request may name any number of nodes, so they are spelled out only for a filter.
+func (f *fact) nodeNames() []string {
+	if refused, is := f.event.(*events.RequestRefused); is {
+		names, _ := hostlist.Expand(refused.Nodes) // A refused request need not make sense.
+		return names
+	}
+	return f.nodes
+}
+
+func (f *fact) nodeList() string {
+	if refused, is := f.event.(*events.RequestRefused); is {
+		return refused.Nodes
+	}
+	return hostlist.Fold(f.nodes)
+}
+
 func (f *fact) tell() api.AuditEvent {
 	told := api.AuditEvent{
 		Sequence: f.frame.Seq, Millis: f.frame.Time().UnixMilli(), Kind: f.kind(), Writer: string(f.frame.Writer),
-		User: f.user, Nodes: hostlist.Fold(f.nodes),
+		User: printable(f.user), Nodes: printable(f.nodeList()),
 	}
 	if f.jobID != 0 || len(f.jobs) > 0 {
 		if told.Job = f.jobName(); f.step != nil {
@@ -253,7 +268,7 @@ func (f *fact) tell() api.AuditEvent {
 		}
 	}
 	if len(f.jobs) > 0 {
-		told.Owner = f.jobs[0].Owner.User
+		told.Owner = printable(f.jobs[0].Owner.User)
 	}
 	told.Text = oneLine(f.sentence(&told))
 	return told

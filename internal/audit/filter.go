@@ -82,7 +82,7 @@ func (f *Filter) wantsKind(kind string) bool {
 }
 
 func (f *Filter) selects(fact *fact) bool {
-	if f.nodes != nil && !slices.ContainsFunc(fact.nodes, func(name string) bool { return f.nodes[name] }) {
+	if f.nodes != nil && !slices.ContainsFunc(fact.nodeNames(), func(name string) bool { return f.nodes[name] }) {
 		return false
 	}
 	owned := func(job subject) bool { return slices.Contains(f.Users, job.Owner.User) }

@@ -31,7 +31,7 @@ func (f *fact) sentence(told *api.AuditEvent) string {
 	if f.step != nil {
 		w.what = "step " + told.Job
 	}
-	return cmp.Or(f.jobSentence(w), f.runSentence(w), f.clusterSentence(w), f.denialSentence())
+	return cmp.Or(f.jobSentence(w), f.runSentence(w), f.clusterSentence(w), f.denialSentence(), f.upkeepSentence())
 }
 
 func (f *fact) jobSentence(w words) string {
@@ -186,6 +186,18 @@ func (f *fact) denialSentence() string {
 	return ""
 }
 
+func (f *fact) upkeepSentence() string {
+	switch e := f.event.(type) {
+	case *events.PayloadsSealed:
+		return fmt.Sprintf("scripts and environments stored before batch %d may expire once their jobs have gone", e.Below)
+	case *events.VersionStarted:
+		return fmt.Sprintf("the log goes on in version %d", e.Version)
+	case *events.Restored:
+		return fmt.Sprintf("the cluster was restored from a backup, and whatever came after it is lost; job ids go on from %d", e.NextJobID)
+	}
+	return ""
+}
+
 func onlyIf(condition bool, text string) string {
 	if condition {
 		return text
@@ -217,16 +229,21 @@ func quote(text string) string {
 	return strconv.Quote(kept) + onlyIf(len(kept) < len(text), "...")
 }
 
-// oneLine escapes whatever could start a line or steer a terminal, and bounds the length.
+// oneLine is printable, with a bound on the length.
 func oneLine(text string) string {
+	if text = printable(text); len(text) > maxLineBytes {
+		return strings.ToValidUTF8(text[:maxLineBytes], "") + "..."
+	}
+	return text
+}
+
+// printable escapes whatever could start a line or steer a terminal.
+func printable(text string) string {
 	var line strings.Builder
 	for _, r := range text {
-		switch {
-		case line.Len() >= maxLineBytes:
-			return line.String() + "..."
-		case strconv.IsPrint(r):
+		if strconv.IsPrint(r) {
 			line.WriteRune(r)
-		default:
+		} else {
 			line.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
 		}
 	}

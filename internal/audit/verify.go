@@ -18,9 +18,9 @@ type Problem struct {
 
 func (p *Problem) Error() string { return p.Text }
 
-// problemf words a problem. The format follows "frame N ".
+// problemf words a problem. The format follows "frame N ", and may quote a forged log.
 func problemf(seq uint64, format string, args ...any) *Problem {
-	return &Problem{Seq: seq, Text: fmt.Sprintf("frame %d ", seq) + fmt.Sprintf(format, args...)}
+	return &Problem{Seq: seq, Text: oneLine(fmt.Sprintf("frame %d ", seq) + fmt.Sprintf(format, args...))}
 }
 
 // Verifier checks a log from its first frame on: the hash chain, the fences, and the scheduler's

@@ -21,7 +21,7 @@ const (
 )
 
 // ErrNotAdmin refuses the log as a whole.
-var ErrNotAdmin = api.ErrAccessDenied.WithDetail("only administrators may read the log")
+var ErrNotAdmin = &api.Error{Code: api.CodeAccessDenied, Message: "Access/permission denied", Detail: "only administrators may read the log"}
 
 // Asker is who wants to read the log.
 type Asker struct {

@@ -34,20 +34,10 @@ func (r Routes) Serve(nc *nats.Conn, serve func(*nats.Conn, api.Op, func(*Call))
 	return stop, nil
 }
 
-// Concurrently makes a handler that works on up to limit requests at once. Further ones wait.
-func Concurrently(ctx context.Context, limit int, answer func(context.Context, *Call) (Message, error)) func(*Call) error {
-	slots := make(chan struct{}, limit)
-	return func(call *Call) error {
-		slots <- struct{}{}
-		go func() {
-			defer func() { <-slots }()
-			defer call.survivePanic()
-			if reply, err := answer(ctx, call); err != nil {
-				call.Refuse(err)
-			} else {
-				call.Reply(reply)
-			}
-		}()
-		return nil
-	}
+// sharesInPool is how many callers it takes to keep all of a pool's workers busy.
+const sharesInPool = 8
+
+// Concurrently makes a handler with a pool of its own, of which one caller gets an eighth.
+func Concurrently(ctx context.Context, workers int, answer func(context.Context, *Call) (Message, error)) func(*Call) error {
+	return NewPool(workers, max(1, workers/sharesInPool)).Handler(ctx, answer)
 }

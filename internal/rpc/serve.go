@@ -18,11 +18,11 @@ import (
 	"github.com/sluice-hpc/sluice/schemas/stepio"
 )
 
-// Requests that wait for a busy handler are bounded. Past the bound they are dropped, and their
-// senders try again.
+// Requests that have come and are not yet in their caller's line are bounded too. Filing one takes
+// about as long as receiving it. Past the bound they are dropped, and their senders try again.
 const (
-	maxWaitingRequests = 100_000
-	maxWaitingBytes    = 32 * api.MaxMessageBytes
+	maxUnfiledRequests = 100_000
+	maxUnfiledBytes    = 32 * api.MaxMessageBytes
 )
 
 // Call is one request. It may be answered at any time and from any goroutine. Only the first
@@ -36,30 +36,34 @@ type Call struct {
 	body     []byte
 	request  Message
 	replyTo  string
+	audited  bool
 	answered atomic.Bool
 }
 
-// ServeUsers hands users' requests for op to handle, one at a time. Every instance that serves
-// gets every request, so one that has frozen and is still subscribed takes none from its successor.
+// ServeUsers hands users' requests for op to handle, one at a time, and the users take turns.
+// Every instance that serves gets every request, so one that has frozen and is still subscribed
+// takes none from its successor.
 func ServeUsers(nc *nats.Conn, op api.Op, handle func(*Call)) (*nats.Subscription, error) {
-	return serve(nc, op, audience{api.RequestSubject, api.InboxPrefix}, handle)
+	return serve(nc, op, audience{subject: api.RequestSubject, inbox: api.InboxPrefix, audited: true}, handle)
 }
 
 // ServeAgents is ServeUsers for agents' requests.
 func ServeAgents(nc *nats.Conn, op api.Op, handle func(*Call)) (*nats.Subscription, error) {
-	return serve(nc, op, audience{nodeapi.RequestSubject, nodeapi.InboxPrefix}, handle)
+	return serve(nc, op, audience{subject: nodeapi.RequestSubject, inbox: nodeapi.InboxPrefix}, handle)
 }
 
 // ServeNode is ServeUsers for the requests that users send to one node.
 func ServeNode(nc *nats.Conn, node string, op api.Op, handle func(*Call)) (*nats.Subscription, error) {
 	subject := func(user string, op api.Op) string { return stepio.Subject(node, user, op) }
-	return serve(nc, op, audience{subject, api.InboxPrefix}, handle)
+	return serve(nc, op, audience{subject: subject, inbox: api.InboxPrefix}, handle)
 }
 
 // audience is where one sort of caller sends requests and gets replies.
 type audience struct {
 	subject func(caller string, op api.Op) string
 	inbox   func(caller string) string
+	// audited has refusals of access logged. Only a service may ask for that, and only about users.
+	audited bool
 }
 
 // callerToken is the place of the caller's name among the tokens of a request's subject: before the op.
@@ -80,20 +84,27 @@ func (a audience) caller(msg *nats.Msg) (string, bool) {
 }
 
 func serve(nc *nats.Conn, op api.Op, from audience, handle func(*Call)) (*nats.Subscription, error) {
+	pool := NewPool(1, 1)
 	sub, err := nc.Subscribe(from.anyCaller(op), func(msg *nats.Msg) {
 		caller, ok := from.caller(msg)
 		if !ok {
 			slog.Debug("dropped a request whose reply subject is outside its sender's inbox", "subject", msg.Subject)
 			return
 		}
-		call := &Call{Caller: caller, Op: op, conn: nc, body: msg.Data, replyTo: msg.Reply}
-		defer call.survivePanic()
-		handle(call)
+		call := &Call{Caller: caller, Op: op, conn: nc, body: msg.Data, replyTo: msg.Reply, audited: from.audited}
+		err := pool.add(call, func(call *Call) {
+			if msg.Sub.IsValid() { // An instance that has stopped leaves the answer to its successor.
+				handle(call)
+			}
+		})
+		if err != nil {
+			call.Refuse(err)
+		}
 	})
 	if err != nil {
 		return nil, fmt.Errorf("serve %s: %w", op, err)
 	}
-	if err := sub.SetPendingLimits(maxWaitingRequests, maxWaitingBytes); err != nil {
+	if err := sub.SetPendingLimits(maxUnfiledRequests, maxUnfiledBytes); err != nil {
 		return nil, fmt.Errorf("serve %s: %w", op, errors.Join(err, sub.Unsubscribe()))
 	}
 	_ = nc.Flush() // If the bus is away just now, the connection subscribes again when it is back.
@@ -125,7 +136,7 @@ func (c *Call) Reply(reply Message) {
 		return
 	}
 	// Every service answers through here, so none can forget to have its refusals logged.
-	if denied, found := denial.InReply(c.request, reply); found {
+	if denied, found := denial.InReply(c.request, reply); found && c.audited {
 		denied.User, denied.Op = c.Caller, c.Op
 		denied.Report(c.conn)
 	}

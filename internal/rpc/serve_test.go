@@ -120,18 +120,52 @@ func TestARequestWithAForeignReplySubjectIsDropped(t *testing.T) {
 	}
 }
 
-func TestInstancesShareRequests(t *testing.T) {
+func TestAFrozenInstanceTakesNoRequestFromAnother(t *testing.T) {
 	b := bustest.Start(t)
+	must(rpc.ServeUsers(b.Service(t), api.OpScript, func(*rpc.Call) {}))
+	must(rpc.ServeUsers(b.Service(t), api.OpScript, answer))
 	alice := b.User(t, "alice")
-	services := []*nats.Conn{b.Service(t), b.Service(t)}
-	for _, nc := range services {
-		must(rpc.ServeUsers(nc, api.OpScript, answer))
+	for range 20 {
+		if _, err := alice.Request(api.RequestSubject("alice", api.OpScript), nil, patience); err != nil {
+			t.Fatal(err)
+		}
 	}
-	must(alice.Request(api.RequestSubject("alice", api.OpScript), nil, patience))
-	if err := errors.Join(services[0].Flush(), services[1].Flush()); err != nil {
+}
+
+func TestAFloodIsRefusedAndOthersGoFirst(t *testing.T) {
+	const flood, room = 20_000, 16_384
+	b := bustest.Start(t)
+	service, handled, proceed := b.Service(t), make(chan string, flood), make(chan struct{})
+	sub := must(rpc.ServeUsers(service, api.OpScript, func(call *rpc.Call) {
+		handled <- call.Caller
+		<-proceed
+	}))
+	send := func(nc *nats.Conn, user string, count int) *nats.Subscription {
+		replies := must(nc.SubscribeSync(nc.NewInbox()))
+		for range count {
+			if err := nc.PublishRequest(api.RequestSubject(user, api.OpScript), replies.Subject, nil); err != nil {
+				t.Fatal(err)
+			}
+		}
+		return replies
+	}
+	refusals := send(b.User(t, "flood"), "flood", flood)
+	for range flood - room - 1 {
+		if reply := string(must(refusals.NextMsg(patience)).Data); !strings.Contains(reply, `"unavailable"`) {
+			t.Fatalf("got %s", reply)
+		}
+	}
+	ann, filed := b.User(t, "ann"), make(chan struct{})
+	send(ann, "ann", 1)
+	if err := errors.Join(ann.Flush(), service.Flush(), service.Barrier(func() { close(filed) })); err != nil {
 		t.Fatal(err)
 	}
-	if got := services[0].Stats().InMsgs + services[1].Stats().InMsgs; got != 1 {
-		t.Errorf("one request was delivered %d times", got)
+	<-filed
+	close(proceed)
+	if got := [...]string{<-handled, <-handled, <-handled}; got != [...]string{"flood", "ann", "flood"} {
+		t.Errorf("handled %v first", got)
+	}
+	if dropped := must(sub.Dropped()); dropped != 0 {
+		t.Errorf("%d requests were dropped with no answer", dropped)
 	}
 }

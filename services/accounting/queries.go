@@ -9,14 +9,13 @@ import (
 	"github.com/sluice-hpc/sluice/internal/jobref"
 	"github.com/sluice-hpc/sluice/internal/rpc"
 	"github.com/sluice-hpc/sluice/internal/writer"
+	"github.com/sluice-hpc/sluice/projections/clickhouse"
 	"github.com/sluice-hpc/sluice/projections/cluster"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
 const (
-	// Queries wait their turn at ClickHouse. Past this many, callers are told to try again.
-	maxWaitingQueries = 256
-	// maxRequestBytes bounds what waiting queries hold, and fits the most job ids that one may name.
+	// maxRequestBytes fits the most job ids that one may name.
 	maxRequestBytes = 1 << 20
 	// catchUpTimeout is how long a query waits for the feed to reach the log's head.
 	catchUpTimeout = 30 * time.Second
@@ -38,30 +37,22 @@ type view struct {
 	admin   bool
 }
 
-func (s *service) accept(ctx context.Context, call *rpc.Call, parse parser) {
-	if call.Size() > maxRequestBytes {
-		call.Refuse(api.Errorf(api.CodeTooLarge, "A request to accounting may be at most %d bytes", maxRequestBytes))
-		return
+// routes share one pool, since ClickHouse works on only so many queries. One user gets half of it.
+func (s *service) routes(ctx context.Context) rpc.Routes {
+	pool := rpc.NewPool(clickhouse.MaxQueries, clickhouse.MaxQueries/2)
+	route := func(parse parser) func(*rpc.Call) error {
+		return pool.Handler(ctx, func(ctx context.Context, call *rpc.Call) (rpc.Message, error) {
+			if call.Size() > maxRequestBytes {
+				return nil, api.Errorf(api.CodeTooLarge, "A request to accounting may be at most %d bytes", maxRequestBytes)
+			}
+			q, err := parse(call)
+			if err != nil {
+				return nil, err
+			}
+			return s.answer(ctx, call.Caller, q)
+		})
 	}
-	q, err := parse(call)
-	if err != nil {
-		call.Refuse(err)
-		return
-	}
-	select {
-	case s.waiting <- struct{}{}:
-	default:
-		call.Refuse(api.Errorf(api.CodeUnavailable, "Accounting has %d queries waiting already", maxWaitingQueries))
-		return
-	}
-	go func() {
-		defer func() { <-s.waiting }()
-		if reply, err := s.answer(ctx, call.Caller, q); err != nil {
-			call.Refuse(err)
-		} else {
-			call.Reply(reply)
-		}
-	}()
+	return rpc.Routes{api.OpHistory: route(parseHistory), api.OpStored: route(parseStored), api.OpSQL: route(parseSQL)}
 }
 
 func (s *service) answer(ctx context.Context, caller string, q query) (rpc.Message, error) {
@@ -99,13 +90,7 @@ func (s *service) ask(f *feed, caller string, q query) (rpc.Message, error) {
 	f.fold.Read(func(state *cluster.State, now time.Time) {
 		v = view{now: max(now.Unix(), time.Now().Unix()), cluster: state.Config().ClusterName, admin: state.IsAdmin(caller)}
 	})
-	select {
-	case s.querying <- struct{}{}:
-		defer func() { <-s.querying }()
-		return q(ctx, f, v)
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
+	return q(ctx, f, v)
 }
 
 func parseHistory(call *rpc.Call) (query, error) {

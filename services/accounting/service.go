@@ -18,7 +18,6 @@ import (
 	"github.com/sluice-hpc/sluice/events/eventlog"
 	"github.com/sluice-hpc/sluice/events/payloads"
 	"github.com/sluice-hpc/sluice/internal/rpc"
-	"github.com/sluice-hpc/sluice/projections/clickhouse"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -48,10 +47,8 @@ type Options struct {
 type service struct {
 	Options
 	// link is nil until tried is closed, after the first attempt to connect.
-	link     atomic.Pointer[link]
-	tried    chan struct{}
-	waiting  chan struct{}
-	querying chan struct{}
+	link  atomic.Pointer[link]
+	tried chan struct{}
 }
 
 // link is a working feed, or why there is none.
@@ -66,17 +63,12 @@ func Run(ctx context.Context, options Options) error {
 	if options.Stored == nil {
 		options.Stored = func(uint64) {}
 	}
-	s := &service{
-		Options: options, tried: make(chan struct{}),
-		waiting: make(chan struct{}, maxWaitingQueries), querying: make(chan struct{}, clickhouse.MaxQueries),
+	s := &service{Options: options, tried: make(chan struct{})}
+	stop, err := s.routes(ctx).Serve(s.Conn, rpc.ServeUsers)
+	if err != nil {
+		return err
 	}
-	for op, parse := range map[api.Op]parser{api.OpHistory: parseHistory, api.OpStored: parseStored, api.OpSQL: parseSQL} {
-		sub, err := rpc.ServeUsers(s.Conn, op, func(call *rpc.Call) { s.accept(ctx, call, parse) })
-		if err != nil {
-			return err
-		}
-		defer sub.Unsubscribe() //nolint:errcheck // it fails only on a closed connection
-	}
+	defer stop()
 	s.Ready()
 	if s.DSN == "" {
 		s.setLink(&link{refusal: &api.Error{Code: api.CodeNoAccounting, Message: "Slurm accounting storage is disabled",
