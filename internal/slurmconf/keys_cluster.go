@@ -52,7 +52,7 @@ func jobKeys() []key {
 			to(positive, func(t *target, v int) { t.cfg.MaxJobCount = v })).byDefault("10000"),
 		honoured("MaxArraySize", "One more than the highest array index; 0 forbids arrays",
 			to(between(0, api.MaxArrayIndex+1), func(t *target, v int) { t.cfg.MaxArraySize = v })).byDefault("1001"),
-		honoured("MinJobAge", "Seconds that a finished job stays in `squeue` and `scontrol`",
+		honoured("MinJobAge", "Seconds that a finished job stays in `squeue` and `scontrol`, [except in a burst](backup.md#what-grows-and-what-is-kept)",
 			to(count, func(t *target, v int) { t.cfg.MinJobAge = v })).byDefault("300").in("sec"),
 		honoured("KillWait", "Seconds between SIGTERM and SIGKILL",
 			to(count, func(t *target, v int) { t.cfg.KillWait = v })).byDefault("30").in("sec"),

@@ -30,11 +30,11 @@ var (
 )
 
 // BenchmarkRestart kills a real cluster that has finished many jobs. An operation lasts from
-// "sluiced up" until sbatch has been answered. The jobs have either left memory, as they do after
-// MinJobAge, or are all still there.
+// "sluiced up" until sbatch has been answered. The jobs are either older than MinJobAge, or
+// have finished in a burst, so that as many are in memory as ever can be.
 func BenchmarkRestart(b *testing.B) {
 	b.Run("old", func(b *testing.B) { restart(b, 2) })
-	b.Run("recent", func(b *testing.B) { restart(b, 3600) })
+	b.Run("recent", func(b *testing.B) { restart(b, 300) })
 }
 
 func restart(b *testing.B, minJobAge int) {
@@ -64,6 +64,7 @@ func restart(b *testing.B, minJobAge int) {
 		began := time.Now()
 		c.Up()
 		c.Run("sbatch", "--hold", "--wrap", "true")
+		b.Log("answered after", time.Since(began))
 		b.StopTimer()
 		awaitAccounting()
 		untilSacct += time.Since(began)

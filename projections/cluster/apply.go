@@ -128,6 +128,7 @@ func (s *State) settle() {
 		}
 		s.dirty = emptied(s.dirty)
 	}
+	s.purgeFinished()
 	s.answers.expire(s.Now())
 }
 

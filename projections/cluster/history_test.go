@@ -29,8 +29,12 @@ var inventors = []struct {
 	invent func(history) events.Event
 }{
 	{12, history.submitted},
-	{4, func(h history) events.Event { return &events.ArraySplit{Job: h.focus.ID, Tasks: pick(h, "1", "2", "4", "1-3")} }},
-	{1, func(h history) events.Event { return &events.ArrayThrottled{Job: h.focus.Family(), Throttle: pick(h, 0, 2)} }},
+	{4, func(h history) events.Event {
+		return &events.ArraySplit{Job: h.focus.ID, Tasks: pick(h, "1", "2", "4", "1-3")}
+	}},
+	{1, func(h history) events.Event {
+		return &events.ArrayThrottled{Job: h.focus.Family(), Throttle: pick(h, 0, 2)}
+	}},
 	{1, func(h history) events.Event { return &events.JobHeld{Job: h.focus.ID, Hold: events.HeldByAdmin} }},
 	{2, func(h history) events.Event { return &events.JobReleased{Job: h.focus.ID} }},
 	{2, func(h history) events.Event {
@@ -54,7 +58,9 @@ var inventors = []struct {
 	{8, func(h history) events.Event {
 		return &events.JobFinished{Job: h.focus.ID, State: pick(h, api.Completed, api.Failed, api.Cancelled), Reason: pick(h, "", "why"), By: h.actor()}
 	}},
-	{2, func(h history) events.Event { return &events.JobRequeued{Job: h.focus.ID, Outcome: api.Requeued, Delay: pick(h, 0, 30)} }},
+	{2, func(h history) events.Event {
+		return &events.JobRequeued{Job: h.focus.ID, Outcome: api.Requeued, Delay: pick(h, 0, 30)}
+	}},
 
 	{4, func(h history) events.Event { return &events.RunStarted{Run: h.run()} }},
 	{4, func(h history) events.Event { return &events.RunEnded{Run: h.run(), End: h.end()} }},
@@ -63,7 +69,9 @@ var inventors = []struct {
 	}},
 	{4, func(h history) events.Event { return &events.StepStarted{Step: h.step(), Node: h.node()} }},
 	{8, func(h history) events.Event { return &events.StepEnded{Step: h.step(), Node: h.node(), End: h.end()} }},
-	{2, func(h history) events.Event { return &events.StepStopOrdered{Step: h.step(), Cause: nodeapi.StopJobEnded} }},
+	{2, func(h history) events.Event {
+		return &events.StepStopOrdered{Step: h.step(), Cause: nodeapi.StopJobEnded}
+	}},
 	{1, func(h history) events.Event { return &events.ClientLost{Of: pick(h, h.run(), h.step())} }},
 	{2, func(h history) events.Event {
 		return &events.NodeRegistered{Node: h.node(), Returned: !h.rarely(), Fault: pick(h, "", "", "small")}
@@ -71,9 +79,13 @@ var inventors = []struct {
 	{1, func(h history) events.Event { return &events.NodeLost{Node: h.node()} }},
 
 	{1, history.configured},
-	{1, func(h history) events.Event { return &events.PartitionDefined{Partition: h.partition(pick(h, "main", "side"))} }},
+	{1, func(h history) events.Event {
+		return &events.PartitionDefined{Partition: h.partition(pick(h, "main", "side"))}
+	}},
 	{1, func(history) events.Event { return &events.PartitionDeleted{Name: "side"} }},
-	{1, func(h history) events.Event { return &events.NodesRedefined{Nodes: []api.NodeConfig{h.nodeConfig(h.node())}} }},
+	{1, func(h history) events.Event {
+		return &events.NodesRedefined{Nodes: []api.NodeConfig{h.nodeConfig(h.node())}}
+	}},
 	{2, func(h history) events.Event {
 		order := pick(h, events.Drain, events.Undrain, events.Fail, events.Down, events.Resume, events.Resume, events.Explain)
 		return &events.NodesOrdered{Nodes: []string{h.node()}, Order: order, Reason: "test", By: h.actor()}
@@ -136,7 +148,9 @@ func (h history) rarely() bool { return h.random.IntN(6) == 0 }
 
 func (h history) node() string { return pick(h, "n1", "n1", "n2", "n3") }
 
-func (h history) actor() events.Actor { return pick(h, events.Actor{}, events.Actor{User: "ann", UID: 1}) }
+func (h history) actor() events.Actor {
+	return pick(h, events.Actor{}, events.Actor{User: "ann", UID: 1})
+}
 
 func (h history) run() nodeapi.RunID {
 	return nodeapi.RunID{Job: h.focus.ID, Run: max(0, h.focus.Restarts-pick(h, 0, 0, 0, 1))}

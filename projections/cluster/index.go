@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"github.com/tidwall/btree"
+
 	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -13,6 +15,7 @@ type jobIndex struct {
 	// reported is the last frame whose Changes list the job.
 	reported uint64
 	wake     int64
+	ended    int64
 	namedBy  *api.JobSpec
 	places   []place
 }
@@ -22,27 +25,11 @@ func (s *State) reindex(job *Job) {
 	job.index.dirty = false
 	s.fileByName(job)
 	var wake earliest
-	runnable := false
-	switch {
-	case job.State == api.Pending:
-		runnable = s.assess(job, &wake)
-	case job.State.Finished() && s.Config().MinJobAge > 0:
-		if s.expired(job, s.Now()) && job.index.reported != s.Seq {
-			s.purge(job)
-		} else {
-			wake.offer(max(job.EndTime+int64(s.Config().MinJobAge), s.Now()) + 1)
-		}
-	}
-	s.fileInQueues(job, runnable)
+	s.fileInQueues(job, job.State == api.Pending && s.assess(job, &wake))
 	s.fileDuty(job, s.dutyFor(job, &wake))
 	s.fileAttended(job)
-	s.setTimer(job, int64(wake))
-}
-
-// expired reports whether a job finished more than MinJobAge ago.
-func (s *State) expired(job *Job, now int64) bool {
-	age := int64(s.Config().MinJobAge)
-	return job.State.Finished() && age > 0 && now > job.EndTime+age
+	s.fileFinished(job)
+	setTimer(s.timers, &job.index.wake, job, int64(wake))
 }
 
 // assess reports whether a pending job may start as soon as there is room.
@@ -92,15 +79,16 @@ type timer struct {
 
 func (a timer) less(b timer) bool { return a.at < b.at || a.at == b.at && a.job.ID < b.job.ID }
 
-func (s *State) setTimer(job *Job, at int64) {
-	if at == job.index.wake {
+// setTimer moves a job from the moment under which it is filed to another. Zero is none.
+func setTimer(timers *btree.BTreeG[timer], filed *int64, job *Job, at int64) {
+	if at == *filed {
 		return
 	}
-	if job.index.wake != 0 {
-		s.timers.Delete(timer{job.index.wake, job})
+	if *filed != 0 {
+		timers.Delete(timer{*filed, job})
 	}
-	if job.index.wake = at; at != 0 {
-		s.timers.Set(timer{at, job})
+	if *filed = at; at != 0 {
+		timers.Set(timer{at, job})
 	}
 }
 
@@ -116,6 +104,8 @@ func (s *State) fireTimers() {
 // NextTimer is when time alone will next change something, or 0. Log time moves only with frames,
 // so scheduling appends one then.
 func (s *State) NextTimer() int64 {
-	next, _ := s.timers.Min()
-	return next.at
+	first, _ := s.timers.Min()
+	next := earliest(first.at)
+	next.offer(s.nextExpiry())
+	return int64(next)
 }

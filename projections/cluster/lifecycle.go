@@ -186,14 +186,3 @@ func (s *State) requeued(e *events.JobRequeued) {
 	job.SubmitTime, job.EligibleTime, job.EndTime = s.Now(), 0, 0
 	s.enter(job, api.Pending)
 }
-
-// purge forgets a finished job. History still has it.
-func (s *State) purge(job *Job) {
-	s.jobs.Delete(job.ID)
-	if array := job.Array; array != nil {
-		array.single(job)
-		if array.records--; array.records == 0 {
-			delete(s.arrays, array.ID)
-		}
-	}
-}

@@ -44,6 +44,7 @@ type State struct {
 	duties    btree.Map[uint64, *Job]
 	attended  btree.Map[uint64, *Job]
 	timers    *btree.BTreeG[timer]
+	ended     *btree.BTreeG[timer]
 	namesakes *btree.BTreeG[namesake]
 	waiters   map[waitKey][]*Job
 
@@ -62,6 +63,7 @@ func New() *State {
 		licensesUsed: map[string]int{},
 		answers:      answers{replies: map[events.RequestKey][]byte{}},
 		timers:       newTree(timer.less),
+		ended:        newTree(timer.less),
 		namesakes:    newTree(namesake.less),
 		waiters:      map[waitKey][]*Job{},
 	}

@@ -43,13 +43,28 @@ func TestAStateDoesNotGrowWithItsHistory(t *testing.T) {
 		log, _ := busyLog(jobs)
 		r := newReplica(replay(t, log))
 		r.fold(t, events.Stored{Seq: r.Seq + 1, Nanos: r.Nanos + int64(time.Hour), Data: new(events.Builder).Encode(events.Header{Seen: r.Seq, SeenHash: r.Hash})})
-		if held := r.Records() + r.timers.Len() + r.namesakes.Len() + r.duties.Len() + len(r.waiters) + len(r.arrays); held > 0 {
+		if held := r.Records() + r.timers.Len() + r.ended.Len() + r.namesakes.Len() + r.duties.Len() + len(r.waiters) + len(r.arrays); held > 0 {
 			t.Errorf("%d things are left of %d jobs", held, jobs)
 		}
 		return len(snapshot(t, r.State))
 	}
 	if few, many := sizeAfter(100), sizeAfter(5000); many > few+20 { // Larger numbers take more bytes.
 		t.Errorf("a snapshot has %d bytes after a few jobs, and %d after many", few, many)
+	}
+}
+
+func TestABurstPushesTheOldestFinishedJobsOutEarly(t *testing.T) {
+	state := New()
+	write := func(_ events.Writer, list ...events.Event) {
+		state.Apply(&events.Entry{Position: events.Position{Seq: state.Seq + 1, Nanos: 1e18}, Frame: &events.Frame{Events: list}})
+	}
+	write(events.Scheduling, logtest.Configured(300))
+	write(events.Submission, logtest.Submitted(1))
+	for first := 2; first < minKeptFinished+1000; first += 1000 {
+		logtest.Lives(uint64(first), 1000, write)
+	}
+	if state.Records() != 1+minKeptFinished || state.Job(1) == nil || state.Job(1001) != nil || state.Job(1002) == nil {
+		t.Errorf("%d records are in memory, or the wrong ones", state.Records())
 	}
 }
 
