@@ -1,10 +1,13 @@
 package stepclient_test
 
 import (
+	"bufio"
 	"context"
 	"crypto/rand"
 	"io"
 	"os"
+	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -19,24 +22,15 @@ import (
 	"github.com/sluice-hpc/sluice/tools/client"
 )
 
-// patience bounds a test on a busy machine.
-const patience = 3 * time.Minute
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-// allocation is an interactive job on two nodes, with two CPUs on each.
+// allocation is an interactive job on n1 and n2.
 type allocation struct {
-	t    *testing.T
-	ctx  context.Context
-	conn *client.Client
-	id   uint64
-	name string
-	dir  string
+	t       *testing.T
+	ctx     context.Context
+	cluster *clustertest.Cluster
+	conn    *client.Client
+	id      uint64
+	name    string
+	dir     string
 }
 
 func connect(t *testing.T, cluster *clustertest.Cluster, options ...client.Option) *client.Client {
@@ -50,13 +44,13 @@ func allocate(t *testing.T, cluster *clustertest.Cluster) *allocation {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	t.Cleanup(cancel)
-	a := &allocation{t: t, ctx: ctx, conn: connect(t, cluster), name: rand.Text(), dir: clustertest.SharedDir(t)}
+	a := &allocation{t: t, ctx: ctx, cluster: cluster, conn: connect(t, cluster), name: rand.Text(), dir: clustertest.SharedDir(t)}
 	user := a.conn.User()
 	presence := must(nats.Connect(cluster.Getenv("SLUICE_URL"), nats.Token(must(a.conn.Token(ctx, "", 0))),
 		nats.CustomInboxPrefix(api.InboxPrefix(user)), nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond)))
 	t.Cleanup(presence.Close)
 	must(presence.Subscribe(api.PresenceSubject(user, a.name), func(*nats.Msg) {}))
-	result := must(a.conn.Submit(ctx, api.JobRequest{Client: a.name, Chdir: a.dir, Nodes: "2", Ntasks: 4, NtasksPerNode: 2}))[0]
+	result := must(a.conn.Submit(ctx, api.JobRequest{Client: a.name, Chdir: a.dir, Nodes: "2", Exclusive: true, Partition: "short"}))[0]
 	if result.Error != nil {
 		t.Fatal(result.Error)
 	}
@@ -73,12 +67,12 @@ func allocate(t *testing.T, cluster *clustertest.Cluster) *allocation {
 func (a *allocation) create(count int, commands string) []stepclient.Node {
 	a.t.Helper()
 	request := &api.CreateStepRequest{Wait: api.MaxStepWait, Parts: []api.StepPart{{
-		JobID: a.id, Spec: api.StepSpec{Client: a.name}, Resources: api.Resources{MinNodes: count, MaxNodes: count, Tasks: count},
+		JobID: a.id, Spec: api.StepSpec{Client: a.name, Overlap: true}, Resources: api.Resources{MinNodes: count, MaxNodes: count, Tasks: count},
 	}}}
 	var reply api.CreateStepReply
 	err := a.conn.Call(a.ctx, api.OpCreateStep, request, &reply)
 	for ; api.HasCode(err, api.ErrJobPending.Code); err = a.conn.Call(a.ctx, api.OpCreateStep, request, &reply) {
-		time.Sleep(10 * time.Millisecond)
+		pause()
 	}
 	if err != nil {
 		a.t.Fatal(err)
@@ -128,4 +122,30 @@ func (a *allocation) run(nodes []stepclient.Node, input string) (string, map[int
 	go func() { _ = step.Feed(strings.NewReader(input), stepclient.AllTasks) }()
 	exits := a.finish(step)
 	return out.String(), exits
+}
+
+// watch starts a step, whose output is taken only as fast as the test reads it.
+func (a *allocation) watch(nodes []stepclient.Node) (*stepclient.Step, *bufio.Reader) {
+	reader, writer := io.Pipe()
+	context.AfterFunc(a.ctx, func() { _ = writer.CloseWithError(a.ctx.Err()) })
+	return a.start(nodes, writer), bufio.NewReader(reader)
+}
+
+// stat measures a step's first task.
+func (a *allocation) stat(nodes []stepclient.Node) stepio.TaskStat {
+	return must(stepclient.Stat(a.ctx, a.conn, nodes))[0].Tasks[0]
+}
+
+func (a *allocation) idText() string { return strconv.FormatUint(a.id, 10) }
+
+// script writes a program in the job's folder, and returns its path. No child of this process may
+// hold it open for writing when it runs, so a shell writes it.
+func (a *allocation) script(name, commands string) string {
+	path := filepath.Join(a.dir, name)
+	a.cluster.Run("sh", "-c", `printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod +x "$0"`, path, commands)
+	return path
+}
+
+func (a *allocation) read(name string) string {
+	return string(must(os.ReadFile(filepath.Join(a.dir, name))))
 }

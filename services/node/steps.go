@@ -190,6 +190,10 @@ func release(state *cluster.State, round *writer.Round, ask *Ask) {
 func (c *Core) MissClients(state *cluster.State, round *writer.Round, unheard map[string]bool) (subjects []string) {
 	absent := map[string]int{}
 	for id, subject := range state.Clients() {
+		// A client inside a suspended job cannot keep its connection alive.
+		if state.Job(id.Job).State == api.Suspended {
+			continue
+		}
 		if _, listed := absent[subject]; !listed {
 			subjects = append(subjects, subject)
 		}
