@@ -33,6 +33,14 @@ type allocation struct {
 	dir     string
 }
 
+// startCluster does without cgroups, so that the tests see the same for every user.
+func startCluster(t *testing.T, settings string) *clustertest.Cluster {
+	t.Helper()
+	conf := filepath.Join(clustertest.SharedDir(t), "slurm.conf")
+	check(t, os.WriteFile(conf, []byte(clustertest.DefaultConf+"ProctrackType=proctrack/pgid\n"+settings), 0o644))
+	return clustertest.Start(t, clustertest.Options{ConfPath: conf})
+}
+
 func connect(t *testing.T, cluster *clustertest.Cluster, options ...client.Option) *client.Client {
 	t.Helper()
 	conn := must(client.Connect(t.Context(), append(options, client.WithEnv(cluster.Getenv), client.WithRetry(time.Minute))...))

@@ -20,7 +20,7 @@ import (
 
 func TestSteps(t *testing.T) {
 	t.Parallel()
-	cluster := clustertest.Start(t, clustertest.Options{})
+	cluster := startCluster(t, "")
 	for name, test := range map[string]func(*testing.T, *allocation){
 		"input reaches every node, and output and exits come back": testRoundTrip,
 		"a large input comes back unchanged":                       testLargeInput,
