@@ -91,7 +91,7 @@ func TestSignalsArriveOnceAndWhereTheyAreAimed(t *testing.T) {
 func TestUsageIsTheJobsOwn(t *testing.T) {
 	r := startRig(t)
 	const mib = 1 << 20
-	if usage := r.awaitEnd(r.submit("true")).Usage; usage.MaxRSSBytes > 4*mib {
+	if usage := r.awaitEnd(r.submit("true")).Usage; usage.MaxRSSBytes == 0 || usage.MaxRSSBytes > 4*mib {
 		t.Errorf("an empty script used %d bytes", usage.MaxRSSBytes)
 	}
 	// Each dd fills its buffer and blocks. They stay for longer than they took, so a sample must fall due.

@@ -43,6 +43,9 @@ func (m *meter) charge(usage *api.Usage, reaped *unix.Rusage) {
 	}
 	if peak > m.ownPeak+rssSlackBytes {
 		usage.MaxRSSBytes = max(usage.MaxRSSBytes, peak)
+	} else if usage.MaxRSSBytes == 0 {
+		// It was too small for that and too brief for a sample, but each fault brought it a page.
+		usage.MaxRSSBytes = min(peak, (reaped.Minflt+reaped.Majflt)*int64(os.Getpagesize()))
 	}
 }
 

@@ -190,8 +190,8 @@ func release(state *cluster.State, round *writer.Round, ask *Ask) {
 func (c *Core) MissClients(state *cluster.State, round *writer.Round, unheard map[string]bool) (subjects []string) {
 	absent := map[string]int{}
 	for id, subject := range state.Clients() {
-		// A client inside a suspended job cannot keep its connection alive.
-		if state.Job(id.Job).State == api.Suspended {
+		// A step's client may be inside its suspended job, and then cannot keep its connection alive.
+		if _, isStep := id.Step(); isStep && state.Job(id.Job).State == api.Suspended {
 			continue
 		}
 		if _, listed := absent[subject]; !listed {
