@@ -13,6 +13,8 @@ import (
 // step. Each leads a session.
 type process struct {
 	task *task
+	// rank is nil for a script.
+	rank *rank
 	// pid is set by the kernel during the launch.
 	pid atomic.Int32
 	// early is the exit of a process that was reaped before its launch returned.
@@ -105,6 +107,9 @@ func (k *keeper) rootEnded(p *process, root *exited) {
 	delete(k.byPID, root.pid)
 	delete(t.roots, root.pid)
 	k.meter.charge(&t.usage, &root.usage)
+	if p.rank != nil {
+		k.meter.charge(&p.rank.usage, &root.usage)
+	}
 	t.end.Usage = &t.usage
 	if root.status.Signaled() {
 		p.ended(api.Exit{Signal: int(root.status.Signal())})

@@ -36,6 +36,8 @@ type rank struct {
 	// pid is that of the command while it runs.
 	pid      atomic.Int32
 	terminal atomic.Pointer[os.File]
+	// usage belongs to the main loop.
+	usage api.Usage
 
 	// theirs are the streams for the command, by descriptor. The keeper reads sources and closes ours.
 	theirs  [spawn.ExtraStream + 1]*os.File
@@ -113,7 +115,7 @@ func (r *rank) await(l *launch, started func()) (api.Exit, error) {
 	k, t := r.step.keeper, r.step.task
 	launched, ended := make(chan error, 1), make(chan api.Exit, 1)
 	l.TempDir = cmp.Or(Getenv(l.Env, "TMPDIR"), fallbackDir)
-	p := &process{task: t, ended: func(exit api.Exit) { ended <- exit }}
+	p := &process{task: t, rank: r, ended: func(exit api.Exit) { ended <- exit }}
 	p.started = func(err error) {
 		// The stop's signal may have come too early for it.
 		if pid := int(p.pid.Load()); t.roots[pid] && t.stopping != nil && !t.stopping.killAt.IsZero() && !l.isEpilog {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sluice-hpc/sluice/agent/confine"
+	"github.com/sluice-hpc/sluice/agent/pmi"
 	"github.com/sluice-hpc/sluice/agent/relay"
 	"github.com/sluice-hpc/sluice/agent/spawn"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -42,7 +43,7 @@ type step struct {
 	decided sync.Once
 	launch  *stepio.Launch
 	ranks   []*rank
-	pmi     pmiServer
+	pmi     *pmi.Server
 	// launched is closed once they are set.
 	launched chan struct{}
 
@@ -127,6 +128,7 @@ func (s *step) runRanks() (worst api.Exit) {
 	s.keeper.results <- func() { s.keeper.running(s.task) }
 	s.outbox.Add(stepio.Record{Kind: stepio.KindStarted})
 	ended.Wait()
+	s.keeper.do(func() { s.task.usage.Tasks = s.rankUsage() })
 	for _, exit := range exits {
 		worst = worst.Worse(exit)
 	}

@@ -57,11 +57,35 @@ func (k *keeper) sample(now time.Time) {
 	began := threadCPUTime()
 	for _, t := range k.tasks {
 		if t.phase == phaseRunning && now.After(t.nextSample) {
-			t.usage.MaxRSSBytes = max(t.usage.MaxRSSBytes, proctree.PeakBytes(k.processes(t.tree)))
+			processes := k.processes(t.tree)
+			t.usage.MaxRSSBytes = max(t.usage.MaxRSSBytes, proctree.PeakBytes(processes))
+			if t.step != nil {
+				t.step.sampleRanks(processes)
+			}
 			t.nextSample = now.Add(min(now.Sub(t.started)/2, maxSampleGap))
 		}
 	}
 	k.meter.restUntil = now.Add(min(sampleRestFactor*(threadCPUTime()-began), maxSampleGap))
+}
+
+// sampleRanks measures the memory of each rank's session.
+func (s *step) sampleRanks(processes []proctree.Process) {
+	sessions := map[int][]proctree.Process{}
+	for _, p := range processes {
+		if session, err := unix.Getsid(p.PID); err == nil {
+			sessions[session] = append(sessions[session], p)
+		}
+	}
+	for _, r := range s.ranks {
+		r.usage.MaxRSSBytes = max(r.usage.MaxRSSBytes, proctree.PeakBytes(sessions[int(r.pid.Load())]))
+	}
+}
+
+func (s *step) rankUsage() (sum *api.TaskUsage) {
+	for _, r := range s.ranks {
+		sum = sum.Plus(r.usage.OfTask(s.spec.Step.Node, r.Rank))
+	}
+	return sum
 }
 
 // threadCPUTime is the main loop's, which never changes thread.

@@ -28,6 +28,22 @@ func RunTime(job *api.Job, now int64) int64 {
 	return max(0, now-job.StartTime-job.SuspendedSeconds)
 }
 
+// BatchFlag is 1 for a job that was submitted with a script, and 0 for one of srun's or salloc's.
+func BatchFlag(job *api.Job) int64 {
+	if job.Spec.Client != "" {
+		return 0
+	}
+	return 1
+}
+
+// HetIDs is the range of a heterogeneous job's ids, as "12-13".
+func HetIDs(het *api.HetPart) string {
+	return fmt.Sprintf("%d-%d", het.JobID, het.JobID+uint64(het.Size)-1)
+}
+
+// Exit writes "CODE:SIGNAL".
+func Exit(exit api.Exit) string { return strconv.Itoa(exit.Code) + ":" + strconv.Itoa(exit.Signal) }
+
 // MinCPUsPerNode is the fewest CPUs that a job takes on each node.
 func MinCPUsPerNode(job *api.Job) int64 {
 	r := &job.Spec.Resources
@@ -69,10 +85,13 @@ func Licenses(job *api.Job) string {
 type TRES struct {
 	CPUs, Nodes int
 	Mem         int64
+	Licenses    []api.License
 }
 
 // JobTRES is what a job was given, or else the least that would do.
-func JobTRES(job *api.Job) TRES { return TRES{CPUs: job.CPUs, Nodes: job.Nodes, Mem: job.Mem} }
+func JobTRES(job *api.Job) TRES {
+	return TRES{CPUs: job.CPUs, Nodes: job.Nodes, Mem: job.Mem, Licenses: job.Spec.Licenses}
+}
 
 // RequestedTRES is what a job that has run asked for, which may be less than it was given.
 func RequestedTRES(job *api.Job) TRES {
@@ -80,14 +99,18 @@ func RequestedTRES(job *api.Job) TRES {
 	nodes := cmp.Or(r.MinNodes, job.Nodes, 1)
 	cpus := cmp.Or(r.Tasks, nodes*max(r.TasksPerNode, 1)) * max(r.CPUsPerTask, 1)
 	mem := cmp.Or(r.MemPerNode*int64(nodes), r.MemPerCPU*int64(cpus), job.Mem/int64(max(job.Nodes, 1))*int64(nodes))
-	return TRES{CPUs: cpus, Nodes: nodes, Mem: mem}
+	return TRES{CPUs: cpus, Nodes: nodes, Mem: mem, Licenses: job.Spec.Licenses}
 }
 
-// Format writes "cpu=2,mem=1G,node=1,billing=2".
+// Format writes "cpu=2,mem=1G,node=1,billing=2,license/matlab=1".
 func (t TRES) Format(sizes memsize.Style) string {
 	memory := ""
 	if t.Mem > 0 {
 		memory = ",mem=" + sizes.Format(float64(t.Mem), memsize.MiB)
 	}
-	return fmt.Sprintf("cpu=%d%s,node=%d,billing=%[1]d", t.CPUs, memory, t.Nodes)
+	items := []string{fmt.Sprintf("cpu=%d%s,node=%d,billing=%[1]d", t.CPUs, memory, t.Nodes)}
+	for _, license := range t.Licenses {
+		items = append(items, fmt.Sprintf("license/%s=%d", license.Name, license.Count))
+	}
+	return strings.Join(items, ",")
 }

@@ -64,6 +64,26 @@ func parseStep(text string) string {
 	return ""
 }
 
+// Names reports whether the ref stands for a job, or for a single task of an array.
+func (r Ref) Names(job *api.Job) bool {
+	array, het := job.Array, job.Het
+	switch {
+	case r.Component != nil:
+		return het != nil && het.JobID == r.ID && het.Offset == *r.Component
+	case r.Tasks != nil:
+		return array != nil && array.JobID == r.ID && array.Task != nil && r.Tasks.Contains(*array.Task)
+	}
+	return r.ID == job.JobID || array != nil && r.ID == array.JobID || het != nil && r.ID == het.JobID
+}
+
+// FormatStep names a step as squeue and scontrol do. A part of a heterogeneous job goes by its own number.
+func FormatStep(job *api.Job, step *api.Step) string {
+	if job.Het != nil {
+		return strconv.FormatUint(job.JobID, 10) + "." + step.StepID
+	}
+	return Format(job) + "." + step.StepID
+}
+
 // SplitList splits at the commas and white space that are outside brackets, and drops empty items.
 func SplitList(list string) []string {
 	var items []string
@@ -85,7 +105,7 @@ func SplitList(list string) []string {
 	return items
 }
 
-// Format names a job as squeue does: "41", "41_7" or "41_[3-6%2]".
+// Format names a job as squeue does: "41", "41_7", "41_[3-6%2]" or "41+1".
 func Format(job *api.Job) string { return Abridge(job, 0) }
 
 // Abridge is Format with the list of tasks cut as AbridgeTasks does.

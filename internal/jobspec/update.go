@@ -41,7 +41,7 @@ func Update(job *api.Job, set map[string]api.Value, who Who, site *placement.Sit
 	switch {
 	case !who.Admin && who.User != job.Owner.User:
 		return Updated{}, api.ErrAccessDenied
-	case job.State != api.Pending && job.State != api.Running:
+	case job.State != api.Pending && job.State != api.Running && job.State != api.Suspended:
 		return Updated{}, errFinished
 	case len(set) == 0:
 		return Updated{}, api.Errorf(api.CodeBadRequest, "No changes specified")
@@ -153,13 +153,14 @@ func (e *edit) shiftTimeLimit(sign int, text string) *api.Error {
 
 func (e *edit) endTime(text string) *api.Error {
 	end, ok := parseMoment(text, e.now)
+	seconds := end - e.job.StartTime - e.job.SuspendedSeconds
 	switch {
 	case e.job.State != api.Running:
 		return errNotRunning
-	case !ok || end < e.now.Unix() || (end-e.job.StartTime)/60 >= math.MaxInt32:
+	case !ok || end < e.now.Unix() || seconds/60 >= math.MaxInt32:
 		return errTime
 	}
-	return e.changeTimeLimit(int(max(1, divideUp(end-e.job.StartTime, 60))))
+	return e.changeTimeLimit(int(max(1, divideUp(seconds, 60))))
 }
 
 func (e *edit) startTime(text string) *api.Error {

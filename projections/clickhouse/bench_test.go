@@ -54,7 +54,7 @@ func BenchmarkHistory(b *testing.B) {
 		{"one user's last hour", func(b *testing.B) {
 			ask(b, api.HistoryRequest{Since: now - 3600, Filter: api.JobFilter{Users: []string{"user7"}}})
 		}},
-		{"one page of all", func(b *testing.B) { ask(b, api.HistoryRequest{After: strconv.Itoa(last/2) + ".0.0"}) }},
+		{"one page of all", func(b *testing.B) { ask(b, api.HistoryRequest{After: strconv.Itoa(last/2) + ".0.0.0"}) }},
 		{"write one", func(b *testing.B) { writeNext(b, 1) }},
 		{"write one and read it", func(b *testing.B) { writeNext(b, 1); ask(b, byID(last)) }},
 		{"write 20000", func(b *testing.B) { writeNext(b, 20_000) }},

@@ -59,7 +59,7 @@ func conditionsOf(req *api.HistoryRequest, ids selection, from key, now int64) (
 		}
 	}
 	c.fixed = slices.Concat(
-		c.from(from),
+		c.from(from, ""),
 		ids.conditions(c),
 		c.anyOf("(user IN %[1]s OR toString(uid) IN %[1]s)", filter.Users),
 		c.anyOf("(group_name IN %[1]s OR toString(gid) IN %[1]s)", req.Groups))
@@ -84,13 +84,14 @@ func conditionsOf(req *api.HistoryRequest, ids selection, from key, now int64) (
 	return c, nil
 }
 
-// from is spelled out because the primary index cannot use a comparison of tuples.
-func (c *conditions) from(k key) []string {
+// from is spelled out because the primary index cannot use a comparison of tuples. The rows of the
+// first attempt must also meet what also adds.
+func (c *conditions) from(k key, also string) []string {
 	if k == (key{}) {
 		return nil
 	}
-	return []string{fmt.Sprintf("(lead_id > %[1]s OR lead_id = %[1]s AND (place > %[2]s OR place = %[2]s AND restarts >= %[3]s))",
-		c.param("UInt64", k.lead), c.param("UInt32", k.place), c.param("UInt32", k.restarts))}
+	return []string{fmt.Sprintf("(lead_id > %[1]s OR lead_id = %[1]s AND (place > %[2]s OR place = %[2]s AND (restarts > %[3]s OR restarts = %[3]s%[4]s)))",
+		c.param("UInt64", k.lead), c.param("UInt32", k.place), c.param("UInt32", k.restarts), also)}
 }
 
 // period follows sacct: a job must have been eligible, or in one of the states, at some time in it.
@@ -113,7 +114,10 @@ func (c *conditions) period(req *api.HistoryRequest, now int64) []string {
 		case api.Pending:
 			inState = append(inState, "eligible_time <= "+until+" AND least(start_time, end_time) > "+since)
 		case api.Running:
-			inState = append(inState, "notEmpty(node_names) AND start_time <= "+until+" AND end_time > "+since)
+			inState = append(inState, "notEmpty(node_names) AND start_time <= "+until+" AND end_time > "+since+
+				" AND (state != 'SUSPENDED' OR suspend_time > "+since+")")
+		case api.Suspended: // Only the end of the last suspension is kept.
+			inState = append(inState, "start_time <= "+until+" AND (state = 'SUSPENDED' OR suspended_seconds > 0 AND suspend_time > "+since+")")
 		default:
 			others = append(others, string(state))
 		}

@@ -14,6 +14,8 @@ import (
 const (
 	// pageRows is about what fills a page when the jobs are plain ones.
 	pageRows = 5000
+	// pageSteps is likewise for the steps that are kept apart.
+	pageSteps = 4000
 	// pageBytes leaves room in a message for the rest of the reply.
 	pageBytes = api.MaxMessageBytes - 64<<10
 )
@@ -21,7 +23,10 @@ const (
 // History returns one page of the attempts that req selects, and where the next page starts if
 // there is one. A page may be empty and not be the last. A fault in req is an *api.Error.
 func (db *DB) History(ctx context.Context, req *api.HistoryRequest, now int64) (records []api.Record, next string, err error) {
-	ids, err := selectionOf(req.Filter.IDs)
+	ids, err := selectionOf(req)
+	if err == nil && req.WholeHet != nil && *req.WholeHet {
+		err = db.addLeaders(ctx, ids)
+	}
 	if err != nil {
 		return nil, "", err
 	}
@@ -29,7 +34,7 @@ func (db *DB) History(ctx context.Context, req *api.HistoryRequest, now int64) (
 	if err != nil {
 		return nil, "", err
 	}
-	where, err := conditionsOf(req, ids, from, now)
+	where, err := conditionsOf(req, ids, from.key, now)
 	if err != nil {
 		return nil, "", err
 	}
@@ -42,24 +47,30 @@ func (db *DB) History(ctx context.Context, req *api.HistoryRequest, now int64) (
 	if err != nil {
 		return nil, "", err
 	}
-	p := page{req: req, ids: ids}
+	p := page{req: req, ids: ids, from: from}
 	for err == nil && p.next == "" && rows.Next() {
 		var encoded []byte
 		if err = rows.Scan(&encoded); err == nil {
 			err = p.add(encoded)
 		}
 	}
-	err = errors.Join(err, rows.Close())
+	if err = errors.Join(err, rows.Close()); err == nil && req.Steps {
+		err = db.addSteps(ctx, &p)
+	}
 	return p.records, p.next, err
 }
 
 // page gathers rows, in the order of their keys, until it is full.
 type page struct {
-	req         *api.HistoryRequest
-	ids         selection
-	rows, bytes int
-	records     []api.Record
-	next        string
+	req  *api.HistoryRequest
+	ids  selection
+	from cursor
+	// stepsApart counts the steps that the records still lack.
+	rows, bytes, stepsApart int
+	records                 []api.Record
+	// sizes has an entry for each record.
+	sizes []int
+	next  string
 }
 
 func (p *page) add(encoded []byte) error {
@@ -69,19 +80,20 @@ func (p *page) add(encoded []byte) error {
 	}
 	// An attempt hides the one before it, even from the next page.
 	if last := len(p.records) - 1; !p.req.Duplicates && last >= 0 && p.records[last].Job.JobID == record.Job.JobID {
-		p.records = p.records[:last]
+		p.stepsApart -= p.records[last].StepsApart
+		p.records, p.sizes = p.records[:last], p.sizes[:last]
 	}
-	p.rows++
-	p.bytes += jsonBound(encoded)
-	if p.rows > pageRows || p.bytes > pageBytes && p.rows > 1 {
-		p.next = keyOf(&record.Job).cursor()
+	size := jsonBound(encoded)
+	p.rows, p.bytes = p.rows+1, p.bytes+size
+	if p.rows > pageRows || p.stepsApart > pageSteps || p.bytes > pageBytes && p.rows > 1 {
+		p.next = cursor{key: keyOf(&record.Job)}.String()
 		return nil
 	}
 	if !p.req.Steps {
-		record.Steps = nil
+		record = api.Record{Job: record.Job}
 	}
 	if p.ids.narrow(&record.Job) {
-		p.records = append(p.records, record)
+		p.records, p.sizes, p.stepsApart = append(p.records, record), append(p.sizes, size), p.stepsApart+record.StepsApart
 	}
 	return nil
 }
@@ -98,16 +110,24 @@ func jsonBound(encoded []byte) int {
 	return size
 }
 
-const cursorFormat = "%d.%d.%d"
+// cursor is where a page starts: at an attempt, or with a step above 0 among its steps.
+type cursor struct {
+	key
+	step int64
+}
 
-func (k key) cursor() string { return fmt.Sprintf(cursorFormat, k.lead, k.place, k.restarts) }
+const cursorFormat = "%d.%d.%d.%d"
 
-func parseCursor(text string) (k key, err error) {
+func (c cursor) String() string {
+	return fmt.Sprintf(cursorFormat, c.lead, c.place, c.restarts, c.step)
+}
+
+func parseCursor(text string) (c cursor, err error) {
 	if text == "" {
-		return k, nil
+		return c, nil
 	}
-	if _, err := fmt.Sscanf(text, cursorFormat, &k.lead, &k.place, &k.restarts); err != nil || k.cursor() != text {
-		return k, api.Errorf(api.CodeBadRequest, `Invalid request: "after" must be the "next" of a reply`)
+	if _, err := fmt.Sscanf(text, cursorFormat, &c.lead, &c.place, &c.restarts, &c.step); err != nil || c.String() != text {
+		return c, api.Errorf(api.CodeBadRequest, `Invalid request: "after" must be the "next" of a reply`)
 	}
-	return k, nil
+	return c, nil
 }

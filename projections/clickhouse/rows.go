@@ -1,7 +1,6 @@
 package clickhouse
 
 import (
-	"cmp"
 	"context"
 	"math"
 
@@ -21,7 +20,7 @@ type Attempt struct {
 	ScriptHash, EnvHash string
 }
 
-// key is the sorting key of job_rows.
+// key is the sorting key of job_rows, and the start of that of step_rows.
 type key struct {
 	lead            uint64
 	place, restarts uint32
@@ -29,15 +28,18 @@ type key struct {
 
 func keyOf(job *api.Job) key {
 	k := key{lead: job.JobID, place: math.MaxUint32, restarts: uint32(job.Restarts)}
-	if job.Array != nil && job.Array.JobID != job.JobID {
+	if job.Het != nil {
+		k.lead, k.place = job.Het.JobID, uint32(job.Het.Offset)
+	} else if job.Array != nil && job.Array.JobID != job.JobID {
 		k.lead, k.place = job.Array.JobID, uint32(job.JobID-job.Array.JobID)
 	}
 	return k
 }
 
-const jobColumns = ` (lead_id, place, restarts, log_sequence, job_id, array_task_id, array_tasks, job_count,
+const jobColumns = ` (lead_id, place, restarts, log_sequence, job_id, array_task_id, array_tasks, job_count, het_size,
 	user, uid, group_name, gid, name, account, qos, wckey, partition, state, reason, exit_code, exit_signal,
-	submit_time, eligible_time, start_time, end_time, time_limit, priority, backfilled,
+	derived_exit_code, derived_exit_signal,
+	submit_time, eligible_time, start_time, end_time, suspend_time, suspended_seconds, time_limit, priority, backfilled,
 	nodes, cpus, mem_mib, node_names, features, licenses, comment, work_dir, submit_line, script_hash, env_hash, record)`
 
 // WriteJobs stores what History and the jobs view show of the attempts.
@@ -48,40 +50,14 @@ func (db *DB) WriteJobs(ctx context.Context, attempts []*Attempt) error {
 		job, spec, k := &a.Job, &a.Job.Spec, keyOf(&a.Job)
 		task, tasks, count := arrayValues(job.Array)
 		return []any{
-			k.lead, k.place, k.restarts, a.Sequence, job.JobID, task, tasks, count,
+			k.lead, k.place, k.restarts, a.Sequence, job.JobID, task, tasks, count, hetSize(job.Het),
 			job.Owner.User, job.Owner.UID, job.Owner.Group, job.Owner.GID, spec.Name, spec.Account, spec.QOS, spec.WCKey,
 			job.Partition, string(job.State), job.Reason, int32(job.Exit.Code), int32(job.Exit.Signal),
+			int32(job.DerivedExit.Code), int32(job.DerivedExit.Signal),
 			moment(job.SubmitTime), moment(job.EligibleTime), moment(job.StartTime), moment(job.EndTime),
-			int64(spec.TimeLimit), job.Priority, job.Backfilled,
+			moment(job.SuspendTime), job.SuspendedSeconds, int64(spec.TimeLimit), job.Priority, job.Backfilled,
 			uint32(job.Nodes), uint32(job.CPUs), job.Mem, nodeNames(job.Shares), spec.Resources.Constraint, licenseCounts(spec.Licenses),
 			spec.Comment, spec.WorkDir, spec.SubmitLine, a.ScriptHash, a.EnvHash, record,
-		}
-	})
-}
-
-const stepColumns = ` (job_id, restarts, step_id, log_sequence, user, name, state, exit_code, exit_signal,
-	start_time, end_time, node_list, nodes, cpus, mem_mib, tasks,
-	user_micros, system_micros, max_rss_bytes, read_bytes, write_bytes)`
-
-// WriteSteps stores what the steps view shows of the attempts.
-func (db *DB) WriteSteps(ctx context.Context, attempts []*Attempt) error {
-	type row struct {
-		*api.Step
-		of *Attempt
-	}
-	var rows []row
-	for _, attempt := range attempts {
-		for i := range attempt.Steps {
-			rows = append(rows, row{&attempt.Steps[i], attempt})
-		}
-	}
-	return insert(ctx, db, "step_rows"+db.suffix+stepColumns, rows, func(s row) []any {
-		job, usage := &s.of.Job, cmp.Or(s.Usage, &api.Usage{})
-		return []any{
-			job.JobID, uint32(job.Restarts), s.StepID, s.of.Sequence, job.Owner.User, s.Name, string(s.State),
-			int32(s.Exit.Code), int32(s.Exit.Signal), moment(s.StartTime), moment(s.EndTime),
-			s.NodeList, uint32(s.Nodes), uint32(s.CPUs), s.Mem, uint32(s.Tasks),
-			usage.UserMicros, usage.SystemMicros, usage.MaxRSSBytes, usage.ReadBytes, usage.WriteBytes,
 		}
 	})
 }
@@ -105,6 +81,13 @@ func arrayValues(part *api.ArrayPart) (task int64, tasks string, count uint32) {
 		count = uint32(set.Len())
 	}
 	return -1, part.Tasks, count
+}
+
+func hetSize(part *api.HetPart) uint32 {
+	if part == nil {
+		return 0
+	}
+	return uint32(part.Size)
 }
 
 func nodeNames(shares []api.Share) []string {

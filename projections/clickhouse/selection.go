@@ -1,6 +1,7 @@
 package clickhouse
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"math"
@@ -16,10 +17,18 @@ type selection struct {
 	whole map[uint64]bool
 	// tasks are by the array's id.
 	tasks map[uint64]*taskset.Set
+	// parts has the leader of each job that is named as a part of a heterogeneous one.
+	parts map[uint64]uint64
+	// leaderAlone keeps a leader's id from selecting the other parts.
+	leaderAlone bool
 }
 
-func selectionOf(ids []api.Value) (selection, error) {
-	s := selection{whole: map[uint64]bool{}, tasks: map[uint64]*taskset.Set{}}
+func selectionOf(req *api.HistoryRequest) (selection, error) {
+	ids := req.Filter.IDs
+	s := selection{
+		whole: map[uint64]bool{}, tasks: map[uint64]*taskset.Set{}, parts: map[uint64]uint64{},
+		leaderAlone: req.WholeHet != nil && !*req.WholeHet,
+	}
 	if len(ids) > api.MaxJobsPerRequest {
 		return s, api.Errorf(api.CodeTooLarge, "A request may name at most %d jobs", api.MaxJobsPerRequest)
 	}
@@ -28,6 +37,8 @@ func selectionOf(ids []api.Value) (selection, error) {
 		switch {
 		case err != nil:
 			return s, api.ErrInvalidJobID.WithDetail("%v", err)
+		case ref.Component != nil:
+			s.parts[ref.ID+uint64(*ref.Component)] = ref.ID
 		case ref.Tasks == nil:
 			s.whole[ref.ID] = true
 		case s.tasks[ref.ID] == nil:
@@ -39,18 +50,33 @@ func selectionOf(ids []api.Value) (selection, error) {
 	return s, nil
 }
 
+// addLeaders widens a selection to the heterogeneous jobs of which it names a part.
+func (db *DB) addLeaders(ctx context.Context, s selection) error {
+	var leaders []uint64
+	c := &conditions{}
+	ids := c.param("Array(UInt64)", slices.Collect(maps.Keys(s.whole)))
+	err := db.conn.QueryRow(ctx, "SELECT groupUniqArray(lead_id) FROM job_rows WHERE het_size > 0 AND job_id IN "+ids, c.params...).Scan(&leaders)
+	for _, id := range leaders {
+		s.whole[id] = true
+	}
+	return err
+}
+
+func (s selection) all() bool { return len(s.whole)+len(s.tasks)+len(s.parts) == 0 }
+
 // conditions lets every task of a named array through.
 func (s selection) conditions(c *conditions) []string {
-	if len(s.whole)+len(s.tasks) == 0 {
+	if s.all() {
 		return nil
 	}
 	ids := slices.AppendSeq(slices.Collect(maps.Keys(s.whole)), maps.Keys(s.tasks))
+	ids = slices.AppendSeq(ids, maps.Keys(s.parts))
 	return []string{fmt.Sprintf("(lead_id IN %[1]s OR job_id IN %[1]s)", c.param("Array(UInt64)", ids))}
 }
 
 // taskBounds spares narrow most of a large array, where only some tasks are named.
 func (s selection) taskBounds(c *conditions) []string {
-	if len(s.whole) > 0 || len(s.tasks) == 0 {
+	if len(s.whole)+len(s.parts) > 0 || len(s.tasks) == 0 {
 		return nil
 	}
 	bounds := api.Range{Min: math.MaxInt}
@@ -62,8 +88,11 @@ func (s selection) taskBounds(c *conditions) []string {
 
 // narrow reports whether the job is selected, and cuts a waiting record down to the named tasks.
 func (s selection) narrow(job *api.Job) bool {
-	if len(s.tasks) == 0 || s.whole[job.JobID] || job.Array != nil && s.whole[job.Array.JobID] {
+	if s.all() || s.whole[job.JobID] || job.Array != nil && s.whole[job.Array.JobID] {
 		return true
+	}
+	if het := job.Het; het != nil {
+		return s.parts[job.JobID] == het.JobID || s.whole[het.JobID] && !s.leaderAlone
 	}
 	if job.Array == nil || s.tasks[job.Array.JobID] == nil {
 		return false

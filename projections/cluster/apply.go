@@ -3,6 +3,7 @@ package cluster
 import (
 	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/schemas/api"
+	"github.com/sluice-hpc/sluice/schemas/nodeapi"
 )
 
 // Changes is what one frame did. It is valid until the next Apply.
@@ -12,12 +13,19 @@ type Changes struct {
 	Jobs []*Job
 	// Closed are the attempts that a requeue closed, as history keeps them.
 	Closed []api.Record
-	// Steps are those that were created or ended. Their jobs are among Jobs.
-	Steps []JobStep
+	// Steps are those that were created, suspended, resumed or ended. One may be listed several times.
+	// Their attempts are among Jobs or Closed.
+	Steps []StepChange
 	// Transitions are the changes of state, in order.
 	Transitions []Transition
 	// Nodes are those whose orders may have changed. One may be listed several times.
 	Nodes []*Node
+}
+
+// StepChange is a step, and the attempt that it belongs to.
+type StepChange struct {
+	Attempt nodeapi.RunID
+	Step    *Step
 }
 
 // Transition is a job entering a state.
@@ -76,7 +84,7 @@ func (s *State) apply(event events.Event) {
 	case *events.JobStopOrdered:
 		s.stopOrdered(e)
 	case *events.StepStopOrdered:
-		s.stepStopOrdered(e.Step, e.Cause)
+		s.stepStopOrdered(e.Step, e.Cause, e.By)
 	case *events.JobSuspended:
 		s.suspended(e)
 	case *events.JobResumed:

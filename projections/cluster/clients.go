@@ -39,7 +39,7 @@ func (s *State) fileAttended(job *Job) {
 
 func (s *State) clientLost(e *events.ClientLost) {
 	if _, isStep := e.Of.Step(); isStep {
-		s.stepStopOrdered(e.Of, nodeapi.StopClientLost)
+		s.stepStopOrdered(e.Of, nodeapi.StopClientLost, events.Actor{})
 	} else if job := s.Job(e.Of.Job); job != nil {
 		job.Abandoned = true
 		s.recheck(job)

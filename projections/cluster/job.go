@@ -25,9 +25,7 @@ func (j *Job) Family() uint64 {
 }
 
 // Active reports whether the job holds an allocation.
-func (j *Job) Active() bool {
-	return j.State == api.Running || j.State == api.Suspended || j.State == api.Completing
-}
+func (j *Job) Active() bool { return j.State.Active() }
 
 // Scriptless reports whether the job only holds nodes for steps.
 func (j *Job) Scriptless() bool { return j.Spec.Client != "" || j.Het != nil && j.Het.Offset > 0 }

@@ -133,7 +133,10 @@ func (s *State) finished(e *events.JobFinished) {
 		return
 	}
 	s.closeAttempt(job)
-	job.Reason, job.Waits = e.Reason, nil
+	if job.Reason = e.Reason; e.Reason == "" && job.State == api.Pending {
+		job.Reason = s.ownReason(job)
+	}
+	job.Waits = nil
 	if !e.By.IsZero() {
 		job.CancelledBy = &e.By.UID
 	}
@@ -160,7 +163,6 @@ func (s *State) closeAttempt(job *Job) {
 		s.occupy(job, -1)
 		job.EndTime = notAfter(job.Run.EndTime, s.Now())
 	}
-	job.EligibleTime = notAfter(job.EligibleTime, job.EndTime)
 }
 
 func (s *State) requeued(e *events.JobRequeued) {

@@ -1182,16 +1182,28 @@ func (z *Run) Msgsize() (s int) {
 func (z *Step) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(9)
-	var zb0001Mask uint16 /* 9 bits */
+	zb0001Len := uint32(12)
+	var zb0001Mask uint16 /* 12 bits */
 	_ = zb0001Mask
 	if z.Signals == nil {
 		zb0001Len--
 		zb0001Mask |= 0x20
 	}
-	if z.EndTime == 0 {
+	if z.StopBy.IsZero() {
+		zb0001Len--
+		zb0001Mask |= 0x80
+	}
+	if z.SuspendTime == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x100
+	}
+	if z.SuspendedSeconds == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x200
+	}
+	if z.EndTime == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x800
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -1246,6 +1258,25 @@ func (z *Step) MarshalMsg(b []byte) (o []byte, err error) {
 			err = msgp.WrapError(err, "Stop")
 			return
 		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "stop_by"
+			o = append(o, 0xa7, 0x73, 0x74, 0x6f, 0x70, 0x5f, 0x62, 0x79)
+			o, err = z.StopBy.MarshalMsg(o)
+			if err != nil {
+				err = msgp.WrapError(err, "StopBy")
+				return
+			}
+		}
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "suspend_time"
+			o = append(o, 0xac, 0x73, 0x75, 0x73, 0x70, 0x65, 0x6e, 0x64, 0x5f, 0x74, 0x69, 0x6d, 0x65)
+			o = msgp.AppendInt64(o, z.SuspendTime)
+		}
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
+			// string "suspended_seconds"
+			o = append(o, 0xb1, 0x73, 0x75, 0x73, 0x70, 0x65, 0x6e, 0x64, 0x65, 0x64, 0x5f, 0x73, 0x65, 0x63, 0x6f, 0x6e, 0x64, 0x73)
+			o = msgp.AppendInt64(o, z.SuspendedSeconds)
+		}
 		// string "end"
 		o = append(o, 0xa3, 0x65, 0x6e, 0x64)
 		o, err = z.End.MarshalMsg(o)
@@ -1253,7 +1284,7 @@ func (z *Step) MarshalMsg(b []byte) (o []byte, err error) {
 			err = msgp.WrapError(err, "End")
 			return
 		}
-		if (zb0001Mask & 0x100) == 0 { // if not omitted
+		if (zb0001Mask & 0x800) == 0 { // if not omitted
 			// string "end_time"
 			o = append(o, 0xa8, 0x65, 0x6e, 0x64, 0x5f, 0x74, 0x69, 0x6d, 0x65)
 			o = msgp.AppendInt64(o, z.EndTime)
@@ -1365,6 +1396,24 @@ func (z *Step) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Stop")
 				return
 			}
+		case "stop_by":
+			bts, err = z.StopBy.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "StopBy")
+				return
+			}
+		case "suspend_time":
+			z.SuspendTime, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "SuspendTime")
+				return
+			}
+		case "suspended_seconds":
+			z.SuspendedSeconds, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "SuspendedSeconds")
+				return
+			}
 		case "end":
 			bts, err = z.End.UnmarshalMsg(bts)
 			if err != nil {
@@ -1399,7 +1448,7 @@ func (z *Step) Msgsize() (s int) {
 	for za0003 := range z.Signals {
 		s += z.Signals[za0003].Msgsize()
 	}
-	s += 5 + z.Stop.Msgsize() + 4 + z.End.Msgsize() + 9 + msgp.Int64Size
+	s += 5 + z.Stop.Msgsize() + 8 + z.StopBy.Msgsize() + 13 + msgp.Int64Size + 18 + msgp.Int64Size + 4 + z.End.Msgsize() + 9 + msgp.Int64Size
 	return
 }
 

@@ -74,6 +74,9 @@ type Run struct {
 	Steps []*Step `msg:"steps,omitempty"`
 	// open are the steps that have not ended on every node.
 	open []*Step `msg:"-"`
+	// derivedExit and stepUsage sum up the others.
+	derivedExit api.Exit  `msg:"-"`
+	stepUsage   api.Usage `msg:"-"`
 }
 
 // Step is one launch of tasks within a run.
@@ -87,6 +90,10 @@ type Step struct {
 
 	Signals []nodeapi.Signal  `msg:"signals,omitempty"`
 	Stop    nodeapi.StopCause `msg:"stop"`
+	StopBy  events.Actor      `msg:"stop_by,omitzero"`
+	// SuspendTime is set while the job is suspended, and SuspendedSeconds sums the earlier times.
+	SuspendTime      int64 `msg:"suspend_time,omitempty"`
+	SuspendedSeconds int64 `msg:"suspended_seconds,omitempty"`
 	// End sums up the nodes that have ended so far. EndTime is set once all have.
 	End     nodeapi.RunEnd `msg:"end"`
 	EndTime int64          `msg:"end_time,omitempty"`

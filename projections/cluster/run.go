@@ -84,6 +84,10 @@ func (s *State) stopOrdered(e *events.JobStopOrdered) {
 func (s *State) suspended(e *events.JobSuspended) {
 	if job := s.Job(e.Job); job != nil && job.State == api.Running && job.Run.End == nil {
 		job.Run.SuspendTime = s.Now()
+		for _, step := range job.Run.open {
+			step.SuspendTime = s.Now()
+			s.stepChanged(job, step)
+		}
 		s.holdCPUs(job, -1)
 		s.enter(job, api.Suspended)
 	}
@@ -94,6 +98,10 @@ func (s *State) resume(job *Job) {
 	if job != nil && job.State == api.Suspended {
 		job.Run.SuspendedSeconds += s.Now() - job.Run.SuspendTime
 		job.Run.SuspendTime = s.Now()
+		for _, step := range job.Run.open {
+			step.resume(s.Now())
+			s.stepChanged(job, step)
+		}
 		s.holdCPUs(job, +1)
 		s.enter(job, api.Running)
 	}

@@ -145,7 +145,8 @@ func (s *State) load(saved *savedJob, previous *Job) (err error) {
 		}
 		s.arrays[job.Array.ID] = job.Array
 	}
-	if job.Owner == nil || job.Spec == nil || saved.InArray != (job.Array != nil) || job.Active() && (job.Run == nil || len(job.Run.Shares) == 0 || slices.Contains(job.Run.Steps, nil)) {
+	if job.Owner == nil || job.Spec == nil || saved.InArray != (job.Array != nil) || job.Active() && job.Run == nil ||
+		job.Run != nil && (len(job.Run.Shares) == 0 || slices.Contains(job.Run.Steps, nil)) {
 		return fmt.Errorf("job %d is incomplete", job.ID)
 	}
 	if array := job.Array; array != nil {
@@ -160,7 +161,9 @@ func (s *State) load(saved *savedJob, previous *Job) (err error) {
 	}
 	if job.Active() {
 		s.occupy(job, +1)
-		job.Run.open = slices.DeleteFunc(slices.Clone(job.Run.Steps), func(step *Step) bool { return step.EndTime != 0 })
+	}
+	if job.Run != nil {
+		job.Run.indexSteps()
 	}
 	if job.State == api.Suspended {
 		s.holdCPUs(job, -1)

@@ -52,7 +52,7 @@ func (s *Step) Limit() int64 {
 	if s.Spec.TimeLimit <= 0 || s.Stop != "" {
 		return 0
 	}
-	return s.StartTime + int64(s.Spec.TimeLimit)*60 + 1
+	return s.StartTime + s.SuspendedSeconds + int64(s.Spec.TimeLimit)*60 + 1
 }
 
 // On is how far the step has come on a node. One where it never ran counts as ended.
@@ -97,13 +97,16 @@ func (s *State) stepCreated(e *events.StepCreated) {
 		return
 	}
 	step := &Step{Number: number, Spec: e.Spec, Shares: e.Shares, Progress: make([]Progress, len(e.Shares)), StartTime: s.Now()}
+	if job.State == api.Suspended {
+		step.SuspendTime = s.Now()
+	}
 	job.Run.Steps, job.Run.open = append(job.Run.Steps, step), append(job.Run.open, step)
 	s.ordersChanged(step.Shares)
 	s.stepChanged(job, step)
 }
 
 func (s *State) stepChanged(job *Job, step *Step) {
-	s.changes.Steps = append(s.changes.Steps, JobStep{job, step})
+	s.changes.Steps = append(s.changes.Steps, StepChange{job.RunID(), step})
 	s.touch(job)
 }
 
@@ -113,9 +116,9 @@ func (s *State) stepStarted(e *events.StepStarted) {
 	}
 }
 
-func (s *State) stepStopOrdered(id nodeapi.RunID, cause nodeapi.StopCause) {
+func (s *State) stepStopOrdered(id nodeapi.RunID, cause nodeapi.StopCause, by events.Actor) {
 	if open, found := s.OpenStep(id); found && open.Step.Stop == "" {
-		open.Step.Stop = cause
+		open.Step.Stop, open.Step.StopBy = cause, by
 		s.ordersChanged(open.Step.Shares)
 		s.recheck(open.Job)
 	}
@@ -130,7 +133,7 @@ func (s *State) stepEnded(e *events.StepEnded) {
 	step.End = combine(step.End, &e.End)
 	if step.Progress[share] = Ended; e.End.Lost {
 		step.Progress[share] = Lost
-		s.stepStopOrdered(e.Step, nodeapi.StopNodeFailure)
+		s.stepStopOrdered(e.Step, nodeapi.StopNodeFailure, events.Actor{})
 	}
 	s.ordersChanged(step.Shares[share : share+1])
 	if slices.Min(step.Progress) >= Ended {
@@ -139,10 +142,42 @@ func (s *State) stepEnded(e *events.StepEnded) {
 }
 
 func (s *State) closeStep(open JobStep) {
-	run := open.Job.Run
-	open.Step.EndTime = s.endTime(&open.Step.End, open.Step.StartTime)
-	run.open = slices.DeleteFunc(run.open, func(step *Step) bool { return step == open.Step })
-	s.stepChanged(open.Job, open.Step)
+	run, step := open.Job.Run, open.Step
+	step.EndTime = s.endTime(&step.End, step.StartTime)
+	step.resume(step.EndTime)
+	if step.Stop == "" && run.Stop == nodeapi.StopCancel {
+		step.StopBy = run.StopBy
+	}
+	run.open = slices.DeleteFunc(run.open, func(other *Step) bool { return other == step })
+	run.addEnded(step)
+	s.stepChanged(open.Job, step)
+}
+
+// addEnded keeps running totals, so that describing a job takes no longer for its many steps.
+func (r *Run) addEnded(step *Step) {
+	r.derivedExit = r.derivedExit.Worse(step.End.Exit)
+	if step.End.Usage != nil {
+		usage := *step.End.Usage
+		usage.Tasks = nil
+		r.stepUsage = r.stepUsage.Plus(usage)
+	}
+}
+
+// indexSteps derives again what a snapshot leaves out.
+func (r *Run) indexSteps() {
+	for _, step := range r.Steps {
+		if step.EndTime == 0 {
+			r.open = append(r.open, step)
+		} else {
+			r.addEnded(step)
+		}
+	}
+}
+
+func (s *Step) resume(now int64) {
+	if s.SuspendTime != 0 {
+		s.SuspendTime, s.SuspendedSeconds = 0, s.SuspendedSeconds+max(0, now-s.SuspendTime)
+	}
 }
 
 // closeSteps ends the steps whose creation crossed the end of their job.

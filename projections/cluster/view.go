@@ -46,9 +46,7 @@ func describeRun(view *api.Job, job *Job) {
 		view.EndTime = cmp.Or(run.StopTime, job.Limit())
 	}
 	view.SuspendTime, view.SuspendedSeconds = run.SuspendTime, run.SuspendedSeconds
-	for _, step := range run.Steps {
-		view.DerivedExit = view.DerivedExit.Worse(step.End.Exit)
-	}
+	view.DerivedExit = run.derivedExit
 	if run.End != nil {
 		view.Exit, view.SystemComment = run.End.Exit, run.End.Failure
 	}
@@ -87,7 +85,10 @@ func (j *Job) ArrayPart() *api.ArrayPart {
 
 // Record describes a job's current attempt as history keeps it.
 func (s *State) Record(job *Job) api.Record {
-	record := api.Record{Job: s.View(job), Steps: s.Steps(job)}
+	record := api.Record{Job: s.View(job)}
+	if job.Run != nil {
+		recordSteps(&record, job)
+	}
 	if run := job.Run; run != nil && run.End != nil && run.End.Stopped && run.End.Exit.Signal != 0 {
 		// As in Slurm, a signal that the cluster sent shows on the step and not on the job.
 		record.Job.Exit = api.Exit{}

@@ -8,18 +8,34 @@ import (
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
 )
 
-// Steps describes every step of a job's current attempt, the script first.
-func (s *State) Steps(job *Job) (steps []api.Step) {
-	if job.Run == nil {
-		return nil
-	}
+// maxRecordSteps is the most numbered steps that a record holds. A record is written anew for each
+// change, so the cost of holding all would grow with their square.
+const maxRecordSteps = 8
+
+func recordSteps(record *api.Record, job *Job) {
+	run, usage := job.Run, job.Run.stepUsage
 	if script, launched := BatchStep(job); launched {
-		steps = append(steps, script)
+		if record.Steps = append(record.Steps, script); script.Usage != nil {
+			usage = usage.Plus(*script.Usage)
+		}
 	}
-	for _, step := range job.Run.Steps {
-		steps = append(steps, step.View())
+	if usage != (api.Usage{}) {
+		record.Usage = &usage
 	}
-	return steps
+	if len(run.Steps) > maxRecordSteps {
+		record.StepsApart = len(run.Steps)
+		return
+	}
+	for _, step := range run.Steps {
+		record.Steps = append(record.Steps, step.Record())
+	}
+}
+
+// Record describes the step as history keeps it.
+func (s *Step) Record() api.Step {
+	view := s.View()
+	view.Shares = nil
+	return view
 }
 
 // RunningSteps describes the steps of a match that have not ended, or the one that it names.
@@ -49,7 +65,10 @@ func BatchStep(job *Job) (step api.Step, launched bool) {
 	run, host := job.Run, job.Run.Shares[0]
 	step = api.Step{
 		StepID: api.BatchStep, Name: api.BatchStep, State: api.Running, StartTime: run.StartTime,
-		NodeList: host.Node, Nodes: 1, CPUs: host.CPUs, Mem: host.Mem, Tasks: 1,
+		NodeList: host.Node, Nodes: 1, CPUs: host.CPUs, Mem: host.Mem, Tasks: 1, SuspendedSeconds: run.SuspendedSeconds,
+	}
+	if job.State == api.Suspended {
+		step.State, step.SuspendTime = api.Suspended, run.SuspendTime
 	}
 	if end := run.End; end != nil {
 		step.State, step.EndTime, step.Exit, step.Usage = stepState(end), run.EndTime, end.Exit, end.Usage
@@ -62,6 +81,10 @@ func (s *Step) View() api.Step {
 	view := api.Step{
 		StepID: strconv.Itoa(s.Number), Name: s.Spec.Name, State: api.Running, StartTime: s.StartTime, EndTime: s.EndTime,
 		NodeList: NodeList(s.Shares), Nodes: len(s.Shares), Spec: &s.Spec, Shares: s.Shares,
+		SuspendTime: s.SuspendTime, SuspendedSeconds: s.SuspendedSeconds,
+	}
+	if s.SuspendTime != 0 {
+		view.State = api.Suspended
 	}
 	var lost []string
 	for i, share := range s.Shares {
@@ -77,10 +100,14 @@ func (s *Step) View() api.Step {
 	switch {
 	case s.End.Lost:
 		view.State = api.NodeFail
+	case s.End.OutOfMemory:
+		view.State = api.OutOfMemory
 	case s.End.Stopped && s.Stop == nodeapi.StopTimeLimit:
 		view.State = api.Timeout
 	case s.End.Stopped:
-		view.State = api.Cancelled
+		if view.State = api.Cancelled; !s.StopBy.IsZero() {
+			view.CancelledBy = new(s.StopBy.UID)
+		}
 	default:
 		view.State = stepState(&s.End)
 	}

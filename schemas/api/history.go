@@ -20,6 +20,9 @@ type HistoryRequest struct {
 	NodeCount *Range `json:"node_count,omitempty"`
 	CPUCount  *Range `json:"cpu_count,omitempty"`
 	TimeLimit *Range `json:"time_limit,omitempty"`
+	// WholeHet says whether the plain id of any part of a heterogeneous job selects all parts. If it is
+	// missing, only the first part's does.
+	WholeHet *bool `json:"whole_het,omitempty"`
 	// Duplicates includes earlier attempts of requeued jobs.
 	Duplicates bool `json:"duplicates,omitempty"`
 	Steps      bool `json:"steps,omitempty"`
@@ -47,4 +50,10 @@ type HistoryReply struct {
 type Record struct {
 	Job   Job    `json:"job"`
 	Steps []Step `json:"steps,omitempty"`
+	// Usage sums up all of the steps that have ended, also those on other pages.
+	Usage *Usage `json:"usage,omitempty"`
+	// StepsApart counts the numbered steps of a job that has too many to store with it. They may
+	// fill several pages. Each later page then starts with the job again, marked as Continued.
+	StepsApart int  `json:"steps_apart,omitempty"`
+	Continued  bool `json:"continued,omitempty"`
 }

@@ -24,6 +24,9 @@ func (s JobState) Finished() bool {
 	return s != Pending && s != Running && s != Suspended && s != Completing && s != Requeued
 }
 
+// Active reports whether the job holds an allocation.
+func (s JobState) Active() bool { return s == Running || s == Suspended || s == Completing }
+
 // Exit is how a process ended: by a code, or by a signal.
 type Exit struct {
 	Code   int `json:"code,omitempty"`
@@ -45,6 +48,8 @@ type Usage struct {
 	MaxRSSBytes  int64 `json:"max_rss_bytes,omitempty"`
 	ReadBytes    int64 `json:"read_bytes,omitempty"`
 	WriteBytes   int64 `json:"write_bytes,omitempty"`
+	// Tasks is missing for a batch script.
+	Tasks *TaskUsage `json:"tasks,omitempty"`
 }
 
 // Share is what a job holds on one node.
@@ -148,6 +153,6 @@ func (u Usage) Plus(other Usage) Usage {
 	return Usage{
 		UserMicros: u.UserMicros + other.UserMicros, SystemMicros: u.SystemMicros + other.SystemMicros,
 		ReadBytes: u.ReadBytes + other.ReadBytes, WriteBytes: u.WriteBytes + other.WriteBytes,
-		MaxRSSBytes: max(u.MaxRSSBytes, other.MaxRSSBytes),
+		MaxRSSBytes: max(u.MaxRSSBytes, other.MaxRSSBytes), Tasks: u.Tasks.Plus(other.Tasks),
 	}
 }

@@ -4489,38 +4489,10 @@ func (z *HistoryReply) MarshalMsg(b []byte) (o []byte, err error) {
 		o = append(o, 0xa7, 0x72, 0x65, 0x63, 0x6f, 0x72, 0x64, 0x73)
 		o = msgp.AppendArrayHeader(o, uint32(len(z.Records)))
 		for za0001 := range z.Records {
-			// check for omitted fields
-			zb0002Len := uint32(2)
-			var zb0002Mask uint8 /* 2 bits */
-			_ = zb0002Mask
-			if z.Records[za0001].Steps == nil {
-				zb0002Len--
-				zb0002Mask |= 0x2
-			}
-			// variable map header, size zb0002Len
-			o = append(o, 0x80|uint8(zb0002Len))
-
-			// skip if no fields are to be emitted
-			if zb0002Len != 0 {
-				// string "job"
-				o = append(o, 0xa3, 0x6a, 0x6f, 0x62)
-				o, err = z.Records[za0001].Job.MarshalMsg(o)
-				if err != nil {
-					err = msgp.WrapError(err, "Records", za0001, "Job")
-					return
-				}
-				if (zb0002Mask & 0x2) == 0 { // if not omitted
-					// string "steps"
-					o = append(o, 0xa5, 0x73, 0x74, 0x65, 0x70, 0x73)
-					o = msgp.AppendArrayHeader(o, uint32(len(z.Records[za0001].Steps)))
-					for za0002 := range z.Records[za0001].Steps {
-						o, err = z.Records[za0001].Steps[za0002].MarshalMsg(o)
-						if err != nil {
-							err = msgp.WrapError(err, "Records", za0001, "Steps", za0002)
-							return
-						}
-					}
-				}
+			o, err = z.Records[za0001].MarshalMsg(o)
+			if err != nil {
+				err = msgp.WrapError(err, "Records", za0001)
+				return
 			}
 		}
 		if (zb0001Mask & 0x8) == 0 { // if not omitted
@@ -4575,52 +4547,10 @@ func (z *HistoryReply) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				z.Records = make([]Record, zb0002)
 			}
 			for za0001 := range z.Records {
-				var zb0003 uint32
-				zb0003, bts, err = msgp.ReadMapHeaderBytes(bts)
+				bts, err = z.Records[za0001].UnmarshalMsg(bts)
 				if err != nil {
 					err = msgp.WrapError(err, "Records", za0001)
 					return
-				}
-				for zb0003 > 0 {
-					zb0003--
-					field, bts, err = msgp.ReadMapKeyZC(bts)
-					if err != nil {
-						err = msgp.WrapError(err, "Records", za0001)
-						return
-					}
-					switch msgp.UnsafeString(field) {
-					case "job":
-						bts, err = z.Records[za0001].Job.UnmarshalMsg(bts)
-						if err != nil {
-							err = msgp.WrapError(err, "Records", za0001, "Job")
-							return
-						}
-					case "steps":
-						var zb0004 uint32
-						zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
-						if err != nil {
-							err = msgp.WrapError(err, "Records", za0001, "Steps")
-							return
-						}
-						if cap(z.Records[za0001].Steps) >= int(zb0004) {
-							z.Records[za0001].Steps = (z.Records[za0001].Steps)[:zb0004]
-						} else {
-							z.Records[za0001].Steps = make([]Step, zb0004)
-						}
-						for za0002 := range z.Records[za0001].Steps {
-							bts, err = z.Records[za0001].Steps[za0002].UnmarshalMsg(bts)
-							if err != nil {
-								err = msgp.WrapError(err, "Records", za0001, "Steps", za0002)
-								return
-							}
-						}
-					default:
-						bts, err = msgp.Skip(bts)
-						if err != nil {
-							err = msgp.WrapError(err, "Records", za0001)
-							return
-						}
-					}
 				}
 			}
 		case "next":
@@ -4645,10 +4575,7 @@ func (z *HistoryReply) UnmarshalMsg(bts []byte) (o []byte, err error) {
 func (z *HistoryReply) Msgsize() (s int) {
 	s = 1 + 5 + msgp.Int64Size + 8 + msgp.StringPrefixSize + len(z.Cluster) + 8 + msgp.ArrayHeaderSize
 	for za0001 := range z.Records {
-		s += 1 + 4 + z.Records[za0001].Job.Msgsize() + 6 + msgp.ArrayHeaderSize
-		for za0002 := range z.Records[za0001].Steps {
-			s += z.Records[za0001].Steps[za0002].Msgsize()
-		}
+		s += z.Records[za0001].Msgsize()
 	}
 	s += 5 + msgp.StringPrefixSize + len(z.Next)
 	return
@@ -4658,8 +4585,8 @@ func (z *HistoryReply) Msgsize() (s int) {
 func (z *HistoryRequest) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(13)
-	var zb0001Mask uint16 /* 13 bits */
+	zb0001Len := uint32(14)
+	var zb0001Mask uint16 /* 14 bits */
 	_ = zb0001Mask
 	if z.Since == 0 {
 		zb0001Len--
@@ -4697,17 +4624,21 @@ func (z *HistoryRequest) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x200
 	}
-	if z.Duplicates == false {
+	if z.WholeHet == nil {
 		zb0001Len--
 		zb0001Mask |= 0x400
 	}
-	if z.Steps == false {
+	if z.Duplicates == false {
 		zb0001Len--
 		zb0001Mask |= 0x800
 	}
-	if z.After == "" {
+	if z.Steps == false {
 		zb0001Len--
 		zb0001Mask |= 0x1000
+	}
+	if z.After == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2000
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -4810,16 +4741,25 @@ func (z *HistoryRequest) MarshalMsg(b []byte) (o []byte, err error) {
 			}
 		}
 		if (zb0001Mask & 0x400) == 0 { // if not omitted
+			// string "whole_het"
+			o = append(o, 0xa9, 0x77, 0x68, 0x6f, 0x6c, 0x65, 0x5f, 0x68, 0x65, 0x74)
+			if z.WholeHet == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendBool(o, *z.WholeHet)
+			}
+		}
+		if (zb0001Mask & 0x800) == 0 { // if not omitted
 			// string "duplicates"
 			o = append(o, 0xaa, 0x64, 0x75, 0x70, 0x6c, 0x69, 0x63, 0x61, 0x74, 0x65, 0x73)
 			o = msgp.AppendBool(o, z.Duplicates)
 		}
-		if (zb0001Mask & 0x800) == 0 { // if not omitted
+		if (zb0001Mask & 0x1000) == 0 { // if not omitted
 			// string "steps"
 			o = append(o, 0xa5, 0x73, 0x74, 0x65, 0x70, 0x73)
 			o = msgp.AppendBool(o, z.Steps)
 		}
-		if (zb0001Mask & 0x1000) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000) == 0 { // if not omitted
 			// string "after"
 			o = append(o, 0xa5, 0x61, 0x66, 0x74, 0x65, 0x72)
 			o = msgp.AppendString(o, z.After)
@@ -5076,6 +5016,23 @@ func (z *HistoryRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					}
 				}
 			}
+		case "whole_het":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.WholeHet = nil
+			} else {
+				if z.WholeHet == nil {
+					z.WholeHet = new(bool)
+				}
+				*z.WholeHet, bts, err = msgp.ReadBoolBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "WholeHet")
+					return
+				}
+			}
 		case "duplicates":
 			z.Duplicates, bts, err = msgp.ReadBoolBytes(bts)
 			if err != nil {
@@ -5143,6 +5100,12 @@ func (z *HistoryRequest) Msgsize() (s int) {
 		s += msgp.NilSize
 	} else {
 		s += 1 + 4 + msgp.IntSize + 4 + msgp.IntSize
+	}
+	s += 10
+	if z.WholeHet == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.BoolSize
 	}
 	s += 11 + msgp.BoolSize + 6 + msgp.BoolSize + 6 + msgp.StringPrefixSize + len(z.After)
 	return
@@ -11859,12 +11822,24 @@ func (z ReconfigureRequest) Msgsize() (s int) {
 func (z *Record) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(2)
-	var zb0001Mask uint8 /* 2 bits */
+	zb0001Len := uint32(5)
+	var zb0001Mask uint8 /* 5 bits */
 	_ = zb0001Mask
 	if z.Steps == nil {
 		zb0001Len--
 		zb0001Mask |= 0x2
+	}
+	if z.Usage == nil {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.StepsApart == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.Continued == false {
+		zb0001Len--
+		zb0001Mask |= 0x10
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -11889,6 +11864,29 @@ func (z *Record) MarshalMsg(b []byte) (o []byte, err error) {
 					return
 				}
 			}
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "usage"
+			o = append(o, 0xa5, 0x75, 0x73, 0x61, 0x67, 0x65)
+			if z.Usage == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Usage.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Usage")
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "steps_apart"
+			o = append(o, 0xab, 0x73, 0x74, 0x65, 0x70, 0x73, 0x5f, 0x61, 0x70, 0x61, 0x72, 0x74)
+			o = msgp.AppendInt(o, z.StepsApart)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "continued"
+			o = append(o, 0xa9, 0x63, 0x6f, 0x6e, 0x74, 0x69, 0x6e, 0x75, 0x65, 0x64)
+			o = msgp.AppendBool(o, z.Continued)
 		}
 	}
 	return
@@ -11937,6 +11935,35 @@ func (z *Record) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "usage":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Usage = nil
+			} else {
+				if z.Usage == nil {
+					z.Usage = new(Usage)
+				}
+				bts, err = z.Usage.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Usage")
+					return
+				}
+			}
+		case "steps_apart":
+			z.StepsApart, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "StepsApart")
+				return
+			}
+		case "continued":
+			z.Continued, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Continued")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -11955,6 +11982,13 @@ func (z *Record) Msgsize() (s int) {
 	for za0001 := range z.Steps {
 		s += z.Steps[za0001].Msgsize()
 	}
+	s += 6
+	if z.Usage == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Usage.Msgsize()
+	}
+	s += 12 + msgp.IntSize + 10 + msgp.BoolSize
 	return
 }
 
@@ -13238,11 +13272,238 @@ func (z *Share) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *Spread) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
+	_ = zb0001Mask
+	if z.Sum == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "sum"
+			o = append(o, 0xa3, 0x73, 0x75, 0x6d)
+			o = msgp.AppendInt64(o, z.Sum)
+		}
+		// string "min"
+		o = append(o, 0xa3, 0x6d, 0x69, 0x6e)
+		// check for omitted fields
+		zb0002Len := uint32(3)
+		var zb0002Mask uint8 /* 3 bits */
+		_ = zb0002Mask
+		if z.Min.Value == 0 {
+			zb0002Len--
+			zb0002Mask |= 0x1
+		}
+		if z.Min.Node == "" {
+			zb0002Len--
+			zb0002Mask |= 0x2
+		}
+		if z.Min.Rank == 0 {
+			zb0002Len--
+			zb0002Mask |= 0x4
+		}
+		// variable map header, size zb0002Len
+		o = append(o, 0x80|uint8(zb0002Len))
+
+		// skip if no fields are to be emitted
+		if zb0002Len != 0 {
+			if (zb0002Mask & 0x1) == 0 { // if not omitted
+				// string "value"
+				o = append(o, 0xa5, 0x76, 0x61, 0x6c, 0x75, 0x65)
+				o = msgp.AppendInt64(o, z.Min.Value)
+			}
+			if (zb0002Mask & 0x2) == 0 { // if not omitted
+				// string "node"
+				o = append(o, 0xa4, 0x6e, 0x6f, 0x64, 0x65)
+				o = msgp.AppendString(o, z.Min.Node)
+			}
+			if (zb0002Mask & 0x4) == 0 { // if not omitted
+				// string "rank"
+				o = append(o, 0xa4, 0x72, 0x61, 0x6e, 0x6b)
+				o = msgp.AppendInt(o, z.Min.Rank)
+			}
+		}
+		// string "max"
+		o = append(o, 0xa3, 0x6d, 0x61, 0x78)
+		// check for omitted fields
+		zb0003Len := uint32(3)
+		var zb0003Mask uint8 /* 3 bits */
+		_ = zb0003Mask
+		if z.Max.Value == 0 {
+			zb0003Len--
+			zb0003Mask |= 0x1
+		}
+		if z.Max.Node == "" {
+			zb0003Len--
+			zb0003Mask |= 0x2
+		}
+		if z.Max.Rank == 0 {
+			zb0003Len--
+			zb0003Mask |= 0x4
+		}
+		// variable map header, size zb0003Len
+		o = append(o, 0x80|uint8(zb0003Len))
+
+		// skip if no fields are to be emitted
+		if zb0003Len != 0 {
+			if (zb0003Mask & 0x1) == 0 { // if not omitted
+				// string "value"
+				o = append(o, 0xa5, 0x76, 0x61, 0x6c, 0x75, 0x65)
+				o = msgp.AppendInt64(o, z.Max.Value)
+			}
+			if (zb0003Mask & 0x2) == 0 { // if not omitted
+				// string "node"
+				o = append(o, 0xa4, 0x6e, 0x6f, 0x64, 0x65)
+				o = msgp.AppendString(o, z.Max.Node)
+			}
+			if (zb0003Mask & 0x4) == 0 { // if not omitted
+				// string "rank"
+				o = append(o, 0xa4, 0x72, 0x61, 0x6e, 0x6b)
+				o = msgp.AppendInt(o, z.Max.Rank)
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Spread) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "sum":
+			z.Sum, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Sum")
+				return
+			}
+		case "min":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Min")
+				return
+			}
+			for zb0002 > 0 {
+				zb0002--
+				field, bts, err = msgp.ReadMapKeyZC(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Min")
+					return
+				}
+				switch msgp.UnsafeString(field) {
+				case "value":
+					z.Min.Value, bts, err = msgp.ReadInt64Bytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Min", "Value")
+						return
+					}
+				case "node":
+					z.Min.Node, bts, err = msgp.ReadStringBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Min", "Node")
+						return
+					}
+				case "rank":
+					z.Min.Rank, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Min", "Rank")
+						return
+					}
+				default:
+					bts, err = msgp.Skip(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Min")
+						return
+					}
+				}
+			}
+		case "max":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Max")
+				return
+			}
+			for zb0003 > 0 {
+				zb0003--
+				field, bts, err = msgp.ReadMapKeyZC(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Max")
+					return
+				}
+				switch msgp.UnsafeString(field) {
+				case "value":
+					z.Max.Value, bts, err = msgp.ReadInt64Bytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Max", "Value")
+						return
+					}
+				case "node":
+					z.Max.Node, bts, err = msgp.ReadStringBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Max", "Node")
+						return
+					}
+				case "rank":
+					z.Max.Rank, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Max", "Rank")
+						return
+					}
+				default:
+					bts, err = msgp.Skip(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Max")
+						return
+					}
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Spread) Msgsize() (s int) {
+	s = 1 + 4 + msgp.Int64Size + 4 + 1 + 6 + msgp.Int64Size + 5 + msgp.StringPrefixSize + len(z.Min.Node) + 5 + msgp.IntSize + 4 + 1 + 6 + msgp.Int64Size + 5 + msgp.StringPrefixSize + len(z.Max.Node) + 5 + msgp.IntSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *Step) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(15)
-	var zb0001Mask uint16 /* 15 bits */
+	zb0001Len := uint32(18)
+	var zb0001Mask uint32 /* 18 bits */
 	_ = zb0001Mask
 	if z.StartTime == 0 {
 		zb0001Len--
@@ -13276,24 +13537,36 @@ func (z *Step) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x400
 	}
-	if z.Usage == nil {
+	if z.SuspendTime == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x800
 	}
-	if z.Spec == nil {
+	if z.SuspendedSeconds == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x1000
 	}
-	if z.Shares == nil {
+	if z.CancelledBy == nil {
 		zb0001Len--
 		zb0001Mask |= 0x2000
 	}
-	if z.LostNodes == "" {
+	if z.Usage == nil {
 		zb0001Len--
 		zb0001Mask |= 0x4000
 	}
+	if z.Spec == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8000
+	}
+	if z.Shares == nil {
+		zb0001Len--
+		zb0001Mask |= 0x10000
+	}
+	if z.LostNodes == "" {
+		zb0001Len--
+		zb0001Mask |= 0x20000
+	}
 	// variable map header, size zb0001Len
-	o = append(o, 0x80|uint8(zb0001Len))
+	o = msgp.AppendMapHeader(o, zb0001Len)
 
 	// skip if no fields are to be emitted
 	if zb0001Len != 0 {
@@ -13374,6 +13647,25 @@ func (z *Step) MarshalMsg(b []byte) (o []byte, err error) {
 			}
 		}
 		if (zb0001Mask & 0x800) == 0 { // if not omitted
+			// string "suspend_time"
+			o = append(o, 0xac, 0x73, 0x75, 0x73, 0x70, 0x65, 0x6e, 0x64, 0x5f, 0x74, 0x69, 0x6d, 0x65)
+			o = msgp.AppendInt64(o, z.SuspendTime)
+		}
+		if (zb0001Mask & 0x1000) == 0 { // if not omitted
+			// string "suspended_seconds"
+			o = append(o, 0xb1, 0x73, 0x75, 0x73, 0x70, 0x65, 0x6e, 0x64, 0x65, 0x64, 0x5f, 0x73, 0x65, 0x63, 0x6f, 0x6e, 0x64, 0x73)
+			o = msgp.AppendInt64(o, z.SuspendedSeconds)
+		}
+		if (zb0001Mask & 0x2000) == 0 { // if not omitted
+			// string "cancelled_by"
+			o = append(o, 0xac, 0x63, 0x61, 0x6e, 0x63, 0x65, 0x6c, 0x6c, 0x65, 0x64, 0x5f, 0x62, 0x79)
+			if z.CancelledBy == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendUint32(o, *z.CancelledBy)
+			}
+		}
+		if (zb0001Mask & 0x4000) == 0 { // if not omitted
 			// string "usage"
 			o = append(o, 0xa5, 0x75, 0x73, 0x61, 0x67, 0x65)
 			if z.Usage == nil {
@@ -13386,7 +13678,7 @@ func (z *Step) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x1000) == 0 { // if not omitted
+		if (zb0001Mask & 0x8000) == 0 { // if not omitted
 			// string "spec"
 			o = append(o, 0xa4, 0x73, 0x70, 0x65, 0x63)
 			if z.Spec == nil {
@@ -13399,7 +13691,7 @@ func (z *Step) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x2000) == 0 { // if not omitted
+		if (zb0001Mask & 0x10000) == 0 { // if not omitted
 			// string "shares"
 			o = append(o, 0xa6, 0x73, 0x68, 0x61, 0x72, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Shares)))
@@ -13411,7 +13703,7 @@ func (z *Step) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x4000) == 0 { // if not omitted
+		if (zb0001Mask & 0x20000) == 0 { // if not omitted
 			// string "lost_nodes"
 			o = append(o, 0xaa, 0x6c, 0x6f, 0x73, 0x74, 0x5f, 0x6e, 0x6f, 0x64, 0x65, 0x73)
 			o = msgp.AppendString(o, z.LostNodes)
@@ -13537,6 +13829,35 @@ func (z *Step) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					}
 				}
 			}
+		case "suspend_time":
+			z.SuspendTime, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "SuspendTime")
+				return
+			}
+		case "suspended_seconds":
+			z.SuspendedSeconds, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "SuspendedSeconds")
+				return
+			}
+		case "cancelled_by":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.CancelledBy = nil
+			} else {
+				if z.CancelledBy == nil {
+					z.CancelledBy = new(uint32)
+				}
+				*z.CancelledBy, bts, err = msgp.ReadUint32Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "CancelledBy")
+					return
+				}
+			}
 		case "usage":
 			if msgp.IsNil(bts) {
 				bts, err = msgp.ReadNilBytes(bts)
@@ -13610,7 +13931,13 @@ func (z *Step) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Step) Msgsize() (s int) {
-	s = 1 + 8 + msgp.StringPrefixSize + len(z.StepID) + 5 + msgp.StringPrefixSize + len(z.Name) + 6 + msgp.StringPrefixSize + len(string(z.State)) + 11 + msgp.Int64Size + 9 + msgp.Int64Size + 10 + msgp.StringPrefixSize + len(z.NodeList) + 6 + msgp.IntSize + 5 + msgp.IntSize + 4 + msgp.Int64Size + 6 + msgp.IntSize + 5 + 1 + 5 + msgp.IntSize + 7 + msgp.IntSize + 6
+	s = 3 + 8 + msgp.StringPrefixSize + len(z.StepID) + 5 + msgp.StringPrefixSize + len(z.Name) + 6 + msgp.StringPrefixSize + len(string(z.State)) + 11 + msgp.Int64Size + 9 + msgp.Int64Size + 10 + msgp.StringPrefixSize + len(z.NodeList) + 6 + msgp.IntSize + 5 + msgp.IntSize + 4 + msgp.Int64Size + 6 + msgp.IntSize + 5 + 1 + 5 + msgp.IntSize + 7 + msgp.IntSize + 13 + msgp.Int64Size + 18 + msgp.Int64Size + 13
+	if z.CancelledBy == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.Uint32Size
+	}
+	s += 6
 	if z.Usage == nil {
 		s += msgp.NilSize
 	} else {
@@ -14642,6 +14969,207 @@ func (z *SubmitResult) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z TaskFigure) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
+	_ = zb0001Mask
+	if z.Value == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Node == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.Rank == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "value"
+			o = append(o, 0xa5, 0x76, 0x61, 0x6c, 0x75, 0x65)
+			o = msgp.AppendInt64(o, z.Value)
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "node"
+			o = append(o, 0xa4, 0x6e, 0x6f, 0x64, 0x65)
+			o = msgp.AppendString(o, z.Node)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "rank"
+			o = append(o, 0xa4, 0x72, 0x61, 0x6e, 0x6b)
+			o = msgp.AppendInt(o, z.Rank)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *TaskFigure) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "value":
+			z.Value, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Value")
+				return
+			}
+		case "node":
+			z.Node, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Node")
+				return
+			}
+		case "rank":
+			z.Rank, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Rank")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z TaskFigure) Msgsize() (s int) {
+	s = 1 + 6 + msgp.Int64Size + 5 + msgp.StringPrefixSize + len(z.Node) + 5 + msgp.IntSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *TaskUsage) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 5
+	// string "count"
+	o = append(o, 0x85, 0xa5, 0x63, 0x6f, 0x75, 0x6e, 0x74)
+	o = msgp.AppendInt(o, z.Count)
+	// string "cpu_micros"
+	o = append(o, 0xaa, 0x63, 0x70, 0x75, 0x5f, 0x6d, 0x69, 0x63, 0x72, 0x6f, 0x73)
+	o, err = z.CPUMicros.MarshalMsg(o)
+	if err != nil {
+		err = msgp.WrapError(err, "CPUMicros")
+		return
+	}
+	// string "rss_bytes"
+	o = append(o, 0xa9, 0x72, 0x73, 0x73, 0x5f, 0x62, 0x79, 0x74, 0x65, 0x73)
+	o, err = z.RSSBytes.MarshalMsg(o)
+	if err != nil {
+		err = msgp.WrapError(err, "RSSBytes")
+		return
+	}
+	// string "read_bytes"
+	o = append(o, 0xaa, 0x72, 0x65, 0x61, 0x64, 0x5f, 0x62, 0x79, 0x74, 0x65, 0x73)
+	o, err = z.ReadBytes.MarshalMsg(o)
+	if err != nil {
+		err = msgp.WrapError(err, "ReadBytes")
+		return
+	}
+	// string "write_bytes"
+	o = append(o, 0xab, 0x77, 0x72, 0x69, 0x74, 0x65, 0x5f, 0x62, 0x79, 0x74, 0x65, 0x73)
+	o, err = z.WriteBytes.MarshalMsg(o)
+	if err != nil {
+		err = msgp.WrapError(err, "WriteBytes")
+		return
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *TaskUsage) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "count":
+			z.Count, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Count")
+				return
+			}
+		case "cpu_micros":
+			bts, err = z.CPUMicros.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "CPUMicros")
+				return
+			}
+		case "rss_bytes":
+			bts, err = z.RSSBytes.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "RSSBytes")
+				return
+			}
+		case "read_bytes":
+			bts, err = z.ReadBytes.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ReadBytes")
+				return
+			}
+		case "write_bytes":
+			bts, err = z.WriteBytes.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "WriteBytes")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *TaskUsage) Msgsize() (s int) {
+	s = 1 + 6 + msgp.IntSize + 11 + z.CPUMicros.Msgsize() + 10 + z.RSSBytes.Msgsize() + 11 + z.ReadBytes.Msgsize() + 12 + z.WriteBytes.Msgsize()
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *UpdateJobsRequest) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
@@ -15048,8 +15576,8 @@ func (z *UpdatePartitionRequest) Msgsize() (s int) {
 func (z *Usage) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(5)
-	var zb0001Mask uint8 /* 5 bits */
+	zb0001Len := uint32(6)
+	var zb0001Mask uint8 /* 6 bits */
 	_ = zb0001Mask
 	if z.UserMicros == 0 {
 		zb0001Len--
@@ -15070,6 +15598,10 @@ func (z *Usage) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.WriteBytes == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x10
+	}
+	if z.Tasks == nil {
+		zb0001Len--
+		zb0001Mask |= 0x20
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -15100,6 +15632,19 @@ func (z *Usage) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "write_bytes"
 			o = append(o, 0xab, 0x77, 0x72, 0x69, 0x74, 0x65, 0x5f, 0x62, 0x79, 0x74, 0x65, 0x73)
 			o = msgp.AppendInt64(o, z.WriteBytes)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "tasks"
+			o = append(o, 0xa5, 0x74, 0x61, 0x73, 0x6b, 0x73)
+			if z.Tasks == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Tasks.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Tasks")
+					return
+				}
+			}
 		}
 	}
 	return
@@ -15153,6 +15698,23 @@ func (z *Usage) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "WriteBytes")
 				return
 			}
+		case "tasks":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Tasks = nil
+			} else {
+				if z.Tasks == nil {
+					z.Tasks = new(TaskUsage)
+				}
+				bts, err = z.Tasks.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Tasks")
+					return
+				}
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -15167,7 +15729,12 @@ func (z *Usage) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Usage) Msgsize() (s int) {
-	s = 1 + 12 + msgp.Int64Size + 14 + msgp.Int64Size + 14 + msgp.Int64Size + 11 + msgp.Int64Size + 12 + msgp.Int64Size
+	s = 1 + 12 + msgp.Int64Size + 14 + msgp.Int64Size + 14 + msgp.Int64Size + 11 + msgp.Int64Size + 12 + msgp.Int64Size + 6
+	if z.Tasks == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Tasks.Msgsize()
+	}
 	return
 }
 

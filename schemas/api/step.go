@@ -17,11 +17,16 @@ type Step struct {
 	Mem       int64    `json:"mem,omitempty"`
 	Tasks     int      `json:"tasks,omitempty"`
 	Exit      Exit     `json:"exit,omitzero"`
+	// SuspendTime is set while the step is suspended, and SuspendedSeconds sums its earlier suspensions.
+	SuspendTime      int64 `json:"suspend_time,omitempty"`
+	SuspendedSeconds int64 `json:"suspended_seconds,omitempty"`
+	// CancelledBy is the uid of whoever cancelled the step or its job.
+	CancelledBy *uint32 `json:"cancelled_by,omitempty"`
 	// Usage is missing until the step has ended, and when its node was lost. Its times and bytes are
 	// sums over the nodes, and its peak is the highest.
 	Usage *Usage `json:"usage,omitempty"`
 
-	// Spec and Shares are missing for the batch step.
+	// Spec and Shares are missing for the batch step, and Shares also in history.
 	Spec   *StepSpec `json:"spec,omitempty"`
 	Shares []Share   `json:"shares,omitempty"`
 	// LostNodes is the hostlist of the step's nodes that were lost while it ran.

@@ -1,6 +1,7 @@
 package accounting
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"sync"
@@ -12,12 +13,20 @@ import (
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
 )
 
-// backlog is what has been folded and not yet stored. It keeps only the latest of each attempt.
+// backlog is what has been folded and not yet stored. It keeps only the latest of each attempt and step.
 // The zero value is ready, and it is safe for concurrent use.
 type backlog struct {
-	mu   sync.Mutex
-	jobs map[nodeapi.RunID]*clickhouse.Attempt
-	rest remainder
+	mu    sync.Mutex
+	jobs  map[nodeapi.RunID]*clickhouse.Attempt
+	steps map[stepKey]*clickhouse.StepRow
+	// stepsApart says that sacct would look among the step rows for the steps of one of jobs.
+	stepsApart bool
+	rest       remainder
+}
+
+type stepKey struct {
+	attempt nodeapi.RunID
+	step    string
 }
 
 // remainder is the part of a backlog that sacct's listing does not wait for.
@@ -25,9 +34,8 @@ type remainder struct {
 	position events.Position
 	// sealed is the state's PayloadsSealed.
 	sealed   uint64
-	steps    map[nodeapi.RunID]*clickhouse.Attempt
 	payloads map[events.PayloadRef]struct{}
-	// bytes is about the size of all that was added, jobs included.
+	// bytes is about the size of all that was added, jobs and steps included.
 	bytes int
 }
 
@@ -38,8 +46,11 @@ func (b *backlog) add(state *cluster.State, changes *cluster.Changes) int {
 	if b.jobs == nil {
 		b.jobs = map[nodeapi.RunID]*clickhouse.Attempt{}
 	}
-	if b.rest.steps == nil {
-		b.rest.steps, b.rest.payloads = map[nodeapi.RunID]*clickhouse.Attempt{}, map[events.PayloadRef]struct{}{}
+	if b.steps == nil {
+		b.steps = map[stepKey]*clickhouse.StepRow{}
+	}
+	if b.rest.payloads == nil {
+		b.rest.payloads = map[events.PayloadRef]struct{}{}
 	}
 	for _, closed := range changes.Closed {
 		b.keep(state, closed)
@@ -47,13 +58,16 @@ func (b *backlog) add(state *cluster.State, changes *cluster.Changes) int {
 	for _, job := range changes.Jobs {
 		b.keep(state, state.Record(job))
 	}
+	for _, change := range changes.Steps {
+		b.keepStep(change.Attempt, change.Step.Record())
+	}
 	b.rest.position, b.rest.sealed = state.Position, state.PayloadsSealed
 	return b.rest.bytes
 }
 
 // asKept leaves out of a record what history does not keep.
 func asKept(state *cluster.State, record api.Record) api.Record {
-	if record.Job.State == api.Running || record.Job.State == api.Completing {
+	if record.Job.State.Active() {
 		record.Job.EndTime = 0 // It was the time limit.
 	}
 	if !state.Config().Store.Comment {
@@ -74,10 +88,19 @@ func (b *backlog) keep(state *cluster.State, record api.Record) {
 	if b.jobs[id] == nil {
 		b.rest.bytes += attempt.Msgsize()
 	}
-	b.jobs[id] = attempt
-	if len(attempt.Steps) > 0 {
-		b.rest.steps[id] = attempt
+	b.jobs[id], b.stepsApart = attempt, b.stepsApart || attempt.StepsApart > 0
+	if len(attempt.Steps) > 0 && attempt.Steps[0].StepID == api.BatchStep {
+		b.keepStep(id, attempt.Steps[0])
 	}
+}
+
+// keepStep comes after keep has been called for the step's attempt.
+func (b *backlog) keepStep(attempt nodeapi.RunID, step api.Step) {
+	key := stepKey{attempt, step.StepID}
+	if b.steps[key] == nil {
+		b.rest.bytes += step.Msgsize()
+	}
+	b.steps[key] = b.jobs[attempt].StepRow(step)
 }
 
 func (b *backlog) keepPayload(ref events.PayloadRef, wanted bool) {
@@ -86,12 +109,21 @@ func (b *backlog) keepPayload(ref events.PayloadRef, wanted bool) {
 	}
 }
 
-func (b *backlog) takeJobs() []*clickhouse.Attempt {
+// writeRows stores the jobs, and the steps too if allSteps is set or sacct needs them.
+func (b *backlog) writeRows(ctx context.Context, db *clickhouse.DB, allSteps bool) error {
+	var steps map[stepKey]*clickhouse.StepRow
 	b.mu.Lock()
 	jobs := b.jobs
-	b.jobs = nil
+	if allSteps || b.stepsApart {
+		steps, b.steps = b.steps, nil
+	}
+	b.jobs, b.stepsApart = nil, false
 	b.mu.Unlock()
-	return slices.Collect(maps.Values(jobs))
+	// Steps go first, so that no reader finds a job without them.
+	if err := db.WriteSteps(ctx, slices.Collect(maps.Values(steps))); err != nil {
+		return err
+	}
+	return db.WriteJobs(ctx, slices.Collect(maps.Values(jobs)))
 }
 
 func (b *backlog) takeRest() remainder {

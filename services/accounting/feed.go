@@ -136,10 +136,12 @@ func (f *feed) write(insert func(context.Context) error) {
 }
 
 // flushJobs stores all that sacct reads, up to the last frame folded.
-func (f *feed) flushJobs() {
+func (f *feed) flushJobs() { f.flushRows(false) }
+
+func (f *feed) flushRows(allSteps bool) {
 	f.writingJobs.Lock()
 	defer f.writingJobs.Unlock()
-	f.write(func(ctx context.Context) error { return f.db.WriteJobs(ctx, f.backlog.takeJobs()) })
+	f.write(func(ctx context.Context) error { return f.backlog.writeRows(ctx, f.db, allSteps) })
 }
 
 // flushAll stores everything up to the last frame folded, and then says so in the checkpoint.
@@ -150,8 +152,7 @@ func (f *feed) flushAll() {
 	if rest.position.Seq <= f.saved {
 		return
 	}
-	f.flushJobs()
-	f.write(func(ctx context.Context) error { return f.db.WriteSteps(ctx, slices.Collect(maps.Values(rest.steps))) })
+	f.flushRows(true)
 	for refs := slices.SortedFunc(maps.Keys(rest.payloads), byBatch); len(refs) > 0 && f.ctx.Err() == nil; {
 		f.write(func(ctx context.Context) (err error) {
 			refs, err = f.copyPayloads(ctx, refs)

@@ -36,12 +36,14 @@ func answerPoll(state *cluster.State, req *api.HistoryRequest) (records []api.Re
 	size := 0
 	for _, id := range slices.Compact(ids) {
 		job := state.Job(id)
-		if job == nil || job.Array != nil {
+		if job == nil || job.Array != nil || job.Het != nil {
 			return nil, false
 		}
 		record := asKept(state, state.Record(job))
 		if !req.Steps {
-			record.Steps = nil
+			record = api.Record{Job: record.Job}
+		} else if record.StepsApart > 0 {
+			return nil, false
 		}
 		records, size = append(records, record), size+record.Msgsize()
 	}

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 
 	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/events/eventlog"
@@ -114,10 +112,8 @@ func (r *replay) take(entry *events.Entry) int {
 }
 
 func (r *replay) flush(ctx context.Context, db *clickhouse.DB) error {
-	if err := db.WriteJobs(ctx, r.backlog.takeJobs()); err != nil {
-		return err
-	}
-	return db.WriteSteps(ctx, slices.Collect(maps.Values(r.backlog.takeRest().steps)))
+	r.backlog.takeRest()
+	return r.backlog.writeRows(ctx, db, true)
 }
 
 func checkpointAt(at events.Position) clickhouse.Checkpoint {

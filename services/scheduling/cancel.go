@@ -52,10 +52,8 @@ func cancelStep(t target, signal int) ([]events.Event, *api.Error) {
 	number, err := strconv.Atoi(t.Step)
 	step := t.Job.Run.Step(number)
 	switch {
-	case err != nil || step == nil:
+	case err != nil || step == nil || step.EndTime != 0:
 		return nil, api.ErrInvalidJobID
-	case step.EndTime != 0:
-		return nil, api.ErrJobFinished
 	case signal == 0:
 		return facts(&events.StepStopOrdered{Step: t.Job.RunID().ForStep(number), Cause: nodeapi.StopCancel, By: t.by})
 	}

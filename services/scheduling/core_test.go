@@ -57,7 +57,7 @@ func TestAnArrayOfAMillionStaysAFewRecords(t *testing.T) {
 	w := newWorld(t, twoNodes)
 	w.submit(api.JobRequest{Array: "1-1000000", Hold: true})
 	ask(w, "ann", "", scheduling.Cancel, api.CancelRequest{Filter: ids("1_[500001-1000000]", "1_7")})
-	w.expect("1_[7,500001-1000000] CANCELLED; 1_[1-6,8-500000] PENDING JobHeldUser")
+	w.expect("1_[7,500001-1000000] CANCELLED JobHeldUser; 1_[1-6,8-500000] PENDING JobHeldUser")
 	if next := w.submit(api.JobRequest{}); next != 1_000_001 {
 		t.Errorf("the next job is %d: it could share an id with a task", next)
 	}

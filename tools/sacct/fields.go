@@ -2,6 +2,7 @@ package sacct
 
 import (
 	"github.com/sluice-hpc/sluice/internal/accttable"
+	"github.com/sluice-hpc/sluice/internal/describe"
 	"github.com/sluice-hpc/sluice/internal/timespec"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -18,14 +19,6 @@ func fields() []field {
 		planned       = ofJob(duration((*row).planned))
 		plannedCPU    = ofJob(duration((*row).plannedCPU))
 		plannedCPURaw = ofJob(count((*row).plannedCPU))
-
-		taskCPU = measured((*row).taskCPU)
-		rss     = measured(func(r *row) string { return r.bytes(r.step.Usage.MaxRSSBytes) })
-		read    = measured(func(r *row) string { return r.traffic(r.step.Usage.ReadBytes) })
-		written = measured(func(r *row) string { return r.traffic(r.step.Usage.WriteBytes) })
-		in, out = measured((*row).usageIn), measured((*row).usageOut)
-		node    = measured((*row).nodeList)
-		task    = measured(fixed("0"))
 	)
 	return []field{
 		text("Account", 10, "the account", func(r *row) string { return r.Spec.Account }),
@@ -34,12 +27,12 @@ func fields() []field {
 		whole("AllocNodes", 10, "the nodes given", count((*row).allocNodes)),
 		text("AllocTRES", 10, "the resources given", (*row).allocTRES),
 		blank("AssocID", 7),
-		whole("AveCPU", 10, "the CPU time of an average task", taskCPU),
+		whole("AveCPU", 10, "the CPU time of an average task", cpuTime.shows(reading.average)),
 		blank("AveCPUFreq", 10),
-		text("AveDiskRead", 14, "what an average task read", read),
-		text("AveDiskWrite", 14, "what an average task wrote", written),
+		text("AveDiskRead", 14, "what an average task read", reads.shows(reading.average)),
+		text("AveDiskWrite", 14, "what an average task wrote", writes.shows(reading.average)),
 		blank("AvePages", 10),
-		text("AveRSS", 10, "the peak memory of an average task", rss),
+		text("AveRSS", 10, "the peak memory of an average task", memory.shows(reading.average)),
 		blank("AveVMSize", 10),
 		blank("BlockID", 16),
 		text("Cluster", 10, "the cluster's name", func(r *row) string { return r.cluster }),
@@ -47,12 +40,12 @@ func fields() []field {
 		text("Constraints", 19, "the features asked for", ofJob(func(r *row) string { return r.Spec.Resources.Constraint })),
 		blank("ConsumedEnergy", 14),
 		blank("ConsumedEnergyRaw", 17),
-		blank("Container", 19),
+		text("Container", 19, "the OCI bundle", (*row).container),
 		whole("CPUTime", 10, "Elapsed times AllocCPUS", duration((*row).cpuTime)),
 		whole("CPUTimeRAW", 10, "CPUTime in seconds", count((*row).cpuTime)),
 		blank("DBIndex", -10),
-		text("DerivedExitCode", 15, "the worst exit code of the steps that the script launched", ofJob((*row).derivedExitCode)),
-		whole("Elapsed", 10, "the time from start to end, or to now", duration((*row).elapsed)),
+		text("DerivedExitCode", 15, "the worst exit code of the steps that the script launched", ofJob(func(r *row) string { return describe.Exit(r.DerivedExit) })),
+		whole("Elapsed", 10, "the time from start to end, or to now, less Suspended", duration((*row).elapsed)),
 		whole("ElapsedRaw", 10, "Elapsed in seconds", count((*row).elapsed)),
 		date("Eligible", 19, "when the job was first free to start", stampOrStart(func(j *api.Job) int64 { return j.EligibleTime })),
 		date("End", 19, "when it ended", (*row).end),
@@ -62,30 +55,30 @@ func fields() []field {
 		text("Flags", 19, "which scheduler started the job", ofJob((*row).flags)),
 		whole("GID", 6, "the group's id", ofJob(func(r *row) string { return decimal(r.Owner.GID) })),
 		text("Group", 9, "the group's name", ofJob(func(r *row) string { return r.Owner.Group })),
-		text("JobID", -12, "the id: 41, 41_7, 41_[3-6] or 41.batch", (*row).id),
-		text("JobIDRaw", -12, "the id, with an array task's own number", (*row).rawID),
+		text("JobID", -12, "the id: 41, 41_7, 41_[3-6], 41+1, 41.0 or 41.batch", (*row).id),
+		text("JobIDRaw", -12, "the id, with the own number of an array's task or a heterogeneous job's part", (*row).rawID),
 		text("JobName", 10, "the name of the job or step", (*row).name),
-		text("Layout", 9, "how a step's tasks were laid out", ofStep(fixed("Unknown"))),
+		text("Layout", 9, "how a step's tasks were laid out", ofStep(func(r *row) string { return describe.Layout(r.step) })),
 		text("Licenses", 14, "the licences asked for", ofJob((*row).licenses)),
-		text("MaxDiskRead", 12, "the most that a task read", read),
-		text("MaxDiskReadNode", 15, "the node of MaxDiskRead", node),
-		text("MaxDiskReadTask", 15, "the task of MaxDiskRead", task),
-		text("MaxDiskWrite", 12, "the most that a task wrote", written),
-		text("MaxDiskWriteNode", 16, "the node of MaxDiskWrite", node),
-		text("MaxDiskWriteTask", 16, "the task of MaxDiskWrite", task),
+		text("MaxDiskRead", 12, "the most that a task read", reads.shows(reading.most)),
+		text("MaxDiskReadNode", 15, "the node of MaxDiskRead", reads.shows(reading.maxNode)),
+		text("MaxDiskReadTask", 15, "the task of MaxDiskRead", reads.shows(reading.maxTask)),
+		text("MaxDiskWrite", 12, "the most that a task wrote", writes.shows(reading.most)),
+		text("MaxDiskWriteNode", 16, "the node of MaxDiskWrite", writes.shows(reading.maxNode)),
+		text("MaxDiskWriteTask", 16, "the task of MaxDiskWrite", writes.shows(reading.maxTask)),
 		blank("MaxPages", 8),
 		blank("MaxPagesNode", 12),
 		blank("MaxPagesTask", 14),
-		text("MaxRSS", 10, "the highest peak memory of a task", rss),
-		text("MaxRSSNode", 10, "the node of MaxRSS", node),
-		text("MaxRSSTask", 10, "the task of MaxRSS", task),
+		text("MaxRSS", 10, "the highest peak memory of a task", memory.shows(reading.most)),
+		text("MaxRSSNode", 10, "the node of MaxRSS", memory.shows(reading.maxNode)),
+		text("MaxRSSTask", 10, "the task of MaxRSS", memory.shows(reading.maxTask)),
 		blank("MaxVMSize", 10),
 		blank("MaxVMSizeNode", 14),
 		blank("MaxVMSizeTask", 14),
 		blank("McsLabel", 12),
-		whole("MinCPU", 10, "the least CPU time of a task", taskCPU),
-		text("MinCPUNode", 10, "the node of MinCPU", node),
-		text("MinCPUTask", 10, "the task of MinCPU", task),
+		whole("MinCPU", 10, "the least CPU time of a task", cpuTime.shows(reading.least)),
+		text("MinCPUNode", 10, "the node of MinCPU", cpuTime.shows(reading.minNode)),
+		text("MinCPUTask", 10, "the task of MinCPU", cpuTime.shows(reading.minTask)),
 		whole("NCPUS", 10, "the same as AllocCPUS", count((*row).cpus)),
 		whole("NNodes", 8, "the nodes given, or else asked for", func(r *row) string { return decimal(r.held().nodes) }),
 		text("NodeList", 15, "the nodes, as a hostlist", (*row).nodeList),
@@ -119,29 +112,29 @@ func fields() []field {
 		text("StdIn", 20, "the script's standard input", ofJob(func(r *row) string { return r.files().StdIn })),
 		text("StdOut", 20, "the script's standard output", ofJob(func(r *row) string { return r.files().StdOut })),
 		date("Submit", 19, "when the job was submitted or requeued", stampOrStart(func(j *api.Job) int64 { return j.SubmitTime })),
-		text("SubmitLine", 20, "the command that submitted the job", ofJob(func(r *row) string { return r.Spec.SubmitLine })),
-		whole("Suspended", 10, "the time spent suspended", fixed(timespec.Long(0))),
+		text("SubmitLine", 20, "the command that submitted the job or launched the step", (*row).submitLine),
+		whole("Suspended", 10, "the time spent suspended", duration((*row).suspended)),
 		blank("SystemComment", 15),
 		text("SystemCPU", 10, "the CPU time spent in the kernel", cpuUsed(systemMicros)),
 		text("Timelimit", 10, "the time limit", ofJob((*row).timeLimit)),
 		text("TimelimitRaw", 10, "the time limit in minutes", ofJob((*row).timeLimitRaw)),
 		text("TotalCPU", 10, "SystemCPU plus UserCPU", cpuUsed(totalMicros)),
-		text("TRESUsageInAve", 14, "the CPU time, reads and memory of an average task", in),
-		text("TRESUsageInMax", 14, "the most CPU time, reads and memory of a task", in),
-		text("TRESUsageInMaxNode", 18, "the node of TRESUsageInMax", measured(whereIn(node))),
-		text("TRESUsageInMaxTask", 18, "the task of TRESUsageInMax", measured(whereIn(task))),
-		text("TRESUsageInMin", 14, "the least CPU time, reads and memory of a task", in),
-		text("TRESUsageInMinNode", 18, "the node of TRESUsageInMin", measured(whereIn(node))),
-		text("TRESUsageInMinTask", 18, "the task of TRESUsageInMin", measured(whereIn(task))),
-		text("TRESUsageInTot", 14, "the CPU time, reads and memory of all tasks", in),
-		text("TRESUsageOutAve", 15, "the writes of an average task", out),
-		text("TRESUsageOutMax", 15, "the most writes of a task", out),
-		text("TRESUsageOutMaxNode", 19, "the node of TRESUsageOutMax", measured(whereOut(node))),
-		text("TRESUsageOutMaxTask", 19, "the task of TRESUsageOutMax", measured(whereOut(task))),
-		text("TRESUsageOutMin", 15, "the least writes of a task", out),
-		text("TRESUsageOutMinNode", 19, "the node of TRESUsageOutMin", measured(whereOut(node))),
-		text("TRESUsageOutMinTask", 19, "the task of TRESUsageOutMin", measured(whereOut(task))),
-		text("TRESUsageOutTot", 15, "the writes of all tasks", out),
+		text("TRESUsageInAve", 14, "the CPU time, reads and memory of an average task", listed(usageIn, reading.average)),
+		text("TRESUsageInMax", 14, "the most CPU time, reads and memory of a task", listed(usageIn, reading.most)),
+		text("TRESUsageInMaxNode", 18, "the node of TRESUsageInMax", listed(usageIn, reading.maxNode)),
+		text("TRESUsageInMaxTask", 18, "the task of TRESUsageInMax", listed(usageIn, reading.maxTask)),
+		text("TRESUsageInMin", 14, "the least CPU time, reads and memory of a task", listed(usageIn, reading.least)),
+		text("TRESUsageInMinNode", 18, "the node of TRESUsageInMin", listed(usageIn, reading.minNode)),
+		text("TRESUsageInMinTask", 18, "the task of TRESUsageInMin", listed(usageIn, reading.minTask)),
+		text("TRESUsageInTot", 14, "the CPU time, reads and memory of all tasks", listed(usageIn, reading.total)),
+		text("TRESUsageOutAve", 15, "the writes of an average task", listed(usageOut, reading.average)),
+		text("TRESUsageOutMax", 15, "the most writes of a task", listed(usageOut, reading.most)),
+		text("TRESUsageOutMaxNode", 19, "the node of TRESUsageOutMax", listed(usageOut, reading.maxNode)),
+		text("TRESUsageOutMaxTask", 19, "the task of TRESUsageOutMax", listed(usageOut, reading.maxTask)),
+		text("TRESUsageOutMin", 15, "the least writes of a task", listed(usageOut, reading.least)),
+		text("TRESUsageOutMinNode", 19, "the node of TRESUsageOutMin", listed(usageOut, reading.minNode)),
+		text("TRESUsageOutMinTask", 19, "the task of TRESUsageOutMin", listed(usageOut, reading.minTask)),
+		text("TRESUsageOutTot", 15, "the writes of all tasks", listed(usageOut, reading.total)),
 		whole("UID", 6, "the user's id", ofJob((*row).uid)),
 		text("User", 9, "the user's name", ofJob(func(r *row) string { return r.Owner.User })),
 		text("UserCPU", 10, "the CPU time spent outside the kernel", cpuUsed(userMicros)),
@@ -171,8 +164,6 @@ func only(steps bool, value func(*row) string) func(*row) string {
 		return value(r)
 	}
 }
-
-func fixed(text string) func(*row) string { return func(*row) string { return text } }
 
 func count[N int | int64](of func(*row) N) func(*row) string {
 	return func(r *row) string { return decimal(of(r)) }

@@ -86,6 +86,18 @@ func (o *options) addJobs(list string) error {
 	return nil
 }
 
+func (o *options) setWholeHet(text string) error {
+	switch strings.ToLower(text) {
+	case "", "y", "yes":
+		o.request.WholeHet = new(true)
+	case "n", "no":
+		o.request.WholeHet = new(false)
+	default:
+		return fmt.Errorf("Invalid --whole-hetjob value \"%s\". Valid values: [yes|no].", text)
+	}
+	return nil
+}
+
 func (o *options) addUsers(list string) error {
 	if list == "-1" {
 		o.allUsers, o.request.Filter.Users = true, nil

@@ -1,15 +1,12 @@
 package sacct
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/sluice-hpc/sluice/internal/describe"
 	"github.com/sluice-hpc/sluice/internal/memsize"
-	"github.com/sluice-hpc/sluice/internal/timespec"
-	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
 // A size is totals over all of a job's or a step's nodes.
@@ -69,63 +66,3 @@ func (r *row) tres(s size) string {
 }
 
 func (v *view) mebibytes(n int64) string { return v.sizes.Format(float64(n), memsize.MiB) }
-
-func (v *view) bytes(n int64) string { return v.sizes.Format(float64(n), memsize.Bytes) }
-
-// traffic shows what was read or written, which Slurm keeps in mebibytes.
-func (v *view) traffic(bytes int64) string {
-	return memsize.Style{Unit: cmp.Or(v.sizes.Unit, memsize.MiB)}.Format(float64(bytes), memsize.Bytes)
-}
-
-// cpuUsed shows some of the CPU time of a step, or of all of a job's steps.
-func cpuUsed(micros func(*api.Usage) int64) func(*row) string {
-	return func(r *row) string {
-		var sum int64
-		for i := range r.steps {
-			if step := &r.steps[i]; step.Usage != nil && (r.step == nil || r.step == step) {
-				sum += micros(step.Usage)
-			}
-		}
-		return preciseDuration(sum)
-	}
-}
-
-func userMicros(u *api.Usage) int64   { return u.UserMicros }
-func systemMicros(u *api.Usage) int64 { return u.SystemMicros }
-func totalMicros(u *api.Usage) int64  { return u.UserMicros + u.SystemMicros }
-
-// measured shows something only for a step whose usage is known. The batch script is its step's one
-// task, so that task's figure is the least, the most, the average and the total alike.
-func measured(show func(*row) string) func(*row) string {
-	return func(r *row) string {
-		if r.step == nil || r.step.Usage == nil {
-			return ""
-		}
-		return show(r)
-	}
-}
-
-func (r *row) taskCPU() string { return timespec.Long(totalMicros(r.step.Usage) / 1e6) }
-
-func (r *row) usageIn() string {
-	return "cpu=" + r.taskCPU() + ",fs/disk=" + r.diskBytes(r.step.Usage.ReadBytes) + ",mem=" + r.bytes(r.step.Usage.MaxRSSBytes)
-}
-
-func (r *row) usageOut() string { return "fs/disk=" + r.diskBytes(r.step.Usage.WriteBytes) }
-
-// diskBytes converts only when --units asks.
-func (v *view) diskBytes(n int64) string {
-	return memsize.Style{Unit: v.sizes.Unit, NoConvert: true}.Format(float64(n), memsize.Bytes)
-}
-
-// whereIn and whereOut give the same place for each resource of usageIn and usageOut.
-func whereIn(place func(*row) string) func(*row) string {
-	return func(r *row) string {
-		where := place(r)
-		return "cpu=" + where + ",fs/disk=" + where + ",mem=" + where
-	}
-}
-
-func whereOut(place func(*row) string) func(*row) string {
-	return func(r *row) string { return "fs/disk=" + place(r) }
-}

@@ -16,7 +16,8 @@ import (
 type row struct {
 	*view
 	*api.Job
-	steps []api.Step
+	// usage is that of all of the job's steps.
+	usage *api.Usage
 	// step is nil in the job's own row.
 	step *api.Step
 }
@@ -50,16 +51,17 @@ func (o *options) viewOf(page *api.HistoryReply, request *api.HistoryRequest) *v
 }
 
 // writeRows writes a job and its steps, or only the steps that -j names.
-func (o *options) writeRows(table *accttable.Table[*row], r *row) error {
+func (o *options) writeRows(table *accttable.Table[*row], v *view, record *api.Record) error {
+	r := &row{view: v, Job: &record.Job, usage: record.Usage}
 	named, whole := o.namedSteps(r.Job)
-	if whole {
+	if whole && !record.Continued {
 		if err := o.writeJob(table, r); err != nil {
 			return err
 		}
 	}
 	step := *r
-	for i := range r.steps {
-		if step.step = &r.steps[i]; whole || slices.Contains(named, step.step.StepID) {
+	for i := range record.Steps {
+		if step.step = &record.Steps[i]; whole || slices.Contains(named, step.step.StepID) {
 			if err := table.Row(&step); err != nil {
 				return err
 			}
@@ -92,7 +94,7 @@ func (o *options) namedSteps(job *api.Job) (steps []string, whole bool) {
 		return nil, true
 	}
 	for _, ref := range o.jobs {
-		if !refersTo(ref, job) {
+		if !ref.Names(job) {
 			continue
 		}
 		if ref.Step == "" {
@@ -101,12 +103,4 @@ func (o *options) namedSteps(job *api.Job) (steps []string, whole bool) {
 		steps = append(steps, ref.Step)
 	}
 	return steps, steps == nil
-}
-
-func refersTo(ref jobref.Ref, job *api.Job) bool {
-	array := job.Array
-	if ref.Tasks == nil {
-		return ref.ID == job.JobID || array != nil && ref.ID == array.JobID
-	}
-	return array != nil && ref.ID == array.JobID && array.Task != nil && ref.Tasks.Contains(*array.Task)
 }

@@ -68,16 +68,18 @@ func run(ctx context.Context, env *cli.Env) error {
 	defer cluster.Close()
 
 	table := accttable.New(env.Stdout, columns, o.style)
-	header, show := table.Header, func(r *row) error { return o.writeRows(table, r) }
+	header, show := table.Header, func(v *view, record *api.Record) error { return o.writeRows(table, v, record) }
 	if o.stored != "" {
 		header = func() error { return nil }
-		show = func(r *row) error { return writeStored(ctx, env.Stdout, cluster, r, o.stored) }
+		show = func(v *view, record *api.Record) error {
+			return writeStored(ctx, env.Stdout, cluster, &row{view: v, Job: &record.Job}, o.stored)
+		}
 	}
 	return o.list(ctx, cluster, header, show)
 }
 
 // list shows each job as its page arrives. The header waits for the first, so a refusal prints none.
-func (o *options) list(ctx context.Context, cluster *client.Client, header func() error, show func(*row) error) error {
+func (o *options) list(ctx context.Context, cluster *client.Client, header func() error, show func(*view, *api.Record) error) error {
 	request := o.requestFor(cluster.User())
 	if o.verbose {
 		o.env.Infof("%s", describePeriod(&request, o.now))
@@ -96,10 +98,9 @@ func (o *options) list(ctx context.Context, cluster *client.Client, header func(
 		if o.nothing || !o.wantsCluster(page.Cluster) {
 			return nil
 		}
-		r := row{view: o.viewOf(page, &request)}
+		v := o.viewOf(page, &request)
 		for i := range page.Records {
-			r.Job, r.steps = &page.Records[i].Job, page.Records[i].Steps
-			if err := show(&r); err != nil {
+			if err := show(v, &page.Records[i]); err != nil {
 				return err
 			}
 		}

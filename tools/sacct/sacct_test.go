@@ -84,13 +84,32 @@ func history() *api.HistoryReply {
 			StepID: "batch", State: api.Failed, Exit: api.Exit{Code: 3}, Nodes: 1, CPUs: 8, Mem: 6000, NodeList: "c1",
 			StartTime: now - 100, EndTime: now - 40, Usage: usage,
 		}},
+		Usage: usage,
 	}, {
 		Job: api.Job{JobID: 2, Spec: spec, State: api.Completing, Nodes: 1, CPUs: 2, NodeList: "c1", StartTime: now - 30, EndTime: now + 5370},
 	}, {
 		Job: api.Job{JobID: 3, Spec: spec, State: api.Pending, StartTime: now + 60, Array: &api.ArrayPart{JobID: 3, Tasks: "1000,2001,3000", Throttle: 2}},
 	}, {
 		Job: api.Job{JobID: 4, Spec: spec, State: api.Cancelled, CancelledBy: new(uint32), StartTime: now, EndTime: now},
-	}}}
+	}, suspendedPart()}}
+}
+
+// suspendedPart is the second part of job 5, with a step that ran out of memory and one that is suspended.
+func suspendedPart() api.Record {
+	small, large := api.Usage{UserMicros: 8e6, MaxRSSBytes: 1 << 20}, api.Usage{UserMicros: 2e6, MaxRSSBytes: 3 << 20}
+	usage := small.Plus(large)
+	usage.Tasks = large.OfTask("c2", 1).Plus(small.OfTask("c1", 0))
+	return api.Record{
+		Job: api.Job{
+			JobID: 6, Het: &api.HetPart{JobID: 5, Offset: 1, Size: 2}, State: api.Suspended, NodeList: "c[1-2]",
+			StartTime: now - 100, SuspendTime: now - 10, SuspendedSeconds: 20, DerivedExit: api.Exit{Signal: 9},
+		},
+		Steps: []api.Step{
+			{StepID: "0", State: api.OutOfMemory, Tasks: 2, StartTime: now - 100, EndTime: now - 95, Usage: &usage},
+			{StepID: "1", State: api.Suspended, Tasks: 2, StartTime: now - 50, SuspendTime: now - 10},
+		},
+		Usage: &usage,
+	}
 }
 
 func TestRows(t *testing.T) {
@@ -112,6 +131,10 @@ func TestRows(t *testing.T) {
 		{"-o jobid,start,allocnodes,alloctres", 2, "3_[1000,200...%2]|Unknown|0|"},
 		{"-o jobid --array", 2, "3_1000 3_2001 3_3000"},
 		{"-o state,start,elapsed,nodelist", 3, "CANCELLED by 0|None|00:00:00|None assigned"},
+		{"-o jobid,jobidraw,state,elapsedraw,suspended", 4, "5+1|6|SUSPENDED|70|00:00:30 5+1.0|6.0|OUT_OF_MEMORY|5|00:00:00 5+1.1|6.1|SUSPENDED|40|00:00:10"},
+		{"-o avecpu,mincpu,mincpunode,mincputask,averss,maxrss,maxrssnode,maxrsstask -j 5+1.0", 4, "00:00:05|00:00:02|c2|1|2M|3M|c2|1"},
+		{"-o tresusageintot,tresusageinmaxnode -j 5.0", 4, "cpu=00:00:10,fs/disk=0,mem=4M|cpu=c1,fs/disk=c1,mem=c2"},
+		{"-o totalcpu,derivedexitcode", 4, "00:00:10|0:9 00:00:10| 00:00:00|"},
 	} {
 		o, page := parsed(t, "-P "+c.args), history()
 		columns, err := o.columns()
@@ -120,7 +143,7 @@ func TestRows(t *testing.T) {
 		}
 		var out strings.Builder
 		record := &page.Records[c.record]
-		err = o.writeRows(accttable.New(&out, columns, o.style), &row{view: o.viewOf(page, &o.request), Job: &record.Job, steps: record.Steps})
+		err = o.writeRows(accttable.New(&out, columns, o.style), o.viewOf(page, &o.request), record)
 		if got := strings.TrimSpace(strings.ReplaceAll(out.String(), "\n", " ")); err != nil || got != c.want {
 			t.Errorf("%s: got %q, %v; want %q", c.args, got, err, c.want)
 		}

@@ -61,7 +61,19 @@ func (r *row) elapsed() int64 {
 	if start == 0 {
 		return 0
 	}
-	return max(cmp.Or(end, r.now)-start, 0)
+	return max(cmp.Or(end, r.now)-start-r.suspended(), 0)
+}
+
+// suspended is not cut by --truncate, since only the sum of the suspensions is kept.
+func (r *row) suspended() int64 {
+	state, since, earlier := r.State, r.SuspendTime, r.SuspendedSeconds
+	if r.step != nil {
+		state, since, earlier = r.step.State, r.step.SuspendTime, r.step.SuspendedSeconds
+	}
+	if state != api.Suspended {
+		return earlier
+	}
+	return earlier + max(cmp.Or(r.until, r.now)-since, 0)
 }
 
 func (r *row) cpuTime() int64 { return r.elapsed() * int64(r.cpus()) }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sluice-hpc/sluice/internal/describe"
 	"github.com/sluice-hpc/sluice/internal/iopattern"
 	"github.com/sluice-hpc/sluice/internal/jobref"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -40,15 +41,15 @@ func (r *row) nodeList() string {
 }
 
 func (r *row) state() string {
-	state := r.State
+	state, by := r.State, r.CancelledBy
 	if r.step != nil {
-		state = r.step.State
+		state, by = r.step.State, r.step.CancelledBy
 	}
 	switch {
 	case state == api.Completing: // Slurm's accounting has no such state.
 		return string(api.Running)
-	case state == api.Cancelled && r.step == nil && r.CancelledBy != nil:
-		return "CANCELLED by " + decimal(*r.CancelledBy)
+	case state == api.Cancelled && by != nil:
+		return "CANCELLED by " + decimal(*by)
 	}
 	return string(state)
 }
@@ -63,23 +64,24 @@ func (r *row) reason() string {
 
 func (r *row) exitCode() string {
 	if r.step != nil {
-		return formatExit(r.step.Exit)
+		return describe.Exit(r.step.Exit)
 	}
-	return formatExit(r.Exit)
+	return describe.Exit(r.Exit)
 }
 
-// derivedExitCode is the worst ending of the steps that the script launched.
-func (r *row) derivedExitCode() string {
-	var worst api.Exit
-	for _, step := range r.steps {
-		if step.StepID != api.BatchStep && cmp.Or(step.Exit.Code-worst.Code, step.Exit.Signal-worst.Signal) > 0 {
-			worst = step.Exit
-		}
+func (r *row) submitLine() string {
+	if r.step != nil {
+		return describe.StepSpec(r.step).SubmitLine
 	}
-	return formatExit(worst)
+	return r.Spec.SubmitLine
 }
 
-func formatExit(exit api.Exit) string { return decimal(exit.Code) + ":" + decimal(exit.Signal) }
+func (r *row) container() string {
+	if r.step != nil {
+		return describe.StepSpec(r.step).Container
+	}
+	return r.Spec.Container
+}
 
 func (r *row) flags() string {
 	switch {

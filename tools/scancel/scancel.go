@@ -17,15 +17,18 @@ import (
 	"github.com/sluice-hpc/sluice/tools/client"
 )
 
-// statusDenied is what Slurm's scancel exits with: the low byte of its error number, 2002.
-const statusDenied = 210
+// Slurm's scancel exits with the low byte of its error numbers, 2002 and 2017.
+const (
+	statusDenied = 210
+	statusNoStep = 225
+)
 
 // Command returns scancel.
 func Command() *cli.Command {
 	return &cli.Command{
 		Name:     "scancel",
 		Summary:  "Cancel jobs, or send them a signal.",
-		Usage:    []string{"[options] [job[_tasks][.step]...]"},
+		Usage:    []string{"[options] [job[_tasks|+part][.step]...]"},
 		Options:  func() getopt.Table { return new(options).table() },
 		Sections: sections,
 		Run:      run,
@@ -39,8 +42,10 @@ func sections() []cli.Section {
 			"KillWait seconds. Other signals reach the batch shell only with `--batch` or `--full`.",
 		Header: []string{"Operand", "Meaning"},
 		Rows: [][]string{
-			{"41", "a job, or every task of an array"},
+			{"41", "a job, every task of an array, or every part of a heterogeneous job"},
 			{"41_7, 41_[1-3,9]", "tasks of an array"},
+			{"41+1", "one part of a heterogeneous job"},
+			{"41.0", "one step; the job and its other steps carry on"},
 			{"41.batch", "the batch shell, as with --batch; the signal defaults to KILL"},
 		},
 	}, {
@@ -50,6 +55,7 @@ func sections() []cli.Section {
 			{"0", "done; a plain cancel of a job that has finished or does not exist counts as done"},
 			{"1", "bad input, no cluster, or no such job when a signal, filter, step or -i was given"},
 			{"210", "a job belongs to someone else"},
+			{"225", "the job has no such step, or the step has ended"},
 		},
 	}}
 }
@@ -124,12 +130,6 @@ type canceller struct {
 
 func (c *canceller) cancel(ctx context.Context, t target) (err error) {
 	switch {
-	case t.step != "" && t.step != api.BatchStep:
-		// The batch script is a job's only step.
-		for _, id := range t.ids {
-			c.report(t.step, api.JobFailure{JobID: id, Error: api.ErrInvalidJobID})
-		}
-		return nil
 	case c.reservation != nil:
 		c.reportNoMatch()
 		return nil
@@ -150,9 +150,14 @@ func (c *canceller) cancel(ctx context.Context, t target) (err error) {
 
 func (o *options) request(t target) api.CancelRequest {
 	request := api.CancelRequest{Filter: o.filter, Signal: o.signal, Batch: o.batch && !o.full, Full: o.full}
-	request.Filter.IDs = t.ids
-	if t.step == api.BatchStep {
-		request.Batch, request.Full = true, false
+	for _, id := range t.ids {
+		if t.step != "" {
+			id += api.Value("." + t.step)
+		}
+		request.Filter.IDs = append(request.Filter.IDs, id)
+	}
+	if t.step != "" {
+		request.Batch, request.Full = t.step == api.BatchStep, false
 	}
 	if request.Batch && request.Signal == 0 {
 		request.Signal = int(syscall.SIGKILL)
@@ -163,8 +168,12 @@ func (o *options) request(t target) api.CancelRequest {
 func (c *canceller) send(ctx context.Context, t target) error {
 	request := c.request(t)
 	if c.verbosity > 0 {
-		for _, id := range t.ids {
-			c.env.Infof("%s job %s", announcement(&request), id)
+		for i, id := range t.ids {
+			if t.step == "" || t.step == api.BatchStep {
+				c.env.Infof("%s job %s", announcement(&request), id)
+			} else {
+				c.env.Infof("%s step %s", announcement(&request), request.Filter.IDs[i])
+			}
 		}
 	}
 	reply, err := c.conn.Cancel(ctx, request)
@@ -172,9 +181,17 @@ func (c *canceller) send(ctx context.Context, t target) error {
 		return err
 	}
 	for _, failure := range reply.Failures {
-		c.report(t.step, failure)
+		if reply.Changed == 0 || !t.passesOver(failure) {
+			c.report(t.step, failure)
+		}
 	}
 	return nil
+}
+
+// passesOver reports whether a failure is only a part of a heterogeneous job that the step does not use.
+func (t target) passesOver(failure api.JobFailure) bool {
+	return t.step != "" && failure.Error.Code == api.CodeInvalidJobID && !slices.Contains(t.ids, failure.JobID) &&
+		strings.Contains(string(failure.JobID), "+") && !strings.Contains(string(failure.JobID), ".")
 }
 
 func announcement(request *api.CancelRequest) string {
@@ -193,6 +210,13 @@ func announcement(request *api.CancelRequest) string {
 // report prints a failure where Slurm would, and keeps the worst exit status.
 func (c *canceller) report(step string, failure api.JobFailure) {
 	status, shown := 1, true
+	// The cluster repeats an id that names no job, step and all.
+	id, _, noJob := strings.Cut(string(failure.JobID), ".")
+	if step != "" && !noJob && failure.Error.Code == api.CodeInvalidJobID {
+		status = statusNoStep
+	} else if step != "" {
+		id += "." + step
+	}
 	switch failure.Error.Code {
 	case api.CodeAccessDenied:
 		status = statusDenied
@@ -207,9 +231,9 @@ func (c *canceller) report(step string, failure api.JobFailure) {
 	switch {
 	case !shown:
 	case step == "":
-		c.env.Errorf("Kill job error on job id %s: %s", failure.JobID, failure.Error.Message)
+		c.env.Errorf("Kill job error on job id %s: %s", id, failure.Error.Message)
 	default:
-		c.env.Errorf("Kill job error on job step id %s.%s: %s", failure.JobID, step, failure.Error.Message)
+		c.env.Errorf("Kill job error on job step id %s: %s", id, failure.Error.Message)
 	}
 }
 

@@ -71,7 +71,7 @@ func commands() []command {
 
 func entities() []command {
 	return []command{
-		{keyword{"jobs", 1}, "[JOB]", 0, 1, "live jobs: all, one, an array, or a task such as 41_7", (*session).showJobs},
+		{keyword{"jobs", 1}, "[JOB]", 0, 1, "live jobs: all, one, an array, a task such as 41_7, or a part such as 41+1", (*session).showJobs},
 		{keyword{"jobid", 4}, "[JOB]", 0, 1, "the same", (*session).showJobs},
 		{keyword{"steps", 2}, "[JOB[.STEP]]", 0, 1, "the steps that are running", (*session).showSteps},
 		{keyword{"nodes", 1}, "[HOSTLIST]", 0, 1, "nodes, with their state and what is in use", (*session).showNodes},

@@ -55,7 +55,7 @@ func requeue(what api.Action) action {
 		for _, arg := range args {
 			switch {
 			case keyword{"incomplete", 3}.matches(arg):
-				filter.States = []api.JobState{api.Running}
+				filter.States = []api.JobState{api.Running, api.Suspended}
 			case strings.HasPrefix(strings.ToLower(arg), "state="):
 				return errLacking(string(what) + " " + arg)
 			default:
@@ -165,7 +165,7 @@ func (s *session) waitJob(ctx context.Context, args []string) error {
 	case reply == nil:
 	case len(reply.Jobs) == 0:
 		return cli.Failf("scontrol: Problem running job %s", args[0])
-	case !slices.ContainsFunc(reply.Jobs, func(job api.Job) bool { return job.State == api.Running }):
+	case !slices.ContainsFunc(reply.Jobs, func(job api.Job) bool { return job.State == api.Running || job.State == api.Suspended }):
 		return cli.Failf("scontrol: Job %s no longer running", args[0])
 	case !s.quiet:
 		s.env.Infof("Nodes are ready for job %s", args[0])

@@ -66,14 +66,19 @@ func (s *session) exists(ctx context.Context, id uint64) bool {
 func jobRecord(job *api.Job, now int64, details bool) record {
 	var r record
 	spec, owner := &job.Spec, &job.Owner
-	r.add("JobId=%d%s JobName=%s", job.JobID, arrayWords(job.Array), spec.Name)
+	if het := job.Het; het != nil {
+		r.add("JobId=%d HetJobId=%d HetJobOffset=%d JobName=%s", job.JobID, het.JobID, het.Offset, spec.Name)
+		r.add("HetJobIdSet=%s", describe.HetIDs(het))
+	} else {
+		r.add("JobId=%d%s JobName=%s", job.JobID, arrayWords(job.Array), spec.Name)
+	}
 	r.add("UserId=%s(%d) GroupId=%s(%d) MCS_label=N/A", owner.User, owner.UID, owner.Group, owner.GID)
 	r.add("Priority=%d Nice=%d Account=%s QOS=%s%s", job.Priority, spec.Nice, orNull(spec.Account), orNull(spec.QOS), optional("WCKey", spec.WCKey))
 	reason := strings.ReplaceAll(cmp.Or(job.Reason, "None"), " ", "_")
 	r.add("JobState=%s Reason=%s Dependency=%s", job.State, reason, orNull(job.Dependency))
-	r.add("Requeue=%s Restarts=%d BatchFlag=1 Reboot=0 ExitCode=%d:%d", bit(spec.Requeue), job.Restarts, job.Exit.Code, job.Exit.Signal)
+	r.add("Requeue=%s Restarts=%d BatchFlag=%d Reboot=0 ExitCode=%s", bit(spec.Requeue), job.Restarts, describe.BatchFlag(job), describe.Exit(job.Exit))
 	if details {
-		r.add("DerivedExitCode=0:0")
+		r.add("DerivedExitCode=%s", describe.Exit(job.DerivedExit))
 	}
 	r.addTimes(job, now)
 	r.addResources(job, details)
@@ -83,10 +88,12 @@ func jobRecord(job *api.Job, now int64, details bool) record {
 	r.addSet("SystemComment=%s ", job.SystemComment)
 	r.addSet("Comment=%s ", spec.Comment)
 	r.addSet("Container=%s ContainerID=(null)", spec.Container)
-	paths := iopattern.ForJob(job)
-	r.add("StdErr=%s", paths.StdErr)
-	r.add("StdIn=%s", paths.StdIn)
-	r.add("StdOut=%s", paths.StdOut)
+	if describe.BatchFlag(job) == 1 {
+		paths := iopattern.ForJob(job)
+		r.add("StdErr=%s", paths.StdErr)
+		r.add("StdIn=%s", paths.StdIn)
+		r.add("StdOut=%s", paths.StdOut)
+	}
 	if spec.MailType != "" {
 		r.add("MailUser=%s MailType=%s", cmp.Or(spec.MailUser, owner.User), spec.MailType)
 	}
@@ -153,48 +160,6 @@ func (r *record) addResources(job *api.Job, details bool) {
 	r.add("MinCPUsNode=%d %s MinTmpDiskNode=%s", describe.MinCPUsPerNode(job), memory, size(asked.TmpDisk))
 	r.add("Features=%s DelayBoot=00:00:00", orNull(asked.Constraint))
 	r.add("OverSubscribe=%s Contiguous=0 Licenses=%s Network=(null)", describe.OverSubscribe(job), describe.Licenses(job))
-}
-
-func (s *session) showSteps(ctx context.Context, args []string) error {
-	const label = "slurm_get_job_steps error"
-	filter := api.JobFilter{States: []api.JobState{api.Running}}
-	var ref jobref.Ref
-	if len(args) > 0 {
-		var err error
-		if ref, err = jobref.Parse(args[0]); err != nil {
-			return cli.Failf("%s: %v", label, api.ErrInvalidJobID)
-		}
-		job, _, _ := strings.Cut(args[0], ".")
-		filter.IDs = []api.Value{api.Value(job)}
-	}
-	reply := s.jobs(ctx, label, filter)
-	switch {
-	case reply == nil:
-	case len(reply.Unknown) > 0:
-		s.refuse(label+": ", api.ErrInvalidJobID, "")
-	case len(reply.Jobs) > 0 && (ref.Step == "" || ref.Step == api.BatchStep):
-		for i := range reply.Jobs {
-			s.print(batchStepRecord(&reply.Jobs[i]))
-		}
-	case len(args) > 0:
-		s.notFound("Job step", args[0])
-	default:
-		s.note("No job steps in the system")
-	}
-	return nil
-}
-
-func batchStepRecord(job *api.Job) record {
-	var r record
-	share := job.Shares[0]
-	r.add("StepId=%s.batch UserId=%d StartTime=%s TimeLimit=UNLIMITED", jobref.Format(job), job.Owner.UID, timespec.Stamp(job.StartTime))
-	r.add("State=%s Partition=%s NodeList=%s", job.State, job.Partition, share.Node)
-	r.add("Nodes=1 CPUs=%d Tasks=1 Name=batch Network=(null)", share.CPUs)
-	r.add("TRES=cpu=%d,mem=%s,node=1", share.CPUs, size(share.Mem))
-	r.add("ResvPorts=(null)")
-	r.add("CPUFreqReq=Default")
-	r.add("SrunHost:Pid=(null):0")
-	return r
 }
 
 func (s *session) completing(ctx context.Context, _ []string) error {

@@ -42,11 +42,11 @@ func (v *view) commonFields() fields {
 		field('P', "Partition", "PARTITION", "the partition, or all that a pending job may use").Shows(func(j row) string { return j.Partition }),
 		field('u', "UserName", "USER", "the owner").Shows(func(j row) string { return j.Owner.User }),
 		field('U', "UserID", "UID", "the owner's uid").Counts(func(j row) int64 { return int64(j.Owner.UID) }),
-		field('M', "TimeUsed", "TIME", "the time run so far").Measures(v.timeUsed, duration),
+		field('M', "TimeUsed", "TIME", "the time run so far, without suspensions").Measures(v.timeUsed, duration),
 		field('S', "StartTime", "START_TIME", "the start, real or expected").Measures(startTime, moment).
 			SortsBy(func(j row) int64 { return cmp.Or(startTime(j), endless) }),
 		field(0, "Cluster", "CLUSTER", "the cluster's name").Shows(func(row) string { return v.cluster }),
-		field(0, "Container", "CONTAINER", "the OCI bundle").Shows(func(j row) string { return cmp.Or(j.Spec.Container, null) }),
+		field(0, "Container", "CONTAINER", "the OCI bundle").Shows(func(j row) string { return cmp.Or(container(j), null) }),
 		unused(0, "ContainerID", "CONTAINER_ID", null),
 		unused(0, "Network", "NETWORK", null),
 	}
@@ -54,10 +54,14 @@ func (v *view) commonFields() fields {
 
 func (v *view) identityFields() fields {
 	return fields{
-		field('i', "JobArrayID", "JOBID", "the id as `41`, `41_7` or `41_[3-6]`").Shows(v.id).SortsBy(idRank),
+		field('i', "JobArrayID", "JOBID", "the id as `41`, `41_7`, `41_[3-6]` or `41+1`").Shows(v.id).SortsBy(idRank),
 		field('A', "JobID", "JOBID", "the number that is this job's or task's alone").Counts(func(j row) int64 { return int64(j.JobID) }),
 		field('F', "ArrayJobID", "ARRAY_JOB_ID", "the array's id, or else the job's").Counts(arrayJobID),
 		field('K', "ArrayTaskID", "ARRAY_TASK_ID", "the array index or indices").Shows(v.tasks).SortsBy(taskRank),
+		field(0, "HetJobID", "HET_JOB_ID", "the id of the heterogeneous job's first part").Shows(ofHet(func(het *api.HetPart) string { return fmt.Sprint(het.JobID) })),
+		field(0, "HetJobIDSet", "HET_JOB_ID_SET", "the ids of all of its parts").Shows(ofHet(describe.HetIDs)),
+		field(0, "HetJobOffset", "HET_JOB_OFFSET", "which part this is, from 0").Shows(ofHet(func(het *api.HetPart) string { return fmt.Sprint(het.Offset) })),
+		field(0, "BatchFlag", "BATCH_FLAG", "1 for a job of sbatch's, or else 0").Counts(describe.BatchFlag),
 		field('j', "Name", "NAME", "the job's name").Shows(func(j row) string { return j.Spec.Name }),
 		field('g', "GroupName", "GROUP", "the owner's group").Shows(func(j row) string { return j.Owner.Group }),
 		field('G', "GroupID", "GROUP", "the owner's gid").Counts(func(j row) int64 { return int64(j.Owner.GID) }),
@@ -77,7 +81,6 @@ func (v *view) identityFields() fields {
 }
 
 func (v *view) stateFields() fields {
-	exit := func(j row) string { return fmt.Sprintf("%d:%d", j.Exit.Code, j.Exit.Signal) }
 	priority := func(j row) int64 { return j.Priority }
 	return fields{
 		field('t', "StateCompact", "ST", "the state's code, such as `PD`").Shows(func(j row) string { return cli.JobStateCode(j.State) }),
@@ -90,7 +93,8 @@ func (v *view) stateFields() fields {
 		field('y', "Nice", "NICE", "the nice value").Counts(func(j row) int64 { return int64(j.Spec.Nice) }),
 		field(0, "Requeue", "REQUEUE", "1 if the job may be requeued").Counts(func(j row) int64 { return flag(j.Spec.Requeue) }),
 		field(0, "RestartCnt", "RESTART_COUNT", "how often it has been").Counts(func(j row) int64 { return int64(j.Restarts) }),
-		field(0, "exit_code", "EXIT_CODE", "the script's ending, as `code:signal`").Shows(exit),
+		field(0, "exit_code", "EXIT_CODE", "the script's ending, as `code:signal`").Shows(func(j row) string { return describe.Exit(j.Exit) }),
+		field(0, "DerivedEC", "DERIVED_EC", "the worst ending of the job's steps").Shows(func(j row) string { return describe.Exit(j.DerivedExit) }),
 	}
 }
 
@@ -133,7 +137,7 @@ func (v *view) resourceFields() fields {
 		field('d', "MinTmpDisk", "MIN_TMP_DISK", "scratch disk asked for").Measures(func(j row) int64 { return j.Spec.Resources.TmpDisk }, v.size),
 		field('h', "OverSubscribe", "OVER_SUBSCRIBE", "`NO` for a job that wants whole nodes, or else `OK`").Shows(describe.OverSubscribe),
 		field('W', "Licenses", "LICENSES", "the licences asked for").Shows(describe.Licenses),
-		field(0, "tres-alloc tres", "TRES_ALLOC", "CPUs, memory and nodes, allocated or asked for").Shows(v.tres),
+		field(0, "tres-alloc tres", "TRES_ALLOC", "CPUs, memory, nodes and licences, allocated or asked for").Shows(v.tres),
 	}
 }
 
@@ -149,7 +153,6 @@ func unusedFields() fields {
 	return fields{
 		unused(0, "AllocSID", "ALLOC_SID", "0"),
 		unused(0, "AssocID", "ASSOC_ID", "0"),
-		unused(0, "BatchFlag", "BATCH_FLAG", "1"),
 		unused(0, "BoardsPerNode", "BOARDS_PER_NODE", "0"),
 		unused(0, "BurstBuffer", "BURST_BUFFER", null),
 		unused(0, "BurstBufferState", "BURST_BUFFER_STATE", null),
@@ -160,10 +163,6 @@ func unusedFields() fields {
 		unused(0, "cpus-per-tres", "CPUS_PER_TRES", na),
 		unused(0, "CronJob", "CRON_JOB", "No"),
 		unused(0, "DelayBoot", "DELAY_BOOT", "0:00"),
-		unused(0, "DerivedEC", "DERIVED_EC", "0:0"),
-		unused(0, "HetJobID", "HET_JOB_ID", na),
-		unused(0, "HetJobIDSet", "HET_JOB_ID_SET", na),
-		unused(0, "HetJobOffset", "HET_JOB_OFFSET", na),
 		unused(0, "MCSLabel", "MCSLABEL", null),
 		unused(0, "mem-per-tres", "MEM_PER_TRES", na),
 		unused(0, "NTPerBoard", "NTASKS_PER_BOARD", "0"),
@@ -195,37 +194,4 @@ func unusedFields() fields {
 		unused(0, "tres-per-task", "TRES_PER_TASK", na),
 		unused(0, "Wait4Switch", "WAIT4SWITCH", "0:00"),
 	}
-}
-
-// stepFields describe a job's batch step, the only kind that there is.
-func (v *view) stepFields() fields {
-	arrayID := func(j row) int64 { return arrayJobID(j) * flag(j.Array != nil) }
-	cpus := func(j row) int64 {
-		if len(j.Shares) == 0 {
-			return 0
-		}
-		return int64(j.Shares[0].CPUs)
-	}
-	return append(v.commonFields(),
-		field('i', "StepID", "STEPID", "the id as `41.batch`").Shows(func(j row) string { return v.id(j) + "." + api.BatchStep }).SortsBy(idRank),
-		field('j', "StepName Name", "NAME", "the step's name").Always(api.BatchStep),
-		field(0, "StepState", "STATE", "the step's state").Shows(func(j row) string { return string(j.State) }),
-		field(0, "JobID", "JOB_ID", "the job's number").Counts(func(j row) int64 { return int64(j.JobID) }),
-		field(0, "ArrayJobID", "ARRAY_JOB_ID", "the array's id, or 0").Counts(arrayID),
-		field(0, "ArrayTaskID", "ARRAY_TASK_ID", "the array index").Shows(v.tasks),
-		field('N', "Nodes NodeList", "NODELIST", "the step's nodes").Shows(batchHost).SortsByHost(firstNode).WithWholeHeader(),
-		field(0, "NumCPUs", "NUM_CPUS", "the step's CPUs").Counts(cpus),
-		unused('A', "NumTasks", "TASKS", "1"),
-		unused('l', "TimeLimit", "TIME_LIMIT", "UNLIMITED"),
-		unused(0, "CPUFreq", "CPU_FREQ", "0-0:0"),
-		unused(0, "ResvPort ResvPorts", "RESERVED_PORTS", null),
-		unused(0, "cpus-per-tres", "CPUS_PER_TRES", null),
-		unused(0, "mem-per-tres", "MEM_PER_TRES", null),
-		unused(0, "tres-bind", "TRES_BIND", null),
-		unused(0, "tres-freq", "TRES_FREQ", null),
-		unused('b', "tres-per-node gres", "TRES_PER_NODE", null),
-		unused(0, "tres-per-socket", "TRES_PER_SOCKET", null),
-		unused(0, "tres-per-step tres-per-job", "TRES_PER_STEP", null),
-		unused(0, "tres-per-task", "TRES_PER_TASK", null),
-	)
 }

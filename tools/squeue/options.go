@@ -40,7 +40,7 @@ func (o *options) table(env *cli.Env) getopt.Table {
 	variable := func(name string) []string { return []string{"SQUEUE_" + name} }
 	own := getopt.Table{
 		{Long: "account", Aliases: []string{"accounts"}, Short: 'A', Arg: "names", Env: variable("ACCOUNT"), Help: "only jobs of these accounts", Set: list(&o.filter.Accounts)},
-		{Long: "jobs", Short: 'j', Arg: "ids", Optional: true, Help: "only these jobs or array tasks, even in hidden partitions",
+		{Long: "jobs", Short: 'j', Arg: "ids", Optional: true, Help: "only these jobs, array tasks or parts such as 41+1, even in hidden partitions",
 			Set: func(text string) error { o.jobsGiven, o.jobList = true, text; return nil }},
 		{Long: "licenses", Short: 'L', Arg: "names", Env: variable("LICENSES"), Help: "only jobs that ask for one of these licences", Set: list(&o.filter.Licenses)},
 		{Long: "me", Help: "only your own jobs", Set: getopt.Flag(&o.me)},
@@ -50,7 +50,7 @@ func (o *options) table(env *cli.Env) getopt.Table {
 		{Long: "partition", Aliases: []string{"partitions"}, Short: 'p', Arg: "names", Env: variable("PARTITION"), Help: "only jobs in these partitions", Set: list(&o.filter.Partitions)},
 		{Long: "qos", Short: 'q', Arg: "names", Env: variable("QOS"), Help: "only jobs with these qualities of service", Set: list(&o.filter.QOS)},
 		{Long: "reservation", Short: 'R', Arg: "name", Help: "only jobs in this reservation", Set: getopt.String(&o.reservation)},
-		{Long: "states", Short: 't', Arg: "states", Env: variable("STATES"), Help: `only jobs in these states, or "all"; the default is PD,R,CG`,
+		{Long: "states", Short: 't', Arg: "states", Env: variable("STATES"), Help: `only jobs in these states, or "all"; the default is PD,R,S,CG`,
 			Set: func(text string) error { o.states = &text; return nil }},
 		{Long: "user", Aliases: []string{"users"}, Short: 'u', Arg: "users", Env: variable("USERS"), Help: "only jobs of these users, by name or uid",
 			Set: func(text string) error { o.me, o.users = false, cli.SplitList(text); return nil }},
@@ -135,11 +135,11 @@ func (o *options) parseIDs() error {
 func (o *options) parseStates() ([]api.JobState, error) {
 	switch {
 	case o.steps:
-		return []api.JobState{api.Running, api.Completing}, nil
+		return []api.JobState{api.Running, api.Suspended, api.Completing}, nil
 	case o.states == nil && o.start:
 		return []api.JobState{api.Pending}, nil
 	case o.states == nil || *o.states == "":
-		return []api.JobState{api.Pending, api.Running, api.Completing}, nil
+		return []api.JobState{api.Pending, api.Running, api.Suspended, api.Completing}, nil
 	}
 	var states []api.JobState
 	for _, name := range cli.SplitList(*o.states) {

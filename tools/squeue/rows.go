@@ -5,12 +5,11 @@ import (
 	"slices"
 
 	"github.com/sluice-hpc/sluice/internal/columns"
-	"github.com/sluice-hpc/sluice/internal/jobref"
 	"github.com/sluice-hpc/sluice/internal/taskset"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
-// row is one line of the listing: a job, or with --steps its batch step.
+// row is one line of the listing: a job, which with --steps holds just one of its steps.
 type row = *api.Job
 
 // arrange turns the server's answer into the lines to print, in order. Slurm leaves ties in no
@@ -21,6 +20,8 @@ func (o *options) arrange(pages []*api.JobsReply, user string, order columns.Ord
 		for i := range page.Jobs {
 			switch job := &page.Jobs[i]; {
 			case !o.wants(job, user):
+			case o.steps:
+				rows = append(rows, o.splitBySteps(job)...)
 			case o.byPartition && job.State == api.Pending && len(job.Spec.Partitions) > 1:
 				rows = append(rows, o.splitByPartition(job)...)
 			default:
@@ -37,23 +38,8 @@ func (o *options) arrange(pages []*api.JobsReply, user string, order columns.Ord
 
 // wants applies the filters that the server does not have.
 func (o *options) wants(job *api.Job, user string) bool {
-	switch {
-	case o.reservation != "": // No job is in a reservation.
-		return false
-	case o.notMe && job.Owner.User == user:
-		return false
-	case o.steps && o.stepList != "":
-		return slices.ContainsFunc(o.refs, func(ref jobref.Ref) bool { return ref.Step == api.BatchStep && names(ref, job) })
-	}
-	return true
-}
-
-// names reports whether ref stands for a job that has started.
-func names(ref jobref.Ref, job *api.Job) bool {
-	if job.Array == nil || job.Array.JobID != ref.ID || job.Array.Task == nil {
-		return ref.Tasks == nil && ref.ID == job.JobID
-	}
-	return ref.Tasks == nil || ref.Tasks.Contains(*job.Array.Task)
+	// No job is in a reservation.
+	return o.reservation == "" && (!o.notMe || job.Owner.User != user)
 }
 
 func (o *options) splitByPartition(job *api.Job) []row {

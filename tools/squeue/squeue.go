@@ -162,7 +162,7 @@ func resolveNodes(list string, nodes []api.Node) (string, error) {
 
 func (l *lister) load(ctx context.Context, conn *client.Client) ([]*api.JobsReply, error) {
 	named := len(l.filter.IDs) > 0 || len(l.filter.Partitions) > 0
-	request := api.JobsRequest{Filter: l.filter, SkipHidden: !l.All && !named, AnyCase: true, Brief: l.brief()}
+	request := api.JobsRequest{Filter: l.filter, SkipHidden: !l.All && !named, AnyCase: true, Brief: l.brief(), Steps: l.steps}
 	var pages []*api.JobsReply
 	for page, err := range conn.JobPages(ctx, request) {
 		if err != nil {

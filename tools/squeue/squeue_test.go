@@ -24,6 +24,10 @@ func queue() []api.Job {
 	running := pendingJob(12, "sweep")
 	running.State, running.Reason, running.StartTime, running.EndTime = api.Running, "", now-65, now+3535
 	running.NodeList, running.Shares = "n[9-10]", []api.Share{{Node: "n9", CPUs: 1}, {Node: "n10", CPUs: 1}}
+	running.Steps = []api.Step{
+		{StepID: "1", NodeList: "n10", Tasks: 2, StartTime: now - 30, SuspendedSeconds: 5, Spec: &api.StepSpec{TimeLimit: 5}},
+		{StepID: api.BatchStep, NodeList: "n9", Tasks: 1, StartTime: now - 65},
+	}
 	running.Array = &api.ArrayPart{JobID: 9, Task: new(uint32(1))}
 	rest := pendingJob(9, "sweep")
 	rest.Array = &api.ArrayPart{JobID: 9, Tasks: "2,4,10", Throttle: 1}
@@ -39,6 +43,11 @@ func queue() []api.Job {
 func listJobs(session *clitest.Session, jobs []api.Job) string {
 	l, err := newLister(session.Env)
 	if err == nil {
+		for i := range jobs {
+			if !l.steps {
+				jobs[i].Steps = nil
+			}
+		}
 		err = l.print(session.Env, []*api.JobsReply{{Time: now, Jobs: jobs}}, "ann")
 	}
 	if err != nil {
@@ -63,6 +72,7 @@ func TestListings(t *testing.T) {
 		"-hOstderr --notme":                 "/w/%x.log",
 		"-hOstderr --notme --expand":        "/w/either.log",
 		"-h -s 9_1.batch -o%i/%N":           "9_1.batch/n9",
+		"-hs -o%i/%N/%A/%M/%l":              "9_1.1/n10/2/0:25/5:00 9_1.batch/n9/1/1:05/UNLIMITED",
 		"-h -s 9_1.0":                       "",
 		"-h -R night":                       "",
 		"--only-job-state --notme":          "JOBID ST 10 PD",
@@ -87,9 +97,10 @@ func TestListings(t *testing.T) {
 func TestEveryFieldPrintsEveryJob(t *testing.T) {
 	v := &view{}
 	for option, all := range map[string]fields{"--all": v.jobFields(), "--steps": v.stepFields()} {
+		rows := map[string]int{"--all": len(queue()), "--steps": 2}[option]
 		for _, f := range all {
 			got := listJobs(clitest.New("squeue", option, "-O", f.Names[0]+":|"), queue())
-			if !strings.HasPrefix(got, f.Header+"|\n") || strings.Count(got, "|\n") != 1+len(queue()) {
+			if !strings.HasPrefix(got, f.Header+"|\n") || strings.Count(got, "|\n") != 1+rows {
 				t.Errorf("squeue %s -O %s printed %q", option, f.Names[0], got)
 			}
 		}

@@ -45,7 +45,28 @@ func (v *view) tasks(job row) string {
 	return jobref.AbridgeTasks(job.Array, v.taskListBytes)
 }
 
-func (v *view) timeUsed(job row) int64 { return describe.RunTime(job, v.now) }
+func ofHet(show func(*api.HetPart) string) func(row) string {
+	return func(job row) string {
+		if job.Het == nil {
+			return na
+		}
+		return show(job.Het)
+	}
+}
+
+func (v *view) timeUsed(job row) int64 {
+	if step := stepOf(job); step != nil {
+		return describe.StepTime(step, v.now)
+	}
+	return describe.RunTime(job, v.now)
+}
+
+func container(job row) string {
+	if step := stepOf(job); step != nil && step.Spec != nil {
+		return step.Spec.Container
+	}
+	return job.Spec.Container
+}
 
 // endless stands for no time limit, and sorts last.
 const endless = math.MaxInt64
@@ -73,6 +94,9 @@ func (v *view) pendingTime(job row) int64 {
 
 // startTime gives a job that ended without running its end, as Slurm does.
 func startTime(job row) int64 {
+	if step := stepOf(job); step != nil {
+		return step.StartTime
+	}
 	if job.StartTime == 0 && job.State != api.Pending {
 		return job.EndTime
 	}
