@@ -1,16 +1,13 @@
 package keeper
 
-import "io"
+import (
+	"github.com/sluice-hpc/sluice/agent/pmi"
+	"github.com/sluice-hpc/sluice/schemas/stepio"
+)
 
-// pmiServer serves the tasks of one step on this node.
-type pmiServer interface {
-	// Serve talks to a task until the socket is closed, which the keeper does when the step is over.
-	Serve(rank int, socket io.ReadWriter)
-	// Receive takes a message from the step's client. It must not wait for a task.
-	Receive(data []byte)
-	Close()
+// newPMIServer serves the step's tasks on this node, and reaches the other nodes through its client.
+func newPMIServer(s *step) *pmi.Server {
+	l := s.launch
+	step := pmi.Step{Name: Getenv(l.Env, "PMI_JOBID"), Size: max(l.PMI.Size, len(l.Tasks)), Local: len(l.Tasks), Mapping: l.PMI.Mapping}
+	return pmi.NewServer(step, func(data []byte) { s.outbox.Add(stepio.Record{Kind: stepio.KindPMI, Data: data}) })
 }
-
-// newPMIServer returns nil, which leaves a step without PMI. A server reads s.launch.PMI, and reaches
-// the client with s.outbox.Add and stepio.KindPMI.
-func newPMIServer(*step) pmiServer { return nil }
