@@ -135,7 +135,7 @@ func runUntilStopped(ctx context.Context, process *daemon.Process, err error) er
 		return process.Stop()
 	}
 	if ctx.Err() != nil {
-		return nil
+		return nil //nolint:nilerr // A signal ended the start.
 	}
 	return err
 }
