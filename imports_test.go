@@ -21,7 +21,7 @@ func TestImportRules(t *testing.T) {
 		"projections/":         {"services/", "agent", "tools/"},
 		"events":               {"services/", "projections/", "agent", "tools/"},
 		"schemas/":             {"services/", "projections/", "events", "agent", "tools/"},
-		"tools/sluice ":        servers,
+		"tools/sluice ":        append([]string{"github.com/nats-io/nats.go/jetstream"}, servers...),
 		"tools/client ":        servers,
 		"projections/cluster ": {"github.com/nats-io/", "github.com/ClickHouse/"},
 	}

@@ -130,7 +130,7 @@ func decodeEvent(data []byte) (Event, []byte, error) {
 	if err != nil {
 		return nil, nil, fmt.Errorf("kind: %w", err)
 	}
-	newEvent, known := makers[string(kind)]
+	newEvent, known := makers()[string(kind)]
 	if !known {
 		return nil, nil, fmt.Errorf("kind %q: %w", kind, ErrNewerFormat)
 	}

@@ -16,7 +16,7 @@ import (
 func TestEveryKindReadsAsItWasStored(t *testing.T) {
 	for _, kind := range Kinds() {
 		t.Run(kind, func(t *testing.T) {
-			event := makers[kind]()
+			event := makers()[kind]()
 			golden.Fill(event)
 			if started, ok := event.(*VersionStarted); ok {
 				started.Version = 1
@@ -91,7 +91,7 @@ func TestTheChainNoticesTampering(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	for kind := range makers {
+	for kind := range makers() {
 		if data, err := os.ReadFile(golden.Path("frame-1/" + kind + ".msgpack")); err == nil {
 			f.Add(data)
 		}

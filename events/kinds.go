@@ -3,9 +3,10 @@ package events
 import (
 	"maps"
 	"slices"
+	"sync"
 )
 
-// makers has one entry for each kind of event.
+// makers has one entry for each kind of event. It is built on first use, which most commands never reach.
 var makers = byKind(
 	maker[RequestAnswered],
 	maker[PayloadsSealed],
@@ -44,7 +45,7 @@ var makers = byKind(
 )
 
 // Kinds lists every kind of event, in alphabetical order.
-func Kinds() []string { return slices.Sorted(maps.Keys(makers)) }
+func Kinds() []string { return slices.Sorted(maps.Keys(makers())) }
 
 func maker[T any, P interface {
 	*T
@@ -53,12 +54,14 @@ func maker[T any, P interface {
 	return P(new(T))
 }
 
-func byKind(all ...func() Event) map[string]func() Event {
-	table := make(map[string]func() Event, len(all))
-	for _, newEvent := range all {
-		table[newEvent().Kind()] = newEvent
-	}
-	return table
+func byKind(all ...func() Event) func() map[string]func() Event {
+	return sync.OnceValue(func() map[string]func() Event {
+		table := make(map[string]func() Event, len(all))
+		for _, newEvent := range all {
+			table[newEvent().Kind()] = newEvent
+		}
+		return table
+	})
 }
 
 //revive:disable:exported Each Kind below implements Event.

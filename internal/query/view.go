@@ -3,10 +3,10 @@ package query
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/sluice-hpc/sluice/events"
-	"github.com/sluice-hpc/sluice/events/latest"
 	"github.com/sluice-hpc/sluice/internal/hostlist"
 	"github.com/sluice-hpc/sluice/projections/cluster"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -25,6 +25,13 @@ type Viewer struct {
 	Groups []string
 }
 
+// Start is a latest.Start. That package would bring JetStream's client into every command.
+type Start struct {
+	Job   uint64
+	Time  int64
+	Nodes []string
+}
+
 // View answers one viewer's queries about one moment.
 type View struct {
 	State *cluster.State
@@ -32,7 +39,7 @@ type View struct {
 	Now int64
 	Viewer
 	// Plan and Loads are not in the log, so the past has none.
-	Plan  []latest.Start
+	Plan  iter.Seq[*Start]
 	Loads map[string]api.Load
 }
 
@@ -78,7 +85,7 @@ func (v View) Jobs(request *api.JobsRequest) (*api.JobsReply, error) {
 	return reply, nil
 }
 
-func explain(job *api.Job, reason string, start *latest.Start, now int64) {
+func explain(job *api.Job, reason string, start *Start, now int64) {
 	job.Reason = reason
 	if start != nil {
 		job.StartTime, job.PlannedNodes = start.Time, hostlist.Fold(start.Nodes)
@@ -91,11 +98,14 @@ func explain(job *api.Job, reason string, start *latest.Start, now int64) {
 }
 
 // starts is the plan, less the jobs that have left the queues since it was made.
-func (v View) starts() map[uint64]*latest.Start {
-	starts := make(map[uint64]*latest.Start, len(v.Plan))
-	for i, start := range v.Plan {
+func (v View) starts() map[uint64]*Start {
+	starts := map[uint64]*Start{}
+	if v.Plan == nil {
+		return starts
+	}
+	for start := range v.Plan {
 		if job := v.State.Job(start.Job); job != nil && job.Queued() {
-			starts[start.Job] = &v.Plan[i]
+			starts[start.Job] = start
 		}
 	}
 	return starts

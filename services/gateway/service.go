@@ -90,9 +90,18 @@ func (s *service) read(ctx context.Context, viewer query.Viewer, look func(query
 		viewer.Admin = state.IsAdmin(viewer.User)
 		// After a quiet restart, log time is as old as the last frame.
 		seconds := max(now.Unix(), time.Now().Unix())
-		err = look(query.View{State: state, Now: seconds, Viewer: viewer, Plan: s.Board.Plan.Get().Starts, Loads: s.Board.Loads.Get().Nodes})
+		err = look(query.View{State: state, Now: seconds, Viewer: viewer, Plan: s.plannedStarts, Loads: s.Board.Loads.Get().Nodes})
 	})
 	return err
+}
+
+func (s *service) plannedStarts(yield func(*query.Start) bool) {
+	starts := s.Board.Plan.Get().Starts
+	for i := range starts {
+		if !yield((*query.Start)(&starts[i])) {
+			return
+		}
+	}
 }
 
 func (s *service) jobs(ctx context.Context, call *rpc.Call) (rpc.Message, error) {
