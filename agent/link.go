@@ -32,6 +32,8 @@ type link struct {
 
 	registered bool
 	heartbeat  time.Duration
+	// term is that of the last orders.
+	term uint64
 	// due is when a request must go. Before retryAt, none may.
 	due, retryAt time.Time
 	retryDelay   time.Duration
@@ -108,6 +110,10 @@ func (l *link) heed(orders *nodeapi.Orders) {
 	if orders.Register {
 		l.registered, l.due = false, time.Time{}
 	}
+	if l.term != 0 && orders.Term > l.term {
+		l.reconnected() // A request in flight may be with an instance that hangs.
+	}
+	l.term = orders.Term
 }
 
 // reconnected makes up at once for the orders and the reply that may have been missed.

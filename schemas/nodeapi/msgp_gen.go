@@ -723,24 +723,28 @@ func (z *Order) Msgsize() (s int) {
 func (z *Orders) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(7)
-	var zb0001Mask uint8 /* 7 bits */
+	zb0001Len := uint32(8)
+	var zb0001Mask uint8 /* 8 bits */
 	_ = zb0001Mask
 	if z.Runs == nil {
 		zb0001Len--
 		zb0001Mask |= 0x2
 	}
-	if z.Allocations == nil {
+	if z.Term == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x4
 	}
-	if z.Confinement == nil {
+	if z.Allocations == nil {
 		zb0001Len--
 		zb0001Mask |= 0x8
 	}
-	if z.Register == false {
+	if z.Confinement == nil {
 		zb0001Len--
 		zb0001Mask |= 0x10
+	}
+	if z.Register == false {
+		zb0001Len--
+		zb0001Mask |= 0x20
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -763,6 +767,11 @@ func (z *Orders) MarshalMsg(b []byte) (o []byte, err error) {
 			}
 		}
 		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "term"
+			o = append(o, 0xa4, 0x74, 0x65, 0x72, 0x6d)
+			o = msgp.AppendUint64(o, z.Term)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
 			// string "allocations"
 			o = append(o, 0xab, 0x61, 0x6c, 0x6c, 0x6f, 0x63, 0x61, 0x74, 0x69, 0x6f, 0x6e, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Allocations)))
@@ -774,7 +783,7 @@ func (z *Orders) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x8) == 0 { // if not omitted
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
 			// string "confinement"
 			o = append(o, 0xab, 0x63, 0x6f, 0x6e, 0x66, 0x69, 0x6e, 0x65, 0x6d, 0x65, 0x6e, 0x74)
 			if z.Confinement == nil {
@@ -787,7 +796,7 @@ func (z *Orders) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x10) == 0 { // if not omitted
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
 			// string "register"
 			o = append(o, 0xa8, 0x72, 0x65, 0x67, 0x69, 0x73, 0x74, 0x65, 0x72)
 			o = msgp.AppendBool(o, z.Register)
@@ -844,6 +853,12 @@ func (z *Orders) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					err = msgp.WrapError(err, "Runs", za0001)
 					return
 				}
+			}
+		case "term":
+			z.Term, bts, err = msgp.ReadUint64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Term")
+				return
 			}
 		case "allocations":
 			var zb0003 uint32
@@ -917,7 +932,7 @@ func (z *Orders) Msgsize() (s int) {
 	for za0001 := range z.Runs {
 		s += z.Runs[za0001].Msgsize()
 	}
-	s += 12 + msgp.ArrayHeaderSize
+	s += 5 + msgp.Uint64Size + 12 + msgp.ArrayHeaderSize
 	for za0002 := range z.Allocations {
 		s += z.Allocations[za0002].Msgsize()
 	}

@@ -85,6 +85,8 @@ type RunEnd struct {
 type Orders struct {
 	Sequence uint64  `json:"sequence"`
 	Runs     []Order `json:"runs,omitempty"`
+	// Term rises when another instance of the node service takes over.
+	Term uint64 `json:"term,omitempty"`
 	// Allocations lists every job that holds part of the node, whether or not anything of it runs there.
 	Allocations []Allocation `json:"allocations,omitempty"`
 	// Confinement is missing if the configuration asks for none.

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/projections/cluster"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
@@ -19,7 +20,7 @@ const (
 func Orders(state *cluster.State, node *cluster.Node) *nodeapi.Orders {
 	config := state.Config()
 	orders := &nodeapi.Orders{
-		Sequence: state.OrderSequence(), Register: node.Machine == nil || node.Lost,
+		Sequence: state.OrderSequence(), Term: state.Writers[events.Node].Term, Register: node.Machine == nil || node.Lost,
 		KillWait: config.KillWait, Heartbeat: maxHeartbeat,
 		Confinement: config.Confinement,
 	}
