@@ -2,8 +2,11 @@ package eventlog
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
+
+	"github.com/nats-io/nats.go/jetstream"
 )
 
 // headLookups lets all who wait for the head share one look-up. A caller joins the next look-up and
@@ -60,7 +63,9 @@ func (l *Log) askHead() (uint64, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
 	defer cancel()
 	stream, err := l.js.Stream(ctx, StreamName)
-	if err != nil {
+	if refusal, refused := errors.AsType[*jetstream.APIError](err); refused {
+		return 0, fmt.Errorf("the log cannot be used: %s", refusal.Description)
+	} else if err != nil {
 		return 0, fmt.Errorf("find the log's head: %w", err)
 	}
 	return stream.CachedInfo().State.LastSeq, nil

@@ -20,6 +20,8 @@ const (
 	peersFirst = time.Second
 	// storedSubjects covers every stream.
 	storedSubjects = "sluice.>"
+	// headSubjects is where a writer asks how far a stream has come, as it does before it writes.
+	headSubjects = "$JS.API.STREAM.INFO.*"
 )
 
 // outlastFullDisks restarts the NATS server when space returns. After one write that fails for lack
@@ -70,12 +72,16 @@ func (s *Server) refuseWrites(cause error) (stop func()) {
 	}
 	login := staffOf(s.options.Keys, logAccount)
 	conn, err := s.dial("refusals", nats.Nkey(login.public, login.pair.Sign))
-	if err == nil {
-		_, err = conn.Subscribe(storedSubjects, func(write *nats.Msg) {
-			if reply := write.Reply; reply != "" {
+	refuse := func(subjects string, delay time.Duration) error {
+		_, err := conn.Subscribe(subjects, func(request *nats.Msg) {
+			if reply := request.Reply; reply != "" {
 				time.AfterFunc(delay, func() { _ = conn.Publish(reply, answer) }) // Unheard, the writer times out.
 			}
 		})
+		return err
+	}
+	if err == nil {
+		err = errors.Join(refuse(storedSubjects, delay), refuse(headSubjects, peersFirst))
 	}
 	if err != nil {
 		s.logger.Warn("writers will not be told that the disk is full", "part", "bus", "error", err)

@@ -93,7 +93,7 @@ func (s *schedulingShell) folded(*cluster.Changes) {
 func (s *schedulingShell) serve(ctx context.Context, w *writer.Writer) error {
 	for !s.state.Configured() {
 		round := writer.NewRound(s.state)
-		round.Add(must(scheduling.Configure(s.state, s.config)))
+		round.Add(&events.VersionStarted{Version: events.Version}, must(scheduling.Configure(s.state, s.config)))
 		if err := w.Commit(ctx, round); writer.Fatal(err) {
 			return err
 		}
