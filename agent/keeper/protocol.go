@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"slices"
+	"sync"
 
 	"github.com/tinylib/msgp/msgp"
 
@@ -142,12 +144,18 @@ type record struct {
 // maxFrameBytes is far above a full-size script with its environment.
 const maxFrameBytes = 64 << 20
 
+// frameBuffers are reused, since a step's output passes through them a megabyte at a time.
+var frameBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
 // writeFrame writes a message after its length.
 func writeFrame(w io.Writer, message msgp.Marshaler) error {
-	frame, err := message.MarshalMsg(make([]byte, 4))
+	buffer := frameBuffers.Get().(*[]byte)
+	defer frameBuffers.Put(buffer)
+	frame, err := message.MarshalMsg(append((*buffer)[:0], 0, 0, 0, 0))
 	if err != nil {
 		return err
 	}
+	*buffer = frame
 	binary.LittleEndian.PutUint32(frame, uint32(len(frame)-4))
 	_, err = w.Write(frame)
 	return err
@@ -162,7 +170,10 @@ func readFrame(r *bufio.Reader, message msgp.Unmarshaler) error {
 	if length > maxFrameBytes {
 		return fmt.Errorf("a message of %d bytes is over the limit of %d", length, maxFrameBytes)
 	}
-	body := make([]byte, length)
+	buffer := frameBuffers.Get().(*[]byte)
+	defer frameBuffers.Put(buffer)
+	*buffer = slices.Grow((*buffer)[:0], int(length))
+	body := (*buffer)[:length] // Decoding copies what it keeps.
 	if _, err := io.ReadFull(r, body); err != nil {
 		return err
 	}
