@@ -84,10 +84,12 @@ func write(temporary string, piece *stepio.Piece) error {
 // another node with the same folder may have written it.
 func prepare(file *stepio.File) error {
 	switch info, err := os.Stat(file.Path); {
-	case err != nil && file.MakeFolder:
+	case errors.Is(err, fs.ErrNotExist) && file.MakeFolder:
 		return os.MkdirAll(filepath.Dir(file.Path), 0o700)
-	case err != nil:
+	case errors.Is(err, fs.ErrNotExist):
 		return nil
+	case err != nil:
+		return err
 	case info.IsDir():
 		return syscall.EISDIR
 	case !file.Force:
