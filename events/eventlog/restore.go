@@ -14,7 +14,8 @@ import (
 // restoringSubject has a message from the beginning of a restore to its end.
 const restoringSubject = archiveSubjects + "restoring"
 
-var errRestoring = errors.New(`a restore has begun and not finished; if it was cut short, run "sluiced restore" again`)
+// ErrRestoring means that the log cannot be opened until a restore has finished.
+var ErrRestoring = errors.New(`a restore has begun and not finished; if it was cut short, run "sluiced restore" again`)
 
 // Restoration is a log that is being filled from a backup. Nobody can open it until Finish.
 //
@@ -31,7 +32,7 @@ func BeginRestore(ctx context.Context, conn *nats.Conn, replicas int, head uint6
 	if err = l.checkNotRestoring(ctx); err == nil {
 		err = l.checkEmpty(ctx)
 	}
-	if err != nil && !errors.Is(err, errRestoring) {
+	if err != nil && !errors.Is(err, ErrRestoring) {
 		return nil, err
 	}
 	if _, err := l.js.Publish(ctx, restoringSubject, nil); err != nil {
@@ -53,7 +54,7 @@ func (l *Log) checkNotRestoring(ctx context.Context) error {
 		return err
 	})
 	if restoring {
-		return errRestoring
+		return ErrRestoring
 	}
 	return err
 }

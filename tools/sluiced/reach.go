@@ -8,14 +8,21 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/sluice-hpc/sluice/events/eventlog"
 	"github.com/sluice-hpc/sluice/internal/bus"
 	"github.com/sluice-hpc/sluice/internal/credential"
 	"github.com/sluice-hpc/sluice/internal/getopt"
 	"github.com/sluice-hpc/sluice/internal/identity"
 	"github.com/sluice-hpc/sluice/internal/statedir"
+)
+
+const (
+	electionTimeout = time.Minute
+	electionPoll    = 200 * time.Millisecond
 )
 
 // whichCluster names a cluster by the folder of "sluiced up", or by a deployment's credential.
@@ -58,7 +65,23 @@ func (w *whichCluster) reach(ctx context.Context, create bool, work func(context
 		return err
 	}
 	defer conn.Close()
+	if err := awaitLeaders(ctx, conn, cred.Replicas()); err != nil {
+		return err
+	}
 	return work(ctx, logAccess{conn: conn, replicas: cred.Replicas()})
+}
+
+// awaitLeaders waits for bus servers that have just started, as they have before a restore.
+func awaitLeaders(ctx context.Context, conn *nats.Conn, replicas int) error {
+	for deadline := time.Now().Add(electionTimeout); ; time.Sleep(electionPoll) {
+		_, err := eventlog.Open(ctx, conn, replicas)
+		if err == nil || errors.Is(err, eventlog.ErrRestoring) {
+			return nil
+		}
+		if ctx.Err() != nil || time.Now().After(deadline) {
+			return fmt.Errorf("%w; are the bus servers running?", err)
+		}
+	}
 }
 
 func reachFolder(ctx context.Context, state string, create bool, work func(context.Context, logAccess) error) (err error) {

@@ -2,6 +2,7 @@
 package logtest
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"testing"
@@ -62,6 +63,13 @@ func (l *Log) Write(writer events.Writer, facts ...events.Event) {
 func (l *Log) WriteBytes(writer events.Writer, frame []byte) {
 	l.t.Helper()
 	seq, err := l.Append(l.t.Context(), writer, l.Last[writer], frame)
+	if errors.Is(err, eventlog.ErrUnanswered) { // On a busy machine. It has landed once a repeat is refused.
+		Await(l.t, "an answer from the log", func() bool {
+			_, err := l.Append(l.t.Context(), writer, l.Last[writer], frame)
+			return errors.Is(err, eventlog.ErrFenced)
+		})
+		seq, err = l.At.Seq+1, nil
+	}
 	Must(l.t, err)
 	for stored, err := range l.Between(l.t.Context(), l.At.Seq, seq) {
 		Must(l.t, err)
