@@ -19,6 +19,11 @@ type Options struct {
 	Request api.JobRequest
 	// StepEnv holds the options that are for the job's steps, as the variables that srun reads.
 	StepEnv map[string]string
+	// Clusters is the list of -M, and User is whom root submits for.
+	Clusters, User string
+	Quiet, Verbose bool
+	// SubmitDir is the caller's folder, once Complete has run.
+	SubmitDir string
 	// Now is what "now" means in a time.
 	Now time.Time
 	// Warn reports a value that does less than it does in Slurm.
@@ -26,6 +31,9 @@ type Options struct {
 
 	begin, deadline time.Time
 }
+
+// New returns options that nothing has been applied to.
+func New(warn func(format string, args ...any)) Options { return Options{Now: time.Now(), Warn: warn} }
 
 // NumberError is a count that is not a positive number. Slurm's commands exit with 1 for it, and
 // with 255 for other bad values.

@@ -3,6 +3,7 @@ package jobopts
 import (
 	"slices"
 
+	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/getopt"
 	"github.com/sluice-hpc/sluice/internal/jobspec"
 )
@@ -11,7 +12,19 @@ import (
 func (o *Options) Table(prefix string) getopt.Table {
 	env := func(name string) []string { return []string{prefix + name} }
 	return slices.Concat(o.identityOptions(env), o.resourceOptions(env), o.timingOptions(env), o.stepOptions(env),
-		ignoredOptions(env), refusedOptions(env))
+		o.commandOptions(env), ignoredOptions(env), refusedOptions(env), cli.HelpOptions('h'))
+}
+
+func (o *Options) commandOptions(env variable) getopt.Table {
+	clusters := cli.ClustersOption(&o.Clusters)
+	clusters.Env = slices.Compact(append(clusters.Env, env("CLUSTERS")...))
+	return getopt.Table{
+		{Long: "uid", Arg: "user", Help: "submit as this user (root only)", Set: o.setUser},
+		{Long: "gid", Arg: "group", Help: "run with this one of the user's groups (root only)", Set: o.setGroup},
+		clusters,
+		{Long: "quiet", Short: 'Q', Help: "print no messages but errors", Set: getopt.Flag(&o.Quiet)},
+		{Long: "verbose", Short: 'v', Env: env("DEBUG"), Help: "list the options in force", Set: getopt.Flag(&o.Verbose)},
+	}
 }
 
 // variable names an option's environment variable.
@@ -26,6 +39,7 @@ func (o *Options) identityOptions(env variable) getopt.Table {
 		{Long: "qos", Short: 'q', Arg: "name", Env: env("QOS"), Help: "record the job under this quality of service", Set: getopt.String(&req.QOS)},
 		{Long: "wckey", Arg: "key", Env: env("WCKEY"), Help: "record the job under this workload key", Set: getopt.String(&req.WCKey)},
 		{Long: "chdir", Short: 'D', Arg: "folder", Help: "run in this folder, not the current one", Set: getopt.String(&req.Chdir)},
+		{Long: "container", Arg: "bundle", Env: env("CONTAINER"), Help: "run in this OCI bundle, as oci.conf says", Set: getopt.String(&req.Container)},
 		{
 			Long: "mail-type", Arg: "events", Help: "record the events to mail about, such as END,FAIL; no mail is sent",
 			Set: checked(&req.MailType, "mail-type", parses(jobspec.ParseMailType)),
@@ -132,15 +146,14 @@ func ignoredOptions(env variable) getopt.Table {
 // refusedOptions ask for something that the job would miss.
 func refusedOptions(env variable) getopt.Table {
 	const (
-		noGres       = "GPUs and other generic resources are not scheduled yet"
-		noContainers = "jobs do not run in containers yet"
-		noBuffers    = "there are no burst buffers yet"
+		noGres    = "GPUs and other generic resources are not scheduled yet"
+		noNames   = "the cluster names containers; give --container alone"
+		noBuffers = "there are no burst buffers yet"
 	)
 	return getopt.Table{
 		{Long: "bb", Arg: "spec", Refused: noBuffers},
 		{Long: "bbf", Arg: "file", Refused: noBuffers},
-		{Long: "container", Arg: "bundle", Env: env("CONTAINER"), Refused: noContainers},
-		{Long: "container-id", Arg: "id", Env: env("CONTAINER_ID"), Refused: noContainers},
+		{Long: "container-id", Arg: "id", Env: env("CONTAINER_ID"), Refused: noNames},
 		{Long: "cpus-per-gpu", Arg: "count", Env: env("CPUS_PER_GPU"), Refused: noGres},
 		{Long: "gpu-bind", Arg: "type", Env: env("GPU_BIND"), Refused: noGres},
 		{Long: "gpu-freq", Arg: "frequency", Env: env("GPU_FREQ"), Refused: noGres},
@@ -155,4 +168,9 @@ func refusedOptions(env variable) getopt.Table {
 		{Long: "tres-bind", Arg: "spec", Env: env("TRES_BIND"), Refused: noGres},
 		{Long: "tres-per-task", Arg: "list", Env: env("TRES_PER_TASK"), Refused: noGres + "; for CPUs use --cpus-per-task"},
 	}
+}
+
+// X11 returns --x11, for the interactive commands.
+func X11() getopt.Option {
+	return getopt.Option{Long: "x11", Arg: "nodes", Optional: true, Refused: "displays are not forwarded; use ssh -X to a node of the job"}
 }

@@ -198,3 +198,14 @@ func (o *Options) setMemBind(value string) error {
 	o.setStepEnv("SLURM_MEM_BIND", value)
 	return nil
 }
+
+// OpenMode returns a Set for --open-mode.
+func OpenMode(field *string) func(string) error {
+	return func(value string) error {
+		var ok bool
+		if *field, ok = jobspec.ParseOpenMode(value); !ok {
+			return jobspec.Invalid("open-mode")
+		}
+		return nil
+	}
+}

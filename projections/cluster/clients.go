@@ -13,7 +13,8 @@ import (
 func (s *State) Clients() iter.Seq2[nodeapi.RunID, string] {
 	return func(yield func(nodeapi.RunID, string) bool) {
 		s.attended.Scan(func(_ uint64, job *Job) bool {
-			if job.Spec.Client != "" && !job.Abandoned && !yield(job.RunID(), api.PresenceSubject(job.Owner.User, job.Spec.Client)) {
+			needsClient := job.Spec.Client != "" && job.Spec.Client != api.Unattended && !job.Abandoned
+			if needsClient && !yield(job.RunID(), api.PresenceSubject(job.Owner.User, job.Spec.Client)) {
 				return false
 			}
 			for i := 0; job.Run != nil && i < len(job.Run.open); i++ {

@@ -13,7 +13,22 @@ import (
 // Submit submits jobs in one request, and returns a result for each, in order. A job that is refused
 // has its Error set, and does not affect the others. For more than fit in a request, see [Client.SubmitAll].
 func (c *Client) Submit(ctx context.Context, jobs ...api.JobRequest) ([]api.SubmitResult, error) {
-	reply, err := ask[api.SubmitReply](ctx, c, api.OpSubmit, &api.SubmitRequest{Jobs: jobs})
+	return c.submit(ctx, &api.SubmitRequest{Jobs: jobs})
+}
+
+// SubmitComponents submits one job, which is heterogeneous if it has several components. They are
+// accepted together or not at all, so a refusal is returned as the error.
+func (c *Client) SubmitComponents(ctx context.Context, components ...api.JobRequest) ([]api.SubmitResult, error) {
+	results, err := c.submit(ctx, &api.SubmitRequest{Jobs: components, Heterogeneous: len(components) > 1})
+	if len(results) > 0 && results[0].Error != nil {
+		return results, results[0].Error
+	}
+	return results, err
+}
+
+func (c *Client) submit(ctx context.Context, request *api.SubmitRequest) ([]api.SubmitResult, error) {
+	jobs := request.Jobs
+	reply, err := ask[api.SubmitReply](ctx, c, api.OpSubmit, request)
 	if err != nil {
 		return nil, err
 	}

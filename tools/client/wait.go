@@ -26,7 +26,7 @@ const (
 func (c *Client) Wait(ctx context.Context, id uint64) ([]api.Job, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	sub, err := c.subscribePatiently(ctx)
+	sub, err := c.subscribePatiently(ctx, api.JobChangesSubject(c.user))
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func (c *Client) Wait(ctx context.Context, id uint64) ([]api.Job, error) {
 		if done {
 			return slices.SortedFunc(maps.Values(w.finished), func(a, b api.Job) int { return cmp.Compare(a.JobID, b.JobID) }), nil
 		}
-		if err != nil && !isOutage(err) {
+		if err != nil && !IsOutage(err) {
 			return nil, err
 		}
 		if err := sleep(ctx, restAfter(time.Since(began), err)); err != nil {

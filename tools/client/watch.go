@@ -21,7 +21,7 @@ const resubscribePause = time.Second
 // Notifications are not stored. After a lost connection, or when the reader falls far behind, a
 // value with no Changes says that some may have been missed: ask [Client.Jobs] what is so.
 func (c *Client) Watch(ctx context.Context) (<-chan api.JobChanges, error) {
-	sub, err := c.subscribe(ctx)
+	sub, err := c.subscribe(ctx, api.JobChangesSubject(c.user))
 	if err != nil {
 		return nil, err
 	}
@@ -30,13 +30,13 @@ func (c *Client) Watch(ctx context.Context) (<-chan api.JobChanges, error) {
 	return changes, nil
 }
 
-func (c *Client) subscribe(ctx context.Context) (sub *nats.Subscription, err error) {
+func (c *Client) subscribe(ctx context.Context, subject string) (sub *nats.Subscription, err error) {
 	err = c.retry(ctx, func() error {
 		conn, err := c.connection(ctx)
 		if err != nil {
 			return err
 		}
-		if sub, err = conn.SubscribeSync(api.JobChangesSubject(c.user)); err != nil {
+		if sub, err = conn.SubscribeSync(subject); err != nil {
 			return err
 		}
 		if err := conn.FlushTimeout(firstAttempt); err != nil {
@@ -47,10 +47,10 @@ func (c *Client) subscribe(ctx context.Context) (sub *nats.Subscription, err err
 	return sub, err
 }
 
-func (c *Client) subscribePatiently(ctx context.Context) (*nats.Subscription, error) {
+func (c *Client) subscribePatiently(ctx context.Context, subject string) (*nats.Subscription, error) {
 	for {
-		sub, err := c.subscribe(ctx)
-		if !isOutage(err) {
+		sub, err := c.subscribe(ctx, subject)
+		if !IsOutage(err) {
 			return sub, err
 		}
 		if err := sleep(ctx, resubscribePause); err != nil {
@@ -69,7 +69,7 @@ func (c *Client) forward(ctx context.Context, sub *nats.Subscription, out chan<-
 			if ctx.Err() != nil {
 				return
 			}
-			if sub, err = c.subscribePatiently(ctx); err != nil {
+			if sub, err = c.subscribePatiently(ctx, sub.Subject); err != nil {
 				return
 			}
 		} else if json.Unmarshal(msg.Data, &changes) != nil {
@@ -82,6 +82,7 @@ func (c *Client) forward(ctx context.Context, sub *nats.Subscription, out chan<-
 	}
 }
 
-func isOutage(err error) bool {
+// IsOutage reports whether a call failed only because the cluster is away for now.
+func IsOutage(err error) bool {
 	return errors.Is(err, ErrUnreachable) || api.HasCode(err, api.CodeUnavailable)
 }

@@ -4,6 +4,8 @@ import (
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/tools/audit"
 	"github.com/sluice-hpc/sluice/tools/sacct"
+	"github.com/sluice-hpc/sluice/tools/salloc"
+	"github.com/sluice-hpc/sluice/tools/sattach"
 	"github.com/sluice-hpc/sluice/tools/sbatch"
 	"github.com/sluice-hpc/sluice/tools/scancel"
 	"github.com/sluice-hpc/sluice/tools/scontrol"
@@ -11,18 +13,22 @@ import (
 	"github.com/sluice-hpc/sluice/tools/sinfo"
 	"github.com/sluice-hpc/sluice/tools/sql"
 	"github.com/sluice-hpc/sluice/tools/squeue"
+	"github.com/sluice-hpc/sluice/tools/srun"
 )
 
 // slurmCommands are those that a link of the same name runs.
 func slurmCommands() []*cli.Command {
 	return []*cli.Command{
 		sacct.Command(),
+		salloc.Command(),
+		sattach.Command(),
 		sbatch.Command(),
 		scancel.Command(),
 		scontrol.Command(),
 		sdiag.Command(),
 		sinfo.Command(),
 		squeue.Command(),
+		srun.Command(),
 	}
 }
 

@@ -9,7 +9,8 @@ func sections() []cli.Section {
 			Text: "Lines that start with `#SBATCH`, up to the script's first command, hold options. Quotes group\n" +
 				"words, a backslash protects one character, and `#` starts a comment. Variables are not expanded.\n" +
 				"The common `#PBS` and `#BSUB` options are read too, and others get a warning.\n" +
-				"The command line beats `SBATCH_*` variables, which beat the script.",
+				"The command line beats `SBATCH_*` variables, which beat the script.\n" +
+				"`#SBATCH hetjob`, like `:` on the command line, starts the next component of a heterogeneous job.",
 		},
 		{
 			Title:  "Dependencies",
@@ -63,7 +64,7 @@ func sections() []cli.Section {
 		{
 			Title: "Differences from Slurm", ManualOnly: true,
 			Text: "- No mail is sent. sbatch says so on a terminal and with `-v`, and stays silent for programs.\n" +
-				"- Heterogeneous jobs, lists of sizes in `--nodes`, and a choice of licenses are refused.\n" +
+				"- Lists of sizes in `--nodes` and a choice of licenses are refused.\n" +
 				"- A job that a partition's account or QOS list bars is refused, whatever `EnforcePartLimits` says.\n" +
 				"- `--exclusive=user`, `mcs` and `topo` give whole nodes, with a warning.\n" +
 				"- `--overcommit` does not shrink the allocation, and warns of that.\n" +

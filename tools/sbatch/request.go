@@ -7,13 +7,9 @@ import (
 	"io"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"syscall"
-	"time"
 
 	"github.com/sluice-hpc/sluice/internal/bounded"
 	"github.com/sluice-hpc/sluice/internal/cli"
@@ -24,11 +20,6 @@ import (
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
-// maxSubmitLineBytes leaves room for the arguments, which the line repeats.
-const maxSubmitLineBytes = api.MaxSpecBytes / 4
-
-var errHetJob = errors.New("heterogeneous jobs (hetjob, or : between options) are not supported yet")
-
 // script is a batch script and where it came from.
 type script struct {
 	text string
@@ -38,68 +29,74 @@ type script struct {
 	wrapped    bool
 }
 
-// prepare reads the command line, the script and the environment, and returns the job.
-func prepare(env *cli.Env) (*options, error) {
-	o := &options{Options: jobopts.Options{Now: time.Now(), Warn: env.Warnf}}
-	table := o.table()
-	typed, operands, err := table.Parse(env.Args, getopt.StopAtOperand)
+func newOptions(warn func(string, ...any)) *options {
+	return &options{Options: jobopts.New(warn)}
+}
+
+// prepare reads the command line, the script and the environment. It returns the job's components,
+// and the options of the first, which also say what sbatch itself does.
+func prepare(env *cli.Env) (*options, []api.JobRequest, error) {
+	first := newOptions(env.Warnf)
+	table := first.table()
+	typed, operands, err := jobopts.ParseComponents(table, env.Args, jobopts.IsSeparator)
+	allTyped := slices.Concat(typed...)
 	// A first pass answers --help or a mistake at once, and not after a wait for standard input.
-	if err := cmp.Or(tryOut(typed), err); err != nil {
-		return nil, optionFailure(env, err)
+	if err := cmp.Or(tryOut(allTyped), err); err != nil {
+		return nil, nil, jobopts.Failure(env, err)
 	}
-	source, err := loadScript(typed, operands, env.Stdin)
+	source, err := loadScript(allTyped, operands, env.Stdin)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	typed = append(jobopts.FromEnv(table, env.Environ()), typed...)
-	written, err := source.directives(env, table, has(typed, optionIgnorePBS))
+	inherited := jobopts.FromEnv(table, env.Environ())
+	written, err := source.directives(env, table, has(inherited, optionIgnorePBS) || has(allTyped, optionIgnorePBS))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	matches := jobopts.WithoutOverruledMemory(append(written, typed...))
-	if err := getopt.Apply(matches, env.Warnf); err != nil {
-		return nil, optionFailure(env, err)
+	components := make([]api.JobRequest, max(len(typed), len(written)))
+	var matches []getopt.Match
+	for i := range components {
+		o := first
+		matches = slices.Concat(jobopts.Carried(matches), at(written, i), inherited, at(typed, i))
+		if i > 0 {
+			o = newOptions(env.Warnf)
+			matches = jobopts.Rebind(o.table(), matches)
+		}
+		if err := o.Apply(env, matches); err != nil {
+			return nil, nil, err
+		}
+		if err := o.complete(env, source); err != nil {
+			return nil, nil, err
+		}
+		components[i] = o.Request
+		first.wait, first.parsable, first.Quiet = first.wait || o.wait, first.parsable || o.parsable, first.Quiet || o.Quiet
+		first.Request.TestOnly = first.Request.TestOnly || o.Request.TestOnly
 	}
-	if o.verbose {
-		listOptions(env, matches)
+	err = first.setEnvironment(env)
+	components[0] = first.Request
+	return first, components, err
+}
+
+func at(components [][]getopt.Match, i int) []getopt.Match {
+	if i >= len(components) {
+		return nil
 	}
-	if err := o.Check(); errors.Is(err, jobspec.ErrMemoryConflict) {
-		return nil, env.Fatalf("%v", err)
-	} else if err != nil {
-		return nil, err
-	}
-	return o, o.complete(env, source)
+	return components[i]
+}
+
+func has(matches []getopt.Match, option string) bool {
+	_, found := jobopts.Last(matches, option)
+	return found
 }
 
 // tryOut applies the options to a spare set. It leaves out those that may name a file, since a
 // pipe can be read only once.
 func tryOut(matches []getopt.Match) error {
 	quiet := func(string, ...any) {}
-	table := (&options{Options: jobopts.Options{Now: time.Now(), Warn: quiet}}).table()
-	var spare []getopt.Match
-	for _, m := range matches {
-		if !slices.Contains([]string{"nodefile", "nodelist", "exclude"}, m.Long) {
-			m.Option = &table[slices.IndexFunc(table, func(option getopt.Option) bool { return option.Long == m.Long })]
-			spare = append(spare, m)
-		}
-	}
+	spare := slices.DeleteFunc(jobopts.Rebind(newOptions(quiet).table(), matches), func(m getopt.Match) bool {
+		return m.Long == "nodefile" || m.Long == "nodelist" || m.Long == "exclude"
+	})
 	return getopt.Apply(spare, quiet)
-}
-
-// optionFailure gives a bad option the exit status that it has in Slurm.
-func optionFailure(env *cli.Env, err error) error {
-	var number *jobopts.NumberError
-	var syntax getopt.SyntaxError
-	if errors.As(err, &number) || errors.As(err, &syntax) ||
-		errors.Is(err, cli.ErrHelp) || errors.Is(err, cli.ErrUsage) || errors.Is(err, cli.ErrVersion) {
-		return err
-	}
-	env.Errorf("%v", err)
-	return cli.Exit(badOptionStatus)
-}
-
-func has(matches []getopt.Match, option string) bool {
-	return slices.ContainsFunc(matches, func(m getopt.Match) bool { return m.Long == option })
 }
 
 func loadScript(typed []getopt.Match, operands []string, stdin io.Reader) (script, error) {
@@ -111,8 +108,6 @@ func loadScript(typed []getopt.Match, operands []string, stdin io.Reader) (scrip
 	}
 	var err error
 	switch {
-	case len(operands) > 0 && operands[0] == ":":
-		return source, errHetJob
 	case source.wrapped && len(operands) > 0:
 		return source, errors.New("Script arguments not permitted with --wrap option")
 	case source.wrapped:
@@ -136,8 +131,8 @@ func loadScript(typed []getopt.Match, operands []string, stdin io.Reader) (scrip
 	return source, nil
 }
 
-// directives returns the options that the script's header gives.
-func (s script) directives(env *cli.Env, table getopt.Table, ignorePBS bool) ([]getopt.Match, error) {
+// directives returns the options that the script's header gives to each component.
+func (s script) directives(env *cli.Env, table getopt.Table, ignorePBS bool) ([][]getopt.Match, error) {
 	if s.wrapped {
 		return nil, nil
 	}
@@ -146,82 +141,40 @@ func (s script) directives(env *cli.Env, table getopt.Table, ignorePBS bool) ([]
 	if err != nil {
 		return nil, unreadable(err)
 	}
-	matches, stray, err := table.Parse(words, getopt.StopAtOperand)
+	components, stray, err := jobopts.ParseComponents(table, words, func(word string) bool {
+		return strings.EqualFold(word, "hetjob") || strings.EqualFold(word, "packjob")
+	})
+	matches := slices.Concat(components...)
 	switch {
 	case err != nil:
 		return nil, err
-	case len(stray) > 0 && (strings.EqualFold(stray[0], "hetjob") || strings.EqualFold(stray[0], "packjob")):
-		return nil, errHetJob
 	case len(stray) > 0:
 		// In "--time = 5", the first mistake is the value "=".
-		return nil, optionFailure(env, cmp.Or(tryOut(matches), fmt.Errorf("Invalid directive found in batch script: %.200s", stray[0])))
+		return nil, jobopts.Failure(env, cmp.Or(tryOut(matches), fmt.Errorf("Invalid directive found in batch script: %.200s", stray[0])))
 	case has(matches, optionWrap):
 		env.Warnf("--wrap is ignored in a script")
 	}
 	if ignorePBS || has(matches, optionIgnorePBS) {
-		return matches, nil
+		return components, nil
 	}
 	if words, err = foreignArgs(s.text, env.Warnf); err != nil {
 		return nil, unreadable(err)
 	}
 	foreign, _, err := table.Parse(words, getopt.StopAtOperand)
-	return append(matches, foreign...), err
-}
-
-// listOptions prints the last value of each option.
-func listOptions(env *cli.Env, matches []getopt.Match) {
-	values := map[string]string{}
-	for _, m := range matches {
-		values[m.Long] = cmp.Or(m.Value, "set")
-	}
-	const rule = "-------------------- --------------------"
-	env.Infof("defined options\n" + rule)
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		env.Infof("%-20s: %s", name, values[name])
-	}
-	env.Infof(rule + "\nend of defined options")
+	components[0] = append(components[0], foreign...)
+	return components, err
 }
 
 // complete adds to the request what comes from the script and from this process.
 func (o *options) complete(env *cli.Env, source script) error {
-	// Unlike os.Getwd, this never answers with $PWD, whose links a node may lack.
-	cwd, err := syscall.Getwd()
-	if err != nil {
-		return fmt.Errorf("getcwd failed: %w", err)
-	}
-	req := &o.Request
-	req.Script, req.Args, req.Name = source.text, source.args, cmp.Or(req.Name, source.name)
-	req.Chdir = cmp.Or(absolute(cwd, req.Chdir), cwd)
-	req.Command = absolute(cwd, source.path)
-	req.SubmitHost, _ = os.Hostname() // It is only shown.
-	req.SubmitLine = strings.Join(append([]string{env.Name}, env.Args...), " ")
-	if len(req.SubmitLine) > maxSubmitLineBytes {
-		req.SubmitLine = strings.ToValidUTF8(req.SubmitLine[:maxSubmitLineBytes], "") + "..."
-	}
-	req.Umask = api.Value(cmp.Or(env.Getenv("SLURM_UMASK"), currentUmask()))
-	if req.GID == "" && o.user == "" {
-		req.GID = api.Value(strconv.Itoa(os.Getgid()))
-	}
-	return o.setEnvironment(env, cwd)
-}
-
-// absolute does not clean the path, since "link/.." is not where it seems to be.
-func absolute(cwd, path string) string {
-	if path == "" || filepath.IsAbs(path) {
-		return path
-	}
-	return strings.TrimSuffix(cwd, "/") + "/" + path
-}
-
-func currentUmask() string {
-	mask := syscall.Umask(0o077)
-	syscall.Umask(mask)
-	return strconv.FormatInt(int64(mask), 8)
+	err := o.Complete(env, source.name)
+	o.Request.Script, o.Request.Args, o.Request.Command = source.text, source.args, jobopts.Absolute(o.SubmitDir, source.path)
+	return err
 }
 
 // setEnvironment chooses the job's variables, and adds those that only sbatch knows. The agent adds
 // the ones that follow from the job's spec and allocation.
-func (o *options) setEnvironment(env *cli.Env, cwd string) error {
+func (o *options) setEnvironment(env *cli.Env) error {
 	own := jobenv.Parse(env.Environ())
 	if o.exportFile != "" {
 		var err error
@@ -236,10 +189,8 @@ func (o *options) setEnvironment(env *cli.Env, cwd string) error {
 		job["SLURM_EXPORT_ENV"] = o.export // So that the job's steps export the same.
 	}
 	maps.Copy(job, o.StepEnv)
-	job["SLURM_SUBMIT_DIR"], job["SLURM_SUBMIT_HOST"] = cwd, req.SubmitHost
-	if priority, err := syscall.Getpriority(syscall.PRIO_PROCESS, 0); err == nil {
-		job["SLURM_PRIO_PROCESS"] = strconv.Itoa(20 - priority) // The kernel's form of the nice value.
-	}
+	maps.Copy(job, o.Origin())
+	job.AddLauncherOptions()
 	if req.OpenMode != "" {
 		job["SLURM_OPEN_MODE"] = req.OpenMode[:1]
 	}

@@ -31,12 +31,14 @@ func (c call) run(t *testing.T, stdin io.Reader) {
 	environ := strings.Fields(c.env)
 	command := Command()
 	command.Run = func(_ context.Context, env *cli.Env) error {
-		o, err := prepare(env)
+		_, components, err := prepare(env)
 		if err != nil {
 			return err
 		}
-		o.Request.Script, o.Request.SubmitLine = "", ""
-		return json.NewEncoder(env.Stdout).Encode(o.Request)
+		for i := range components {
+			components[i].Script, components[i].SubmitLine = "", ""
+		}
+		return json.NewEncoder(env.Stdout).Encode(components)
 	}
 	status := command.Main(t.Context(), &cli.Env{
 		Args: strings.Fields(c.args), Stdin: stdin, Stdout: bufio.NewWriter(&output), Stderr: &output,
@@ -75,7 +77,7 @@ func TestDirectives(t *testing.T) {
 		{header: "#SBATCH --time = 5", want: "Invalid --time specification", status: 255},
 		{header: "#SBATCH --bogus", want: "unrecognized option '--bogus'", status: 255},
 		{header: "#SBATCH -t soon", args: "-t 5", want: "Invalid --time specification", status: 255},
-		{header: "#SBATCH -n1\n#SBATCH hetjob\n#SBATCH -n2", want: "heterogeneous jobs", status: 1},
+		{header: "#SBATCH -Ja -c3\n#SBATCH hetjob\n#SBATCH -n2", want: `"name":"a","ntasks":2,"chdir"`},
 		{header: strings.Repeat("#SBATCH -H\n", maxDirectiveWords+1), want: "more than 10000 words", status: 1},
 		{header: "#PBS -N old -l walltime=1:00:00,nodes=2:ppn=4 -m be", want: `"name":"old","nodes":"2","ntasks_per_node":4,"time":"1:00:00"`},
 		{header: "#PBS -S /bin/sh -q long", want: "#PBS -S /bin/sh is ignored"},
@@ -127,7 +129,8 @@ func TestOptions(t *testing.T) {
 		{args: "bom.sh", want: "byte order mark", status: 1},
 		{args: ".", want: "is a directory", status: 1},
 		{args: "--wrap=true job.sh", want: "Script arguments not permitted", status: 1},
-		{args: "-n1 : -n2 job.sh", want: "heterogeneous jobs", status: 1},
+		{args: "-Ja -c3 : -Jb -n2", want: `"name":"b","ntasks":2,"chdir"`},
+		{args: strings.Repeat("-n1 : ", api.MaxComponents), want: "at most 128 components", status: 255},
 		{args: "-F nodes", want: `"nodelist":"n[1-2,4-5]"`},
 		{args: "-x ./nodes", want: `"exclude":"n[1-2,4-5]"`},
 		{args: "-F missing", want: "Invalid --nodefile node file", status: 255},
@@ -174,4 +177,9 @@ func TestExitStatus(t *testing.T) {
 			t.Errorf("%+v: status %d, want %d", jobs, got, want)
 		}
 	}
+}
+
+func TestExportFile(t *testing.T) {
+	writeFiles(t, map[string]string{"vars": "B=two\nlines\x00C=\x00"})
+	runAll(t, []call{{args: "--export-file=vars", env: "A=1", want: `"env":["B=two\nlines","C=","SLURM_`}})
 }

@@ -6,41 +6,37 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
 
 	"golang.org/x/term"
 
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/getopt"
+	"github.com/sluice-hpc/sluice/internal/jobopts"
 	"github.com/sluice-hpc/sluice/internal/jobspec"
-	"github.com/sluice-hpc/sluice/internal/timespec"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/tools/client"
 )
-
-// badOptionStatus is the exit status for an option that cannot be read.
-const badOptionStatus = 255
 
 // Command describes sbatch.
 func Command() *cli.Command {
 	return &cli.Command{
 		Name:         "sbatch",
 		Summary:      "Submit a batch script, from a file or from standard input.",
-		Usage:        []string{"[options] [script [args...]]", "[options] --wrap=command"},
+		Usage:        []string{"[options] [: options]... [script [args...]]", "[options] --wrap=command"},
 		Options:      func() getopt.Table { return new(options).table() },
 		Sections:     sections,
-		SyntaxStatus: badOptionStatus,
+		SyntaxStatus: jobopts.BadOptionStatus,
 		Run:          run,
 	}
 }
 
 func run(ctx context.Context, env *cli.Env) error {
-	o, err := prepare(env)
+	o, components, err := prepare(env)
 	if err != nil {
 		return err
 	}
-	cluster, err := connect(ctx, env, o.user)
+	cluster, err := o.Connect(ctx, env)
 	if err != nil {
 		return o.failed(env, err)
 	}
@@ -49,19 +45,20 @@ func run(ctx context.Context, env *cli.Env) error {
 	if err != nil {
 		return err
 	}
-	results, err := cluster.Submit(ctx, o.Request)
+	results, err := cluster.SubmitComponents(ctx, components...)
+	for _, result := range results {
+		o.printWarnings(env, result.Warnings)
+		if result.Estimate != nil {
+			jobopts.PrintEstimate(env, result.Estimate)
+		}
+	}
 	if err != nil {
 		return o.failed(env, err)
 	}
-	result := results[0]
-	o.printWarnings(env, result.Warnings)
-	switch {
-	case result.Error != nil:
-		return o.failed(env, result.Error)
-	case result.Estimate != nil:
-		printEstimate(env, result.Estimate)
+	if o.Request.TestOnly {
 		return nil
 	}
+	result := results[0]
 	o.printID(env, result.JobID, name)
 	if !o.wait {
 		return nil
@@ -76,30 +73,16 @@ func run(ctx context.Context, env *cli.Env) error {
 	return cli.Exit(exitStatus(jobs))
 }
 
-// connect logs in as the caller, or for root's --uid as another user.
-func connect(ctx context.Context, env *cli.Env, user string) (*client.Client, error) {
-	own, err := env.Connect(ctx)
-	if err != nil || user == "" {
-		return own, err
-	}
-	defer own.Close()
-	token, err := own.Token(ctx, user, 0)
-	if err != nil {
-		return nil, err
-	}
-	return client.Connect(ctx, client.WithEnv(env.Getenv), client.WithToken(token))
-}
-
 // clusterName checks -M. Without it there is nothing to ask, and the name is empty.
 func (o *options) clusterName(ctx context.Context, cluster *client.Client) (string, error) {
-	if o.clusters == "" {
+	if o.Clusters == "" {
 		return "", nil
 	}
 	reply, err := cluster.Ping(ctx)
 	if err != nil {
 		return "", fmt.Errorf("Batch job submission failed: %w", err)
 	}
-	return reply.Cluster, cli.CheckClusters(o.clusters, reply.Cluster)
+	return reply.Cluster, cli.CheckClusters(o.Clusters, reply.Cluster)
 }
 
 // failed reports that no job was submitted, as far as sbatch knows.
@@ -116,17 +99,14 @@ func (o *options) failed(env *cli.Env, err error) error {
 		return cli.Failf("allocation failure: %s", message)
 	}
 	env.Errorf("Batch job submission failed: %s", message)
-	if status, err := strconv.ParseUint(env.Getenv("SLURM_EXIT_ERROR"), 10, 8); err == nil && status != 0 {
-		return cli.Exit(status)
-	}
-	return cli.Exit(1)
+	return jobopts.Status(env, "SLURM_EXIT_ERROR")
 }
 
 // printWarnings tells only people about mail. Workflow tools ask for it as a matter of course, and
 // some read standard error as part of the reply.
 func (o *options) printWarnings(env *cli.Env, warnings []string) {
 	for _, warning := range warnings {
-		if warning != jobspec.MailWarning || o.verbose || isTerminal(env) {
+		if warning != jobspec.MailWarning || o.Verbose || isTerminal(env) {
 			env.Warnf("%s", warning)
 		}
 	}
@@ -137,11 +117,6 @@ func isTerminal(env *cli.Env) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-func printEstimate(env *cli.Env, plan *api.Estimate) {
-	env.Infof("Job %d to start at %s using %d processors on nodes %s in partition %s",
-		plan.JobID, timespec.Stamp(plan.StartTime), plan.CPUs, plan.NodeList, plan.Partition)
-}
-
 func (o *options) printID(env *cli.Env, id uint64, cluster string) {
 	lead, join := "Submitted batch job ", " on cluster "
 	if o.parsable {
@@ -150,7 +125,7 @@ func (o *options) printID(env *cli.Env, id uint64, cluster string) {
 	if cluster == "" {
 		join = ""
 	}
-	if !o.quiet {
+	if !o.Quiet {
 		fmt.Fprintf(env.Stdout, "%s%d%s%s\n", lead, id, join, cluster)
 	}
 }
