@@ -14,6 +14,7 @@ import (
 
 	"github.com/sluice-hpc/sluice/agent/confine"
 	"github.com/sluice-hpc/sluice/agent/spawn"
+	"github.com/sluice-hpc/sluice/internal/rlimits"
 )
 
 const (
@@ -107,7 +108,10 @@ func (l *launch) plan() *spawn.Plan {
 	if l.printed != "" {
 		p.Print(l.printed)
 	}
-	env := overlay(l.Env, []string{"PWD=" + l.Dir, "TMPDIR=" + l.TempDir})
+	limits, env := rlimits.Take(overlay(l.Env, []string{"PWD=" + l.Dir, "TMPDIR=" + l.TempDir}))
+	for _, limit := range limits {
+		p.Limit(limit.Resource, limit.Soft)
+	}
 	env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, l.PIDVar+"=") })
 	paths, argv := l.command()
 	p.Exec(paths, argv, env, l.PIDVar)

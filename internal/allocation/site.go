@@ -10,30 +10,17 @@ import (
 	"github.com/sluice-hpc/sluice/tools/client"
 )
 
-// Site is the cluster's configuration.
-type Site struct{ api.Config }
-
 // FetchSite starts asking for the configuration, and returns a function that waits for the answer.
-func FetchSite(ctx context.Context, conn *client.Client) func() (*Site, error) {
-	fetch := sync.OnceValues(func() (*Site, error) {
+func FetchSite(ctx context.Context, conn *client.Client) func() (*api.Config, error) {
+	fetch := sync.OnceValues(func() (*api.Config, error) {
 		reply, err := conn.Cluster(ctx, api.ClusterRequest{})
 		if err != nil {
 			return nil, err
 		}
-		return &Site{reply.Config}, nil
+		return &reply.Config, nil
 	})
 	go fetch() //nolint:errcheck // The caller gets the same result.
 	return fetch
-}
-
-// Setting returns the value of a key of slurm.conf, or nothing if it has none.
-func (s *Site) Setting(key string) string {
-	for _, setting := range s.Settings {
-		if setting.Key == key && setting.Value != "(null)" {
-			return setting.Value
-		}
-	}
-	return ""
 }
 
 // Explain prints a refusal's cause on a line of its own, as Slurm does, and returns the rest of it.
@@ -49,7 +36,7 @@ func Explain(env *cli.Env, err error) string {
 }
 
 // CheckClusters checks the list of -M, and waits for the configuration only if there is one.
-func CheckClusters(fetch func() (*Site, error), list string) error {
+func CheckClusters(fetch func() (*api.Config, error), list string) error {
 	if list == "" {
 		return nil
 	}

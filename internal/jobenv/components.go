@@ -26,7 +26,7 @@ func ForComponents(jobs []api.Job) []string {
 }
 
 // InComponent returns the environment as one part of a heterogeneous job sees it: with that part's
-// variables under their plain names. Outside such a job it is a copy.
+// variables under their plain names, but for the id, which stays the whole job's. Outside such a job it is a copy.
 func (env Set) InComponent(group int) Set {
 	own := maps.Clone(env)
 	if env["SLURM_HET_SIZE"] == "" {
@@ -39,5 +39,6 @@ func (env Set) InComponent(group int) Set {
 			own[plain] = value
 		}
 	}
+	own["SLURM_JOB_ID"], own["SLURM_JOBID"] = env["SLURM_JOB_ID"], env["SLURM_JOB_ID"]
 	return own
 }

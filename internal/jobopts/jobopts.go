@@ -22,6 +22,8 @@ type Options struct {
 	// Clusters is the list of -M, and User is whom root submits for.
 	Clusters, User string
 	Quiet, Verbose bool
+	// Propagate is nil unless the user chose the resource limits.
+	Propagate []string
 	// SubmitDir is the caller's folder, once Complete has run.
 	SubmitDir string
 	// Now is what "now" means in a time.

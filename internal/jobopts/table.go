@@ -1,11 +1,13 @@
 package jobopts
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/getopt"
 	"github.com/sluice-hpc/sluice/internal/jobspec"
+	"github.com/sluice-hpc/sluice/internal/rlimits"
 )
 
 // Table returns the options, bound to o. Their variables start with prefix, such as "SBATCH_".
@@ -173,4 +175,15 @@ func refusedOptions(env variable) getopt.Table {
 // X11 returns --x11, for the interactive commands.
 func X11() getopt.Option {
 	return getopt.Option{Long: "x11", Arg: "nodes", Optional: true, Refused: "displays are not forwarded; use ssh -X to a node of the job"}
+}
+
+// PropagateOption returns --propagate, for the commands that start processes on nodes.
+func (o *Options) PropagateOption() getopt.Option {
+	return getopt.Option{
+		Long: "propagate", Arg: "ALL|NONE|list", Optional: true, Help: "pass on these of the caller's soft limits, such as STACK,NOFILE",
+		Set: func(list string) (err error) {
+			o.Propagate, err = rlimits.ParseList(cmp.Or(list, "ALL"))
+			return err
+		},
+	}
 }

@@ -123,8 +123,12 @@ func hosts(field *string, option string) setter {
 		if strings.Contains(value, "/") {
 			return hostFile(field, option)(value)
 		}
-		*field = value
-		return nil
+		if *field = value; !strings.Contains(value, "*") {
+			return nil
+		}
+		names, err := hostlist.ExpandRepeats(value)
+		*field = hostlist.Fold(names)
+		return err
 	}
 }
 

@@ -35,7 +35,7 @@ func slurmConfTables() []*table {
 // clusterKeys are the keys that stand on their own. The tables are built on first use, so that
 // they cost a program nothing at start-up.
 var clusterKeys = sync.OnceValue(func() *table {
-	return newTable("", jobKeys(), memoryKeys(func(t *target) *api.MemoryLimits { return &t.cfg.Memory }),
+	return newTable("", jobKeys(), stepKeys(), memoryKeys(func(t *target) *api.MemoryLimits { return &t.cfg.Memory }),
 		schedulingKeys(), daemonOptionKeys(), confinementKeys(), needlessKeys(), missingKeys())
 })
 
@@ -179,13 +179,12 @@ func missingKeys() []key {
 		unsupported(noBinding, switches("AllowSpecResourcesUsage=No")),
 		unsupported("CPU frequencies are not set", texts("CpuFreqDef CpuFreqGovernors")),
 		unsupported("Memory is limited through cgroup.conf only", texts("JobAcctGatherParams"), measures("percent", "VSizeFactor=0")),
-		unsupported("Jobs get the agent's resource limits and niceness, without PAM",
-			texts("PropagateResourceLimits=NONE PropagateResourceLimitsExcept"), numbers("PropagatePrioProcess=0"), switches("UsePAM=No")),
-		unsupported(noSteps, texts("MpiDefault=none MpiParams LaunchParameters InteractiveStepOptions SrunPortRange X11Parameters "+
-			"BcastExclude BcastParameters SwitchType SwitchParameters"), measures("sec", "InactiveLimit=0 WaitTime=0"),
-			numbers("KillOnBadExit=0 MaxStepCount=40000 MaxTasksPerNode=512")),
+		unsupported("Jobs get the agent's niceness, and do not pass through PAM", numbers("PropagatePrioProcess=0"), switches("UsePAM=No")),
+		unsupported(noSteps, texts("MpiDefault=none MpiParams SrunPortRange X11Parameters "+
+			"BcastExclude BcastParameters SwitchType SwitchParameters"), measures("sec", "InactiveLimit=0"),
+			numbers("MaxStepCount=40000 MaxTasksPerNode=512")),
 		unsupported(noHooks, named(key{repeats: true}, "Prolog Epilog PrologSlurmctld EpilogSlurmctld"),
-			texts("PrologFlags PrEpParameters TaskProlog TaskEpilog SrunProlog SrunEpilog JobSubmitPlugins CliFilterPlugins "+
+			texts("PrologFlags PrEpParameters JobSubmitPlugins CliFilterPlugins "+
 				"PlugStackConfig BurstBufferType NodeFeaturesPlugins HealthCheckProgram HealthCheckNodeState=ANY "+
 				"UnkillableStepProgram SlurmctldPrimaryOnProg SlurmctldPrimaryOffProg"),
 			measures("sec", "HealthCheckInterval=0"), numbers("PrologEpilogTimeout"), unlisted("BurstBufferParameters")),

@@ -61,3 +61,11 @@ func AskFate(ctx context.Context, conn *client.Client, node Node, cause error) (
 	}
 	return Alive, nil
 }
+
+// Status is an exit as a shell reports it: the code, or 128 plus the signal.
+func Status(exit api.Exit) int {
+	if exit.Signal != 0 {
+		return 128 + exit.Signal
+	}
+	return exit.Code
+}

@@ -4,6 +4,7 @@ import (
 	"iter"
 
 	"github.com/sluice-hpc/sluice/events"
+	"github.com/sluice-hpc/sluice/internal/jobspec"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
 )
@@ -13,7 +14,7 @@ import (
 func (s *State) Clients() iter.Seq2[nodeapi.RunID, string] {
 	return func(yield func(nodeapi.RunID, string) bool) {
 		s.attended.Scan(func(_ uint64, job *Job) bool {
-			needsClient := job.Spec.Client != "" && job.Spec.Client != api.Unattended && !job.Abandoned
+			needsClient := job.Spec.Client != "" && job.Spec.Client != jobspec.Unattended && !job.Abandoned
 			if needsClient && !yield(job.RunID(), api.PresenceSubject(job.Owner.User, job.Spec.Client)) {
 				return false
 			}

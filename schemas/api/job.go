@@ -156,11 +156,3 @@ func (u Usage) Plus(other Usage) Usage {
 		MaxRSSBytes: max(u.MaxRSSBytes, other.MaxRSSBytes), Tasks: u.Tasks.Plus(other.Tasks),
 	}
 }
-
-// Status is the exit as a shell reports it: the code, or 128 plus the signal.
-func (e Exit) Status() int {
-	if e.Signal != 0 {
-		return 128 + e.Signal
-	}
-	return e.Code
-}

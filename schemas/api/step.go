@@ -94,9 +94,6 @@ type ReleaseRequest struct {
 	Exit  Exit   `json:"exit,omitzero"`
 }
 
-// Unattended, as an interactive job's client, keeps the job with nobody listening, as salloc --no-shell does.
-const Unattended = "unattended"
-
 // maxClientBytes bounds a client's name.
 const maxClientBytes = 64
 

@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/caller"
 	"github.com/sluice-hpc/sluice/internal/jobspec"
 	"github.com/sluice-hpc/sluice/internal/placement"
+	"github.com/sluice-hpc/sluice/internal/rlimits"
 	"github.com/sluice-hpc/sluice/internal/writer"
 	"github.com/sluice-hpc/sluice/projections/cluster"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -49,7 +50,7 @@ func Check(request writer.Request, body *api.SubmitRequest, from Submitter, site
 		}
 		checked.refusal, checked.owner, checked.hold, checked.testOnly = refusal, who.Owner, job.Hold, job.TestOnly
 		if refusal == nil && !job.TestOnly && job.Client == "" {
-			checked.script, checked.env = from.Hasher.Script(job.Script), from.Hasher.Env(job.Env)
+			checked.script, checked.env = from.Hasher.Script(job.Script), from.Hasher.Env(rlimits.Allowed(job.Env, site.Config))
 		}
 	}
 	return submission

@@ -15,6 +15,7 @@ import (
 
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/jobenv"
+	"github.com/sluice-hpc/sluice/internal/settings"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -88,7 +89,7 @@ func (s *session) relinquish(ctx context.Context, exit api.Exit) {
 }
 
 func (s *session) onRevoked(last api.Job, command *os.Process, onTerminal bool) {
-	if last.State == api.Timeout || last.Reason == "TimeLimit" {
+	if limit := int64(last.Spec.TimeLimit); limit > 0 && last.EndTime-last.StartTime-last.SuspendedSeconds >= 60*limit {
 		s.infof("Job %d has exceeded its time limit and its allocation has been revoked.", s.job.ID)
 	} else {
 		s.infof("Job allocation %d has been revoked.", s.job.ID)
@@ -126,9 +127,9 @@ func (s *session) argv() []string {
 	if len(s.command) > 0 {
 		return s.command
 	}
-	for _, parameter := range cli.SplitList(s.site.Setting("LaunchParameters")) {
+	for _, parameter := range cli.SplitList(settings.Value(s.site, "LaunchParameters")) {
 		if strings.EqualFold(parameter, "use_interactive_step") {
-			options := cmp.Or(strings.Trim(s.site.Setting("InteractiveStepOptions"), `"`), `--interactive --preserve-env --pty "${SHELL:-/bin/sh}"`)
+			options := cmp.Or(strings.Trim(settings.Value(s.site, "InteractiveStepOptions"), `"`), `--interactive --preserve-env --pty "${SHELL:-/bin/sh}"`)
 			return []string{"/bin/sh", "-c", "exec srun " + options}
 		}
 	}

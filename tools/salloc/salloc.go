@@ -14,6 +14,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/getopt"
 	"github.com/sluice-hpc/sluice/internal/jobopts"
+	"github.com/sluice-hpc/sluice/internal/jobspec"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/tools/client"
 )
@@ -38,7 +39,7 @@ type session struct {
 	*options
 	env     *cli.Env
 	job     *allocation.Allocation
-	site    *allocation.Site
+	site    *api.Config
 	signals chan os.Signal
 }
 
@@ -84,7 +85,7 @@ func (s *session) allocate(ctx context.Context, conn *client.Client, components 
 		return err
 	}
 	if components[0].Client = name; s.noShell {
-		components[0].Client = api.Unattended
+		components[0].Client = jobspec.Unattended
 	}
 	site := allocation.FetchSite(ctx, conn)
 	if err := allocation.CheckClusters(site, s.Clusters); err != nil {

@@ -181,8 +181,8 @@ func (o *options) attach(ctx context.Context, env *cli.Env, conn *client.Client,
 		node := nodes[event.Node]
 		switch event.Kind {
 		case stepclient.Exited:
-			if status = max(status, event.Exit.Status()); o.verbose {
-				env.Infof("%s: task %d ended with status %d", node.Name, event.Rank, event.Exit.Status())
+			if status = max(status, stepclient.Status(event.Exit)); o.verbose {
+				env.Infof("%s: task %d ended with status %d", node.Name, event.Rank, stepclient.Status(event.Exit))
 			}
 		case stepclient.Skipped:
 			if !o.quiet {

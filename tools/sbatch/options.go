@@ -38,6 +38,7 @@ func (o *options) table() getopt.Table {
 		{Long: "error", Short: 'e', Arg: "pattern", Env: env("ERROR"), Help: "write standard error here, not with the output", Set: stream(&req.Error)},
 		{Long: "open-mode", Arg: "append|truncate", Env: env("OPEN_MODE"), Help: "say what happens to output files that exist", Set: jobopts.OpenMode(&req.OpenMode)},
 
+		o.PropagateOption(),
 		{Long: "export", Arg: "ALL|NONE|NIL|list", Env: env("EXPORT"), Help: "choose the variables that the job gets", Set: getopt.String(&o.export)},
 		{Long: "export-file", Arg: "file|fd", Help: "take the variables from this file, separated by NUL characters", Set: getopt.String(&o.exportFile)},
 		{Long: "get-user-env", Arg: "timeout|mode", Optional: true, Env: env("GET_USER_ENV"), Help: "add the user's login environment; the value has no effect", Set: getopt.Flag(&req.GetUserEnv)},
@@ -48,7 +49,6 @@ func (o *options) table() getopt.Table {
 		{Long: "parsable", Help: "print only the job's id, and with -M ';cluster'", Set: getopt.Flag(&o.parsable)},
 
 		{Long: "batch", Arg: "features", Env: env("BATCH"), Ignored: "the script runs on the first of the job's nodes"},
-		{Long: "propagate", Arg: "limits", Optional: true, Ignored: "a job has its node's resource limits; call ulimit in the script"},
 	})
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/jobenv"
 	"github.com/sluice-hpc/sluice/internal/jobopts"
 	"github.com/sluice-hpc/sluice/internal/jobspec"
+	"github.com/sluice-hpc/sluice/internal/rlimits"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -191,6 +192,7 @@ func (o *options) setEnvironment(env *cli.Env) error {
 	maps.Copy(job, o.StepEnv)
 	maps.Copy(job, o.Origin())
 	job.AddLauncherOptions()
+	rlimits.Record(job, o.Propagate)
 	if req.OpenMode != "" {
 		job["SLURM_OPEN_MODE"] = req.OpenMode[:1]
 	}

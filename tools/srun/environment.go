@@ -18,6 +18,7 @@ func (s *step) environment(p *part) jobenv.Set {
 	maps.DeleteFunc(env, func(name, _ string) bool {
 		return strings.HasPrefix(name, "SLURM") && jobenv.BelongsToAJob(name) && !strings.HasPrefix(name, "SLURM_ARRAY_")
 	})
+	maps.Copy(env, p.limits)
 	if s.ownsJob {
 		maps.Copy(env, p.Origin())
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/allocation"
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/jobopts"
+	"github.com/sluice-hpc/sluice/internal/jobspec"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -111,7 +112,7 @@ func (l *launcher) cancel(ctx context.Context, id string) {
 }
 
 func (l *launcher) estimate(ctx context.Context) error {
-	results, err := l.conn.SubmitComponents(ctx, l.components(api.Unattended)...)
+	results, err := l.conn.SubmitComponents(ctx, l.components(jobspec.Unattended)...)
 	if err != nil {
 		return cli.Failf("allocation failure: %s", allocation.Explain(l.env, err))
 	}

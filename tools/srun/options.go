@@ -107,6 +107,7 @@ func (o *options) taskOptions() getopt.Table {
 		{Long: "mpi", Arg: "type|list", Env: env("MPI_TYPE"), Help: "choose how MPI's ranks find each other", Set: getopt.String(&o.mpi)},
 		{Long: "cpu-bind", Aliases: []string{"cpu_bind"}, Arg: "type", Env: env("CPU_BIND"), Help: "bind tasks: [verbose,]none, threads, cores, sockets, ldoms, map_cpu:LIST or mask_cpu:LIST", Set: o.setCPUBind},
 		{Long: "export", Arg: "ALL|NONE|list", Env: append(env("EXPORT_ENV"), "SRUN_EXPORT_ENV"), Help: "choose the variables that the tasks get", Set: getopt.String(&o.export)},
+		o.PropagateOption(),
 		{Long: "preserve-env", Short: 'E', Help: "leave the job's counts of nodes and tasks in the tasks' variables", Set: getopt.Flag(&o.preserveEnv)},
 		{Long: "task-prolog", Arg: "program", Env: env("TASK_PROLOG"), Help: "run this before each task; it may print 'export N=V', 'unset N' and 'print TEXT'", Set: getopt.String(&o.taskProlog)},
 		{Long: "task-epilog", Arg: "program", Env: env("TASK_EPILOG"), Help: "run this after each task", Set: getopt.String(&o.taskEpilog)},

@@ -17,6 +17,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/jobopts"
 	"github.com/sluice-hpc/sluice/internal/layout"
 	"github.com/sluice-hpc/sluice/internal/multiprog"
+	"github.com/sluice-hpc/sluice/internal/rlimits"
 	"github.com/sluice-hpc/sluice/internal/taskset"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -55,10 +56,11 @@ func prepare(env *cli.Env) ([]*part, error) {
 			if slices.ContainsFunc(parts, func(p *part) bool { return p.group == group }) {
 				return nil, env.Fatalf("Duplicate het groups in single srun not supported")
 			}
-			p := &part{group: group, environ: environ}
+			p := &part{group: group, environ: environ, limits: map[string]string{}}
 			if p.options, err = read(env, environ.InComponent(group), slices.Concat(common, matches), s.command); err != nil {
 				return nil, err
 			}
+			rlimits.Record(p.limits, p.Propagate)
 			parts = append(parts, p)
 		}
 	}

@@ -102,7 +102,6 @@ func (s *supervisor) onInterrupt() {
 // force kills the tasks, and does not wait for ever to hear of it.
 func (s *supervisor) force() {
 	s.infof("forcing job termination")
-	s.interrupted = true
 	s.kill()
 	if s.leave == nil {
 		s.leave = time.After(s.grace())

@@ -13,6 +13,8 @@ import (
 	"github.com/sluice-hpc/sluice/internal/getopt"
 	"github.com/sluice-hpc/sluice/internal/jobenv"
 	"github.com/sluice-hpc/sluice/internal/jobopts"
+	"github.com/sluice-hpc/sluice/internal/settings"
+	"github.com/sluice-hpc/sluice/internal/stepclient"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/tools/client"
 )
@@ -67,7 +69,7 @@ func run(ctx context.Context, env *cli.Env) error {
 	if err != nil {
 		return err
 	}
-	return cli.Exit(result.exit.Status())
+	return cli.Exit(stepclient.Status(result.exit))
 }
 
 func (l *launcher) launch(ctx context.Context) (result outcome, err error) {
@@ -122,7 +124,7 @@ func (l *launcher) warn(warnings []string) {
 // runHook runs --prolog or --epilog on this machine. As in Slurm, its status changes nothing.
 func (l *launcher) runHook(program, key string) {
 	if program == "" {
-		program = l.step.site.Setting(key)
+		program = settings.Value(l.step.site, key)
 	}
 	if program == "" || program == "none" {
 		return
@@ -132,7 +134,7 @@ func (l *launcher) runHook(program, key string) {
 	env["SLURM_STEP_ID"], env["SLURM_STEPID"] = fmt.Sprint(l.step.number), fmt.Sprint(l.step.number)
 	hook := exec.Command(program, l.command...)
 	hook.Env, hook.Stdout, hook.Stderr = env.Entries(), os.Stdout, os.Stderr
-	if err := hook.Run(); err != nil && hook.ProcessState == nil {
-		l.env.Errorf("%s: %v", key, err)
+	if err := hook.Run(); err != nil {
+		l.env.Errorf("%s failed: %v", program, err)
 	}
 }

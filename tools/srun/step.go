@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/sluice-hpc/sluice/internal/allocation"
 	"github.com/sluice-hpc/sluice/internal/jobenv"
 	"github.com/sluice-hpc/sluice/internal/jobopts"
 	"github.com/sluice-hpc/sluice/internal/jobspec"
 	"github.com/sluice-hpc/sluice/internal/linelabel"
+	"github.com/sluice-hpc/sluice/internal/rlimits"
+	"github.com/sluice-hpc/sluice/internal/settings"
 	"github.com/sluice-hpc/sluice/internal/stepclient"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
@@ -19,7 +20,7 @@ import (
 // step is all that is known about a step. Its methods do no I/O.
 type step struct {
 	parts []*part
-	site  *allocation.Site
+	site  *api.Config
 	// jobs are all of the job's components, whether the step uses them or not.
 	jobs    []api.Job
 	ownsJob bool
@@ -35,9 +36,10 @@ type step struct {
 // part is what a step does in one component of its job.
 type part struct {
 	*options
-	group   int
-	environ jobenv.Set
-	job     *api.Job
+	group int
+	// environ is srun's own, and limits holds its resource limits as variables.
+	environ, limits jobenv.Set
+	job             *api.Job
 
 	api.CreatedPart
 	// firstRank and firstNode are the part's place in the whole step.
@@ -110,9 +112,9 @@ func (s *step) nodes() ([]stepclient.Node, error) {
 func (s *step) launch(p *part) stepio.Launch {
 	umask, _ := jobspec.ParseUmask(string(p.Request.Umask))
 	return stepio.Launch{
-		Env: s.environment(p).Entries(), Dir: p.Request.Chdir, Umask: umask,
+		Env: rlimits.Allowed(s.environment(p).Entries(), s.site), Dir: p.Request.Chdir, Umask: umask,
 		Append: s.appends(p), LabelWidth: s.labelWidth(p), Unbuffered: p.unbuffered || p.terminal != nil,
-		Prologs: p.hooks(s.site.Setting("TaskProlog"), p.taskProlog), Epilogs: p.hooks(p.taskEpilog, s.site.Setting("TaskEpilog")),
+		Prologs: p.hooks(settings.Value(s.site, "TaskProlog"), p.taskProlog), Epilogs: p.hooks(p.taskEpilog, settings.Value(s.site, "TaskEpilog")),
 		CPUBind: p.binding(), Container: p.Request.Container,
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sluice-hpc/sluice/internal/console"
+	"github.com/sluice-hpc/sluice/internal/settings"
 	"github.com/sluice-hpc/sluice/internal/stepclient"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -112,13 +113,15 @@ func (s *supervisor) onExit(event stepclient.Event) {
 	if s.tell == nil {
 		s.tell = time.After(gatherFailures)
 	}
-	if !s.stopping && number(s.killOnBadExit, s.step.site.Setting("KillOnBadExit")) != 0 {
+	if !s.stopping && number(s.killOnBadExit, settings.Value(s.step.site, "KillOnBadExit")) != 0 {
 		s.tellFailures()
 		s.terminate()
 	}
 }
 
-func (s *supervisor) waitSeconds() int { return number(s.wait, s.step.site.Setting("WaitTime")) }
+func (s *supervisor) waitSeconds() int {
+	return number(s.wait, settings.Value(s.step.site, "WaitTime"))
+}
 
 func (s *supervisor) tellFailures() {
 	for _, line := range s.failures() {

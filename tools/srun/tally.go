@@ -15,12 +15,12 @@ import (
 type outcome struct {
 	// exit is the worst of the tasks' and of srun's own failures.
 	exit api.Exit
-	// interrupted says that the user gave the step up.
+	// interrupted says that the user gave the step up with Ctrl-C.
 	interrupted bool
 }
 
 func (o *outcome) worsen(exit api.Exit) {
-	if exit.Status() > o.exit.Status() {
+	if stepclient.Status(exit) > stepclient.Status(o.exit) {
 		o.exit = exit
 	}
 }
