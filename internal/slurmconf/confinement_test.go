@@ -54,11 +54,26 @@ func TestBadConfinementIsNamed(t *testing.T) {
 		{ociFile, "RunTimeCreate=create", "needs RunTimeRun, or else"},
 		{ociFile, "RunTimeRun=run\nEnvExclude=(", "EnvExclude: error parsing regexp"},
 		{"slurm.conf", "NodeName=n1\nJobContainerType=job_container/tmpfs", "needs a BasePath in job_container.conf"},
+		{"slurm.conf", "NodeName=n1\nBcastExclude=lib", `BcastExclude: expected "none" or absolute paths`},
 	} {
 		files := map[string]string{"slurm.conf": "NodeName=n1"}
 		files[c.file] = c.text
 		if _, _, err := load(t, files); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s with %q: got %v, want %q", c.file, c.text, err, c.want)
 		}
+	}
+}
+
+func TestBroadcastKeys(t *testing.T) {
+	for text, want := range map[string]api.BroadcastConfig{
+		"": {Exclude: []string{"/lib", "/usr/lib", "/lib64", "/usr/lib64"}},
+		"BcastParameters=DestDir=/scratch/,Compression=lz4,send_libs BcastExclude=NONE": {DestDir: "/scratch", Compress: true, SendLibs: true},
+		"SbcastParameters=Compression=none\nBcastExclude=/opt/":                         {Exclude: []string{"/opt"}},
+	} {
+		cfg, _, err := load(t, map[string]string{"slurm.conf": "NodeName=n1\n" + text})
+		if err != nil {
+			t.Fatal(err)
+		}
+		expect(t, cfg.Broadcast, want)
 	}
 }

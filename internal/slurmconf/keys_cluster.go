@@ -36,7 +36,7 @@ func slurmConfTables() []*table {
 // they cost a program nothing at start-up.
 var clusterKeys = sync.OnceValue(func() *table {
 	return newTable("", jobKeys(), stepKeys(), memoryKeys(func(t *target) *api.MemoryLimits { return &t.cfg.Memory }),
-		schedulingKeys(), daemonOptionKeys(), confinementKeys(), needlessKeys(), missingKeys())
+		schedulingKeys(), daemonOptionKeys(), confinementKeys(), broadcastKeys(), needlessKeys(), missingKeys())
 })
 
 func jobKeys() []key {
@@ -159,7 +159,7 @@ func needlessKeys() []key {
 			measures("usec", "EpilogMsgTime=2000"), numbers("EioTimeout=60 GroupUpdateForce=1 MaxBatchRequeue=5")),
 		notNeeded("Slurm itself has dropped it", unlisted("CacheGroups CheckpointType ChosLoc CoreSpecPlugin ExtSensorsFreq "+
 			"ExtSensorsType JobCheckpointDir LaunchType Layouts MemLimitEnforce PowerParameters PowerPlugin SallocDefaultCommand "+
-			"SbcastParameters SchedulerAuth SchedulerPort SchedulerRootFilter SlurmctldPlugstack")),
+			"SchedulerAuth SchedulerPort SchedulerRootFilter SlurmctldPlugstack")),
 	)
 }
 
@@ -181,7 +181,7 @@ func missingKeys() []key {
 		unsupported("Memory is limited through cgroup.conf only", texts("JobAcctGatherParams"), measures("percent", "VSizeFactor=0")),
 		unsupported("Jobs get the agent's niceness, and do not pass through PAM", numbers("PropagatePrioProcess=0"), switches("UsePAM=No")),
 		unsupported(noSteps, texts("MpiDefault=none MpiParams SrunPortRange X11Parameters "+
-			"BcastExclude BcastParameters SwitchType SwitchParameters"), measures("sec", "InactiveLimit=0"),
+			"SwitchType SwitchParameters"), measures("sec", "InactiveLimit=0"),
 			numbers("MaxStepCount=40000 MaxTasksPerNode=512")),
 		unsupported(noHooks, named(key{repeats: true}, "Prolog Epilog PrologSlurmctld EpilogSlurmctld"),
 			texts("PrologFlags PrEpParameters JobSubmitPlugins CliFilterPlugins "+

@@ -38,6 +38,8 @@ type BroadcastOptions struct {
 	Fanout int
 	// Patience is how long a node may fail to answer.
 	Patience time.Duration
+	// PathOn, if set, gives a file another path on each node.
+	PathOn func(node, path string) string
 }
 
 type broadcast struct {
@@ -83,7 +85,7 @@ func (b *broadcast) add(ctx context.Context, source Source) error {
 	for offset, last := int64(0), false; !last; offset += int64(b.PieceBytes) {
 		data, err := io.ReadAll(io.LimitReader(source.Content, int64(b.PieceBytes)))
 		if err != nil {
-			return fmt.Errorf("read the file for %s: %w", source.File.Path, err)
+			return err
 		}
 		last = len(data) < b.PieceBytes
 		piece := stepio.Piece{File: source.File, Offset: offset, Data: data, Last: last}
@@ -107,7 +109,10 @@ func (b *broadcast) send(ctx context.Context) error {
 	b.pieces, b.bytes = nil, 0
 	b.batch.Serial++
 	return onEach(b.nodes, func(_ int, node Node) error {
-		request := &stepio.BroadcastRequest{RunID: node.RunID.Attempt(), Batch: b.batch, Pieces: pieces}
+		request := &stepio.BroadcastRequest{RunID: node.RunID.Attempt(), Batch: b.batch, Pieces: slices.Clone(pieces)}
+		for i := 0; b.PathOn != nil && i < len(pieces); i++ {
+			request.Pieces[i].File.Path = b.PathOn(node.Name, pieces[i].File.Path)
+		}
 		q := question{node: node.Name, op: stepio.OpBroadcast, request: request, reply: new(api.Empty), turns: b.turns}
 		patient, awaitsOrders := forUpTo(b.Patience), forUpTo(ordersPatience)
 		return q.ask(ctx, b.conn, func(err error) bool {

@@ -31,6 +31,7 @@ type Config struct {
 	Priority  PriorityConfig  `json:"priority"`
 	Memory    MemoryLimits    `json:"memory"`
 	Store     StoreFlags      `json:"store"`
+	Broadcast BroadcastConfig `json:"broadcast,omitzero"`
 	// Confinement is missing if the configuration asks for none.
 	Confinement *Confinement `json:"confinement,omitempty"`
 
@@ -96,6 +97,20 @@ type StoreFlags struct {
 	Comment bool `json:"comment,omitempty"`
 	Script  bool `json:"script,omitempty"`
 	Env     bool `json:"env,omitempty"`
+}
+
+// BroadcastConfig holds the defaults of sbcast and srun --bcast, from BcastParameters and BcastExclude.
+type BroadcastConfig struct {
+	DestDir  string `json:"dest_dir,omitempty"`
+	Compress bool   `json:"compress,omitempty"`
+	SendLibs bool   `json:"send_libs,omitempty"`
+	// Exclude lists the folders whose libraries are not sent.
+	Exclude []string `json:"exclude,omitempty"`
+}
+
+// IsZero reports whether nothing is set.
+func (b BroadcastConfig) IsZero() bool {
+	return b.DestDir == "" && !b.Compress && !b.SendLibs && len(b.Exclude) == 0
 }
 
 // NodeConfig is one node of a NodeName line.

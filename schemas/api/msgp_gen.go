@@ -924,6 +924,137 @@ func (z *AuditRequest) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *BroadcastConfig) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
+	_ = zb0001Mask
+	if z.DestDir == "" {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Compress == false {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.SendLibs == false {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.Exclude == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "dest_dir"
+			o = append(o, 0xa8, 0x64, 0x65, 0x73, 0x74, 0x5f, 0x64, 0x69, 0x72)
+			o = msgp.AppendString(o, z.DestDir)
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "compress"
+			o = append(o, 0xa8, 0x63, 0x6f, 0x6d, 0x70, 0x72, 0x65, 0x73, 0x73)
+			o = msgp.AppendBool(o, z.Compress)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "send_libs"
+			o = append(o, 0xa9, 0x73, 0x65, 0x6e, 0x64, 0x5f, 0x6c, 0x69, 0x62, 0x73)
+			o = msgp.AppendBool(o, z.SendLibs)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "exclude"
+			o = append(o, 0xa7, 0x65, 0x78, 0x63, 0x6c, 0x75, 0x64, 0x65)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Exclude)))
+			for za0001 := range z.Exclude {
+				o = msgp.AppendString(o, z.Exclude[za0001])
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *BroadcastConfig) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "dest_dir":
+			z.DestDir, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "DestDir")
+				return
+			}
+		case "compress":
+			z.Compress, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Compress")
+				return
+			}
+		case "send_libs":
+			z.SendLibs, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "SendLibs")
+				return
+			}
+		case "exclude":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Exclude")
+				return
+			}
+			if cap(z.Exclude) >= int(zb0002) {
+				z.Exclude = (z.Exclude)[:zb0002]
+			} else {
+				z.Exclude = make([]string, zb0002)
+			}
+			for za0001 := range z.Exclude {
+				z.Exclude[za0001], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Exclude", za0001)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *BroadcastConfig) Msgsize() (s int) {
+	s = 1 + 9 + msgp.StringPrefixSize + len(z.DestDir) + 9 + msgp.BoolSize + 10 + msgp.BoolSize + 8 + msgp.ArrayHeaderSize
+	for za0001 := range z.Exclude {
+		s += msgp.StringPrefixSize + len(z.Exclude[za0001])
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *CancelRequest) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
@@ -1637,8 +1768,8 @@ func (z Code) Msgsize() (s int) {
 func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(28)
-	var zb0001Mask uint32 /* 28 bits */
+	zb0001Len := uint32(29)
+	var zb0001Mask uint32 /* 29 bits */
 	_ = zb0001Mask
 	if z.Admins == nil {
 		zb0001Len--
@@ -1668,29 +1799,33 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x10000
 	}
-	if z.Confinement == nil {
+	if z.Broadcast.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x400000
 	}
-	if z.Licenses == nil {
+	if z.Confinement == nil {
 		zb0001Len--
 		zb0001Mask |= 0x800000
 	}
-	if z.Nodes == nil {
+	if z.Licenses == nil {
 		zb0001Len--
 		zb0001Mask |= 0x1000000
 	}
-	if z.NodeSets == nil {
+	if z.Nodes == nil {
 		zb0001Len--
 		zb0001Mask |= 0x2000000
 	}
-	if z.Partitions == nil {
+	if z.NodeSets == nil {
 		zb0001Len--
 		zb0001Mask |= 0x4000000
 	}
-	if z.Settings == nil {
+	if z.Partitions == nil {
 		zb0001Len--
 		zb0001Mask |= 0x8000000
+	}
+	if z.Settings == nil {
+		zb0001Len--
+		zb0001Mask |= 0x10000000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -1882,6 +2017,15 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 			}
 		}
 		if (zb0001Mask & 0x400000) == 0 { // if not omitted
+			// string "broadcast"
+			o = append(o, 0xa9, 0x62, 0x72, 0x6f, 0x61, 0x64, 0x63, 0x61, 0x73, 0x74)
+			o, err = z.Broadcast.MarshalMsg(o)
+			if err != nil {
+				err = msgp.WrapError(err, "Broadcast")
+				return
+			}
+		}
+		if (zb0001Mask & 0x800000) == 0 { // if not omitted
 			// string "confinement"
 			o = append(o, 0xab, 0x63, 0x6f, 0x6e, 0x66, 0x69, 0x6e, 0x65, 0x6d, 0x65, 0x6e, 0x74)
 			if z.Confinement == nil {
@@ -1894,7 +2038,7 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x800000) == 0 { // if not omitted
+		if (zb0001Mask & 0x1000000) == 0 { // if not omitted
 			// string "licenses"
 			o = append(o, 0xa8, 0x6c, 0x69, 0x63, 0x65, 0x6e, 0x73, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Licenses)))
@@ -1908,7 +2052,7 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendInt(o, z.Licenses[za0002].Count)
 			}
 		}
-		if (zb0001Mask & 0x1000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000000) == 0 { // if not omitted
 			// string "nodes"
 			o = append(o, 0xa5, 0x6e, 0x6f, 0x64, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Nodes)))
@@ -1920,7 +2064,7 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x2000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000000) == 0 { // if not omitted
 			// string "node_sets"
 			o = append(o, 0xa9, 0x6e, 0x6f, 0x64, 0x65, 0x5f, 0x73, 0x65, 0x74, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.NodeSets)))
@@ -1958,7 +2102,7 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x4000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x8000000) == 0 { // if not omitted
 			// string "partitions"
 			o = append(o, 0xaa, 0x70, 0x61, 0x72, 0x74, 0x69, 0x74, 0x69, 0x6f, 0x6e, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Partitions)))
@@ -1970,7 +2114,7 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x8000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x10000000) == 0 { // if not omitted
 			// string "settings"
 			o = append(o, 0xa8, 0x73, 0x65, 0x74, 0x74, 0x69, 0x6e, 0x67, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Settings)))
@@ -2250,6 +2394,12 @@ func (z *Config) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					}
 				}
 			}
+		case "broadcast":
+			bts, err = z.Broadcast.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Broadcast")
+				return
+			}
 		case "confinement":
 			if msgp.IsNil(bts) {
 				bts, err = msgp.ReadNilBytes(bts)
@@ -2473,7 +2623,7 @@ func (z *Config) Msgsize() (s int) {
 	for za0001 := range z.Admins {
 		s += msgp.StringPrefixSize + len(z.Admins[za0001])
 	}
-	s += 13 + msgp.Uint64Size + 14 + msgp.IntSize + 15 + msgp.IntSize + 16 + msgp.IntSize + 16 + msgp.IntSize + 12 + msgp.IntSize + 10 + msgp.IntSize + 16 + msgp.IntSize + 15 + msgp.IntSize + 18 + msgp.IntSize + 12 + msgp.BoolSize + 16 + msgp.BoolSize + 20 + msgp.StringPrefixSize + len(z.EnforcePartLimits) + 20 + msgp.BoolSize + 17 + msgp.BoolSize + 7 + 1 + 5 + msgp.StringPrefixSize + len(z.Select.Unit) + 7 + msgp.BoolSize + 13 + msgp.BoolSize + 10 + z.Scheduler.Msgsize() + 9 + 1 + 12 + msgp.BoolSize + 17 + msgp.Int64Size + 7 + z.Memory.Msgsize() + 6 + 1 + 8 + msgp.BoolSize + 7 + msgp.BoolSize + 4 + msgp.BoolSize + 12
+	s += 13 + msgp.Uint64Size + 14 + msgp.IntSize + 15 + msgp.IntSize + 16 + msgp.IntSize + 16 + msgp.IntSize + 12 + msgp.IntSize + 10 + msgp.IntSize + 16 + msgp.IntSize + 15 + msgp.IntSize + 18 + msgp.IntSize + 12 + msgp.BoolSize + 16 + msgp.BoolSize + 20 + msgp.StringPrefixSize + len(z.EnforcePartLimits) + 20 + msgp.BoolSize + 17 + msgp.BoolSize + 7 + 1 + 5 + msgp.StringPrefixSize + len(z.Select.Unit) + 7 + msgp.BoolSize + 13 + msgp.BoolSize + 10 + z.Scheduler.Msgsize() + 9 + 1 + 12 + msgp.BoolSize + 17 + msgp.Int64Size + 7 + z.Memory.Msgsize() + 6 + 1 + 8 + msgp.BoolSize + 7 + msgp.BoolSize + 4 + msgp.BoolSize + 10 + z.Broadcast.Msgsize() + 12
 	if z.Confinement == nil {
 		s += msgp.NilSize
 	} else {
