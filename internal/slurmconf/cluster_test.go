@@ -12,6 +12,7 @@ func TestDefaults(t *testing.T) {
 	cfg := mustParse(t, "")
 	cfg.Settings = nil
 	expect(t, cfg, &api.Config{
+		Broadcast:   api.BroadcastConfig{Exclude: []string{"/lib", "/usr/lib", "/lib64", "/usr/lib64"}},
 		ClusterName: "sluice", Admins: []string{"root"}, FirstJobID: 1, MaxJobCount: 10000, MaxArraySize: 1001, MaxArrayTasks: 1001,
 		MaxScriptSize: api.MaxScriptBytes, MinJobAge: 300, KillWait: 30, SlurmdTimeout: 300, JobRequeue: true, EnforcePartLimits: "NO",
 		Confinement: &api.Confinement{Track: true},
@@ -34,6 +35,7 @@ SchedulerParameters=default_queue_depth=1,bf_interval=2,bf_window=3,bf_resolutio
 requeue_delay=7,max_array_tasks=8,max_script_size=9`)
 	cfg.Settings = nil
 	expect(t, cfg, &api.Config{
+		Broadcast:   api.BroadcastConfig{Exclude: []string{"/lib", "/usr/lib", "/lib64", "/usr/lib64"}},
 		ClusterName: "lab", Admins: []string{"root", "slurm"}, FirstJobID: 7, MaxJobCount: 2048, MaxArraySize: 50, MaxArrayTasks: 8,
 		MaxScriptSize: 9, KillWait: 2, OverTimeLimit: api.Unlimited, SlurmdTimeout: 9, ReturnToService: 1, JobFileAppend: true,
 		EnforcePartLimits: "ANY", KillInvalidDepend: true, ConfigOverrides: true,

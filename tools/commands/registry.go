@@ -7,6 +7,7 @@ import (
 	"github.com/sluice-hpc/sluice/tools/salloc"
 	"github.com/sluice-hpc/sluice/tools/sattach"
 	"github.com/sluice-hpc/sluice/tools/sbatch"
+	"github.com/sluice-hpc/sluice/tools/sbcast"
 	"github.com/sluice-hpc/sluice/tools/scancel"
 	"github.com/sluice-hpc/sluice/tools/scontrol"
 	"github.com/sluice-hpc/sluice/tools/sdiag"
@@ -14,6 +15,7 @@ import (
 	"github.com/sluice-hpc/sluice/tools/sql"
 	"github.com/sluice-hpc/sluice/tools/squeue"
 	"github.com/sluice-hpc/sluice/tools/srun"
+	"github.com/sluice-hpc/sluice/tools/sstat"
 )
 
 // slurmCommands are those that a link of the same name runs.
@@ -23,12 +25,14 @@ func slurmCommands() []*cli.Command {
 		salloc.Command(),
 		sattach.Command(),
 		sbatch.Command(),
+		sbcast.Command(),
 		scancel.Command(),
 		scontrol.Command(),
 		sdiag.Command(),
 		sinfo.Command(),
 		squeue.Command(),
 		srun.Command(),
+		sstat.Command(),
 	}
 }
 

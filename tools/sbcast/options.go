@@ -51,7 +51,7 @@ func (o *options) table() getopt.Table {
 		{Long: "nodelist", Short: 'w', Arg: "hosts", Help: "send to only these of the job's nodes", Set: getopt.Parsed(&o.nodes, hostlist.Expand)},
 		{
 			Long: "preserve", Short: 'p', Env: []string{"SBCAST_PRESERVE"}, Set: getopt.Flag(&o.Preserve),
-			Help: "keep the times of access and change; the mode is always kept",
+			Help: "keep the times of access and modification; the mode is always kept",
 		},
 		{
 			Long: "send-libs", Arg: "yes|no", Optional: true, Env: []string{"SBCAST_SEND_LIBS"}, Set: o.SetSendLibs,
