@@ -29,7 +29,7 @@ func Start(t *testing.T, prepare func(*spawn.Plan), script string) *Shell {
 	plan.Open(1, s.output, os.O_WRONLY|os.O_CREATE)
 	plan.Dup(1, 2)
 	prepare(plan)
-	plan.Exec([]string{"/bin/sh", "-c", script}, os.Environ(), "")
+	plan.Exec([]string{"/bin/sh"}, []string{"sh", "-c", script}, os.Environ(), "")
 	var pid atomic.Int32
 	if err := plan.Run(&pid); err != nil {
 		t.Fatal(err)
