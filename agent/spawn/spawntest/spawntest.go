@@ -54,10 +54,13 @@ func (s *Shell) Finish() string {
 	return s.Output()
 }
 
-// NeedMounts skips a test unless it may make mount namespaces, which not even root may in every container.
+// CanMount reports whether this process may make mount namespaces, which not even root may in every container.
+func CanMount() bool { return exec.Command("unshare", "--mount", "true").Run() == nil }
+
+// NeedMounts skips a test unless CanMount.
 func NeedMounts(t *testing.T) {
 	t.Helper()
-	if exec.Command("unshare", "--mount", "true").Run() != nil {
+	if !CanMount() {
 		t.Skip("needs root, with the right to mount")
 	}
 }
