@@ -65,6 +65,11 @@ tasks:
     cmds:
       - deploy/compose/test.sh
 
+  guest:
+    desc: Run the confinement tests on pure cgroup v2 under QEMU; or name PACKAGE[:PATTERN] after --
+    cmds:
+      - loadtest/guest/run.sh {{.CLI_ARGS | default "agent/cgroup agent/confine tools/scripttest:Scripts/confine_"}}
+
   ci:
     desc: Run everything that CI runs
     cmds:

@@ -26,6 +26,9 @@ func Programs(t testing.TB) string {
 
 // build uses the same folder on every run, since go build then links only what has changed.
 var build = sync.OnceValues(func() (string, error) {
+	if dir := os.Getenv("SLUICE_TEST_PROGRAMS"); dir != "" {
+		return dir, nil // They were built for a machine that has no Go.
+	}
 	goMod, err := exec.Command("go", "env", "GOMOD").Output()
 	if err != nil {
 		return "", fmt.Errorf("find the module: %w", err)
