@@ -26,4 +26,6 @@
 // It needs root, so a script that uses it starts with
 //
 //	[!root] skip 'needs root'
+//
+// The other conditions are [cgroups], if they are writable, [mounts], for root that may mount, and [two-cpus].
 package scripttest

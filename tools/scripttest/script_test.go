@@ -2,7 +2,6 @@ package scripttest
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"os/user"
 	"path/filepath"
@@ -73,13 +72,6 @@ func setUp(env *testscript.Env) error {
 	// Other users' jobs write here too.
 	const likeTmp = 0o777 | os.ModeSticky
 	return errors.Join(os.Chmod(filepath.Dir(env.WorkDir), 0o755), os.Chmod(env.WorkDir, likeTmp), os.Chmod(env.Getenv("TMPDIR"), likeTmp))
-}
-
-func condition(name string) (bool, error) {
-	if name == "root" {
-		return os.Getuid() == 0, nil
-	}
-	return false, fmt.Errorf("unknown condition %q", name)
 }
 
 func submit(ts *testscript.TestScript, negated bool, args []string) {
