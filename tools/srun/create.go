@@ -65,9 +65,12 @@ func (l *launcher) stepInterrupted(ctx context.Context) error {
 }
 
 // plan makes all that the launch needs.
-func (l *launcher) plan(_ context.Context) (*streams, []stepclient.Node, error) {
+func (l *launcher) plan(ctx context.Context) (*streams, []stepclient.Node, error) {
 	l.step.address = l.conn.LocalAddress()
 	nodes, err := l.step.nodes()
+	if err == nil {
+		err = l.broadcast(ctx, nodes)
+	}
 	if err != nil {
 		return nil, nil, err
 	}

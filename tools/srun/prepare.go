@@ -155,6 +155,8 @@ func read(env *cli.Env, environ jobenv.Set, typed []getopt.Match, command []stri
 
 func (o *options) checkTogether() error {
 	switch {
+	case o.multiProg && o.bcast.destination != nil:
+		return errors.New("--bcast copies one program, so it cannot go with --multi-prog; use sbcast")
 	case o.relative != nil && (o.Request.Nodelist != "" || o.Request.Exclude != ""):
 		return errors.New("-r,--relative not allowed with -w,--nodelist or -x,--exclude.")
 	case o.jobID == "" && o.relative != nil:
