@@ -169,6 +169,9 @@ func (c *Cluster) showLogs() {
 	}
 }
 
+// ConfPath names the cluster's slurm.conf.
+func (c *Cluster) ConfPath() string { return c.options.ConfPath }
+
 // Env is what the cluster's env.sh sets, as NAME=value. Its PATH also has sluice and sluiced.
 func (c *Cluster) Env() []string { return slices.Clone(c.env) }
 
