@@ -8,6 +8,6 @@ import (
 // newPMIServer serves the step's tasks on this node, and reaches the other nodes through its client.
 func newPMIServer(s *step) *pmi.Server {
 	l := s.launch
-	step := pmi.Step{Name: Getenv(l.Env, "PMI_JOBID"), Size: max(l.PMI.Size, len(l.Tasks)), Local: len(l.Tasks), Mapping: l.PMI.Mapping}
+	step := pmi.Step{Name: Getenv(l.Tasks[0].Env, "PMI_JOBID"), Size: max(l.PMI.Size, len(l.Tasks)), Local: len(l.Tasks), Mapping: l.PMI.Mapping}
 	return pmi.NewServer(step, func(data []byte) { s.outbox.Add(stepio.Record{Kind: stepio.KindPMI, Data: data}) })
 }

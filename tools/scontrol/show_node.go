@@ -99,12 +99,13 @@ func nodeState(node *api.Node) string {
 }
 
 func allocatedTRES(node *api.Node) string {
-	switch {
-	case node.AllocCPUs == 0:
-		return ""
-	case node.AllocMem == 0:
-		return fmt.Sprintf("cpu=%d", node.AllocCPUs)
-	default:
-		return fmt.Sprintf("cpu=%d,mem=%s", node.AllocCPUs, size(node.AllocMem))
+	var items []string
+	if node.AllocCPUs > 0 {
+		items = append(items, fmt.Sprintf("cpu=%d", node.AllocCPUs))
 	}
+	// A suspended job holds memory and no CPUs.
+	if node.AllocMem > 0 {
+		items = append(items, "mem="+size(node.AllocMem))
+	}
+	return commas(items)
 }

@@ -105,6 +105,7 @@ func (s *step) nodes() ([]stepclient.Node, error) {
 			nodes = append(nodes, stepclient.Node{Name: p.Shares[i].Node, RunID: id, Launch: &launch})
 		}
 	}
+	s.offerPMI(nodes)
 	return nodes, nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sluice-hpc/sluice/internal/console"
+	"github.com/sluice-hpc/sluice/internal/pmi"
 	"github.com/sluice-hpc/sluice/internal/settings"
 	"github.com/sluice-hpc/sluice/internal/stepclient"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -20,6 +21,7 @@ type supervisor struct {
 	*launcher
 	*tally
 	running *stepclient.Step
+	hub     *pmi.Hub
 
 	// tell fires when failures are to be told, and overdue when --wait is up. leave ends all waiting.
 	tell, overdue, leave <-chan time.Time
@@ -98,6 +100,8 @@ func (s *supervisor) onEvent(ctx context.Context, event stepclient.Event) {
 		s.withdrawStep(ctx)
 	case stepclient.Silent:
 		go s.inquire(ctx, event)
+	case stepclient.PMI:
+		s.onPMI(event)
 	case stepclient.OutputFailed:
 		s.onOutputFailure(event.Err)
 	}
