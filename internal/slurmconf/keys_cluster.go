@@ -180,7 +180,7 @@ func missingKeys() []key {
 		unsupported("CPU frequencies are not set", texts("CpuFreqDef CpuFreqGovernors")),
 		unsupported("Memory is limited through cgroup.conf only", texts("JobAcctGatherParams"), measures("percent", "VSizeFactor=0")),
 		unsupported("Jobs get the agent's niceness, and do not pass through PAM", numbers("PropagatePrioProcess=0"), switches("UsePAM=No")),
-		unsupported(noSteps, texts("MpiDefault=none MpiParams SrunPortRange X11Parameters "+
+		unsupported(noSteps, texts("MpiParams SrunPortRange X11Parameters "+
 			"SwitchType SwitchParameters"), measures("sec", "InactiveLimit=0"),
 			numbers("MaxStepCount=40000 MaxTasksPerNode=512")),
 		unsupported(noHooks, named(key{repeats: true}, "Prolog Epilog PrologSlurmctld EpilogSlurmctld"),

@@ -1,6 +1,10 @@
 package slurmconf
 
-import "github.com/sluice-hpc/sluice/internal/rlimits"
+import (
+	"strings"
+
+	"github.com/sluice-hpc/sluice/internal/rlimits"
+)
 
 // stepKeys are read from the settings by whoever starts a job's processes.
 func stepKeys() []key {
@@ -14,6 +18,11 @@ func stepKeys() []key {
 		honoured("SrunEpilog", "The default for `srun --epilog`", valid(anyText)),
 		honoured("TaskProlog", "A program that runs before each task of a step, but not before a batch script", valid(anyText)),
 		honoured("TaskEpilog", "A program that runs after each task of a step, but not after a batch script", valid(anyText)),
+		oneOf("MpiDefault", []key{
+			honoured("none", "Tasks get no PMI server unless `srun --mpi` asks", valid(nothing)),
+			honoured("pmi2", "Serve PMI-1 and PMI-2 to every step", valid(nothing)),
+		}, unsupported("Only PMI-1 and PMI-2 are served; use mpirun or pmi2", texts("pmix pmix_v1 pmix_v2 pmix_v3 pmix_v4 pmix_v5 cray_shasta openmpi"))).
+			byDefault("none").shownBy(strings.ToLower),
 		openListOf("LaunchParameters", []key{
 			honoured("use_interactive_step", "Put `salloc`'s shell on the job's first node", valid(nothing)),
 		}),
