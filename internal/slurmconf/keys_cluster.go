@@ -18,7 +18,6 @@ const (
 	noPreemption   = "Jobs are not preempted"
 	noPrivacy      = "Every user sees all jobs, nodes and partitions"
 	noReservations = "There are no reservations"
-	noSteps        = "There is no srun, salloc or sbcast"
 	noTopology     = "Placement ignores the network's shape"
 	ownAddresses   = "Agents and commands connect to the cluster's NATS address"
 	ownHistory     = "History is always kept, in ClickHouse"
@@ -149,6 +148,7 @@ func needlessKeys() []key {
 			"AccountingStorageBackupHost AccountingStorageUser"), numbers("AccountingStoragePort MaxDBDMsgs"),
 			switches("TrackWCKey=Yes"), unlisted("AccountingStoragePass AccountingStorageParameters AccountingStorageLoc "+
 				"DefaultStorageHost DefaultStorageLoc DefaultStoragePass DefaultStoragePort DefaultStorageType DefaultStorageUser")),
+		notNeeded("srun opens no port", texts("SrunPortRange")),
 		notNeeded("CPU time and peak memory are always recorded", texts("JobAcctGatherFrequency")),
 		notNeeded(ownLogs, texts("StateSaveLocation SlurmdSpoolDir SlurmctldPidFile SlurmdPidFile SlurmctldLogFile "+
 			"SlurmdLogFile SlurmSchedLogFile SlurmSchedLogLevel SlurmctldDebug SlurmdDebug SlurmctldSyslogDebug "+
@@ -180,9 +180,10 @@ func missingKeys() []key {
 		unsupported("CPU frequencies are not set", texts("CpuFreqDef CpuFreqGovernors")),
 		unsupported("Memory is limited through cgroup.conf only", texts("JobAcctGatherParams"), measures("percent", "VSizeFactor=0")),
 		unsupported("Jobs get the agent's niceness, and do not pass through PAM", numbers("PropagatePrioProcess=0"), switches("UsePAM=No")),
-		unsupported(noSteps, texts("MpiParams SrunPortRange X11Parameters "+
-			"SwitchType SwitchParameters"), measures("sec", "InactiveLimit=0"),
-			numbers("MaxStepCount=40000 MaxTasksPerNode=512")),
+		unsupported("No ports or switch resources are reserved for a step", texts("MpiParams SwitchType SwitchParameters")),
+		unsupported("X11 is not forwarded", texts("X11Parameters")),
+		unsupported("An allocation lasts as long as its srun or salloc", measures("sec", "InactiveLimit=0")),
+		unsupported("The limits on steps are fixed at Slurm's defaults", numbers("MaxStepCount=40000 MaxTasksPerNode=512")),
 		unsupported(noHooks, named(key{repeats: true}, "Prolog Epilog PrologSlurmctld EpilogSlurmctld"),
 			texts("PrologFlags PrEpParameters JobSubmitPlugins CliFilterPlugins "+
 				"PlugStackConfig BurstBufferType NodeFeaturesPlugins HealthCheckProgram HealthCheckNodeState=ANY "+

@@ -94,13 +94,13 @@ func otherSchedulerOptions() []key {
 		unsupported("Backfill treats all jobs alike, in priority order",
 			texts("bf_busy_nodes bf_job_part_count_reserve bf_max_job_array_resv bf_max_job_assoc bf_max_job_part "+
 				"bf_max_job_user_part bf_min_age_reserve bf_min_prio_reserve bf_one_resv_per_job pack_serial_at_end")),
-		unsupported("There are no heterogeneous jobs",
+		unsupported("A heterogeneous job is scheduled as one, and may always run steps across its components",
 			texts("bf_hetjob_immediate bf_hetjob_prio disable_hetjob_steps enable_hetjob_steps whole_hetjob")),
-		unsupported(noSteps, texts("salloc_wait_nodes step_retry_count step_retry_time")),
+		notNeeded("A step that must wait is started as soon as it fits", texts("step_retry_count step_retry_time")),
 		unsupported(noAccounts, texts("assoc_limit_continue assoc_limit_stop")),
 		unsupported(noPreemption, texts("preempt_reorder_count preempt_strict_order preempt_youngest_first")),
 		unsupported(noHooks, texts("bb_array_stage_cnt nohold_on_prolog_fail requeue_setup_env_fail")),
-		unsupported(noPowerSaving, texts("delay_boot requeue_on_resume_failure sbatch_wait_nodes")),
+		unsupported(noPowerSaving, texts("delay_boot requeue_on_resume_failure salloc_wait_nodes sbatch_wait_nodes")),
 		unsupported(noTopology, texts("bf_topopt_enable bf_topopt_iterations max_switch_wait")),
 		unsupported(noBinding, texts("spec_cores_first")),
 		unsupported("What users may ask for and change is fixed", texts("allow_zero_lic disable_job_shrink enable_user_top "+

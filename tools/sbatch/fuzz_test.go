@@ -21,9 +21,9 @@ func FuzzDirectives(f *testing.F) {
 		script := "#!/bin/sh\n" + header
 		command := Command()
 		command.Run = func(_ context.Context, env *cli.Env) error {
-			o, err := prepare(env)
-			if err == nil && o.Request.Script != script {
-				t.Errorf("the script became %q", o.Request.Script)
+			_, components, err := prepare(env)
+			if err == nil && components[0].Script != script {
+				t.Errorf("the script became %q", components[0].Script)
 			}
 			return err
 		}
