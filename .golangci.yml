@@ -23,7 +23,8 @@ linters:
     gocognit:
       min-complexity: 30
     misspell:
-      ignore-rules: [cancelled, cancelling]
+      # "thrid" is PMI-2's key for a thread's id.
+      ignore-rules: [cancelled, cancelling, thrid]
     nolintlint:
       require-explanation: true
       require-specific: true

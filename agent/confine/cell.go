@@ -17,9 +17,6 @@ import (
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
 )
 
-// outOfMemorySignal is what Slurm shows as the signal of a step that ran out of memory.
-const outOfMemorySignal = 125
-
 // Cell confines a script, or one node's part of a step. The methods that take a plan or build a
 // command are for any goroutine, and the others for the Warden's.
 type Cell struct {
@@ -150,7 +147,7 @@ func (c *Cell) Judge(end *nodeapi.RunEnd) (notice string) {
 	case 1:
 		events = "event"
 	}
-	end.OutOfMemory, end.Exit = true, api.Exit{Signal: outOfMemorySignal}
+	end.OutOfMemory, end.Exit = true, api.Exit{Signal: api.OutOfMemorySignal}
 	return fmt.Sprintf("Detected %d oom_kill %s in StepId=%d.%s. Some of the step tasks have been OOM Killed.",
 		kills, events, c.id.Job, c.step())
 }

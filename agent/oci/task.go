@@ -90,7 +90,7 @@ func withVariables(pattern string) string {
 		case quote == 0 && (c == '\'' || c == '"'):
 			quote = c
 		case quote == 0:
-			single = single && !strings.Contains(";&|({", string(c))
+			single = single && strings.IndexByte(";&|({", c) < 0
 		case c == quote:
 			quote = 0
 		}

@@ -28,7 +28,8 @@ type task struct {
 	in   *bufio.Reader
 }
 
-func newWorld(t *testing.T, nodes, perNode int) *world {
+func newWorld(t *testing.T, perNode int) *world {
+	const nodes = 2
 	type letter struct {
 		node int
 		data []byte
@@ -94,7 +95,7 @@ func (k *task) message(name, fields, want string) {
 }
 
 func TestVersion1(t *testing.T) {
-	w := newWorld(t, 2, 2)
+	w := newWorld(t, 2)
 	w.each(func(k *task) {
 		k.line("cmd=init pmi_version=1 pmi_subversion=1", "cmd=response_to_init rc=0 pmi_version=1 pmi_subversion=1\n")
 		k.line("cmd=get_maxes", "cmd=maxes rc=0 kvsname_max=256 keylen_max=64 vallen_max=1024\n")
@@ -120,7 +121,7 @@ func TestVersion1(t *testing.T) {
 }
 
 func TestVersion2(t *testing.T) {
-	newWorld(t, 2, 2).each(func(k *task) {
+	newWorld(t, 2).each(func(k *task) {
 		k.line("cmd=init pmi_version=2 pmi_subversion=0", "cmd=response_to_init rc=0 pmi_version=2 pmi_subversion=0\n")
 		k.message("fullinit", "pmijobid=41.0;threaded=FALSE;",
 			fmt.Sprintf("rc=0;pmi-version=2;pmi-subversion=0;rank=%d;size=4;appnum=-1;debugged=FALSE;pmiverbose=FALSE;", k.rank))
@@ -144,7 +145,7 @@ func TestVersion2(t *testing.T) {
 
 func TestABarrierCarriesMoreThanOneMessage(t *testing.T) {
 	value := strings.Repeat("v", hub.MaxValueBytes)
-	newWorld(t, 2, 1).each(func(k *task) {
+	newWorld(t, 1).each(func(k *task) {
 		for i := range 1200 {
 			k.line(fmt.Sprintf("cmd=put key=%d-%d value=%s", k.rank, i, value), "cmd=put_result rc=0")
 		}
@@ -166,7 +167,7 @@ func TestWhatEndsTheStep(t *testing.T) {
 		"task 1: " + hub.ReasonGone:                                                  {barrier, closes},
 		"task 3: " + hub.ReasonGone:                                                  {barrier, barrier, "", closes},
 	} {
-		w := newWorld(t, 2, 2)
+		w := newWorld(t, 2)
 		for rank, k := range w.tasks {
 			go func() { _, _ = io.Copy(io.Discard, k) }()
 			if sent[rank] == closes {
@@ -190,12 +191,14 @@ func TestStoresAreBounded(t *testing.T) {
 	s := NewServer(Step{Size: 1, Local: 1}, nil)
 	pair := hub.Pair{Key: "k", Value: strings.Repeat("v", hub.MaxValueBytes)}
 	count := 0
-	for ; count < 1e6 && s.put(pair) == nil; count++ {
+	for count < 1e6 && s.put(pair) == nil {
+		count++
 	}
 	if want := hub.MaxStoreBytes / pair.Size(); count != want {
 		t.Errorf("it took %d pairs, want %d", count, want)
 	}
-	for count = 0; count < 1e6 && s.putNodeAttribute(hub.Pair{Key: fmt.Sprint(count)}) == nil; count++ {
+	for count = 0; count < 1e6 && s.putNodeAttribute(hub.Pair{Key: fmt.Sprint(count)}) == nil; {
+		count++
 	}
 	if count != hub.MaxNames {
 		t.Errorf("it took %d attributes, want %d", count, hub.MaxNames)

@@ -98,7 +98,7 @@ func TestAFollowerMissesNothingWhenEchoesAreLost(t *testing.T) {
 			close(stalled)
 			<-resume
 		}
-		return nil
+		return t.Context().Err()
 	})
 	<-stalled
 	grow(log, events.Node, 300) // More than a follower's echoes have room for.

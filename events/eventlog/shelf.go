@@ -13,11 +13,13 @@ import (
 	"github.com/sluice-hpc/sluice/internal/parcel"
 )
 
+// The streams beside the log.
 const (
-	// ArchiveStream and SnapshotStream are the streams beside the log.
 	ArchiveStream  = "SLUICE_ARCHIVE"
 	SnapshotStream = "SLUICE_SNAPSHOTS"
+)
 
+const (
 	archiveSubjects  = "sluice.archive."
 	snapshotSubjects = "sluice.snapshot."
 

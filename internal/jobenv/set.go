@@ -87,4 +87,3 @@ func endOfItem(list string) int {
 }
 
 func isQuote(c byte) bool { return c == '"' || c == '\'' }
-

@@ -65,7 +65,7 @@ func (o *Options) resourceOptions(env variable) getopt.Table {
 		{Long: "constraint", Short: 'C', Arg: "features", Env: env("CONSTRAINT"), Help: "use nodes whose features match, such as 'ib&(amd|intel)'", Set: getopt.String(&req.Constraint)},
 		{Long: "nodelist", Short: 'w', Arg: "hosts", Help: "use these nodes; a value with a slash names a file of them", Set: hosts(&req.Nodelist, "nodelist")},
 		{Long: "nodefile", Short: 'F', Arg: "file", Help: "use the nodes listed in this file", Set: hostFile(&req.Nodelist, "nodefile")},
-		{Long: "exclude", Short: 'x', Arg: "hosts", Help: "avoid these nodes; a value with a slash names a file of them", Set: hosts(&req.Exclude, "exclude")},
+		{Long: "exclude", Short: 'x', Arg: "hosts", Help: "avoid these nodes; a value with a slash names a file of them", Set: hostSet(&req.Exclude, "exclude")},
 		{Long: "exclusive", Arg: "user|mcs|topo", Optional: true, Env: env("EXCLUSIVE"), Help: "share no node with another job", Set: o.setExclusive},
 		{Long: "oversubscribe", Short: 's', Help: "undo --exclusive; no partition lets two jobs share a CPU", Set: getopt.Const(&req.Exclusive, false)},
 		{Long: "licenses", Short: 'L', Arg: "name[:count],...", Help: "wait for these licenses", Set: getopt.String(&req.Licenses)},

@@ -132,6 +132,18 @@ func hosts(field *string, option string) setter {
 	}
 }
 
+// hostSet is hosts for an option in which order and repeats mean nothing.
+func hostSet(field *string, option string) setter {
+	return func(value string) error {
+		if err := hosts(field, option)(value); err != nil || *field == value {
+			return err
+		}
+		names, err := hostlist.Expand(*field)
+		*field = hostlist.FoldSorted(names)
+		return err
+	}
+}
+
 func hostFile(field *string, option string) setter {
 	return func(path string) error {
 		hosts, err := hostlist.ReadFile(path)

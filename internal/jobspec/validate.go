@@ -89,7 +89,7 @@ func Validate(req *api.JobRequest, who Who, site *placement.Site, now time.Time)
 	return Valid{Spec: d.spec, Array: array, Tasks: tasks, Warnings: d.warnings}, nil
 }
 
-// Unattended, as an interactive job's client, keeps the job with nobody listening, as salloc --no-shell does.
+// Unattended is the client of an interactive job that lasts with nobody listening, as with salloc --no-shell.
 const Unattended = "unattended"
 
 // checkWork makes sure that a job has a script or a client, and not both.

@@ -43,7 +43,8 @@ func Parse(text string) (*File, error) {
 			if err != nil {
 				return nil, fmt.Errorf("line %d: %w", number, err)
 			}
-			r.line, file.rules = number, append(file.rules, r)
+			r.line = number
+			file.rules = append(file.rules, r)
 		}
 		joined.Reset()
 	}

@@ -55,7 +55,7 @@ func TestAReductionAcrossNetworkNamespaces(t *testing.T) {
 
 // workFolder has a copy of testdata, and a path short enough for sockets. A failure shows its logs.
 func workFolder(t *testing.T) string {
-	dir, err := os.MkdirTemp("", "sluice-mpi-")
+	dir, err := os.MkdirTemp("", "sluice-mpi-") //nolint:usetesting // t.TempDir's path is too long.
 	if err == nil {
 		err = os.CopyFS(dir, os.DirFS("testdata"))
 	}

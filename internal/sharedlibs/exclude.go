@@ -29,8 +29,8 @@ func ParseFolders(list string) ([]string, error) {
 func Outside(libraries []Library, folders []string) []Library {
 	libraries = slices.Clone(libraries)
 	for _, folder := range folders {
-		if real, err := filepath.EvalSymlinks(folder); err == nil {
-			prefix := strings.TrimSuffix(real, "/") + "/"
+		if resolved, err := filepath.EvalSymlinks(folder); err == nil {
+			prefix := strings.TrimSuffix(resolved, "/") + "/"
 			libraries = slices.DeleteFunc(libraries, func(l Library) bool { return strings.HasPrefix(l.Path, prefix) })
 		}
 	}

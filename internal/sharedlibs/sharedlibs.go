@@ -27,11 +27,11 @@ type Library struct {
 // It leaves out what no search path can replace: the loader itself, and libraries that are named by a
 // path. Where there are builds for newer CPUs it takes the plain one, which runs on every node.
 func Find(program, libraryPath string) ([]Library, error) {
-	real, err := filepath.EvalSymlinks(program)
+	resolved, err := filepath.EvalSymlinks(program)
 	if err != nil {
 		return nil, err
 	}
-	main, err := readObject(real)
+	main, err := readObject(resolved)
 	if errors.Is(err, errNotELF) {
 		return nil, nil
 	} else if err != nil {

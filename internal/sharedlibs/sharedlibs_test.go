@@ -125,33 +125,35 @@ func TestFind(t *testing.T) {
 			}
 		})
 	}
+}
 
-	t.Run("other files need nothing", func(t *testing.T) {
-		for _, path := range []string{"script", "fifo", "main.o"} {
-			if found, err := Find(path, ""); err != nil || len(found) > 0 {
-				t.Errorf("%s: got %v, %v", path, found, err)
-			}
+func TestOtherFilesNeedNothing(t *testing.T) {
+	build(t)
+	for _, path := range []string{"script", "fifo", "main.o"} {
+		if found, err := Find(path, ""); err != nil || len(found) > 0 {
+			t.Errorf("%s: got %v, %v", path, found, err)
 		}
-	})
+	}
+}
 
-	t.Run("damage is an error, never a crash", func(t *testing.T) {
-		whole := read(t, "bin/rpath")
-		write(t, "bin/damaged", whole[:100])
-		if _, err := Find("bin/damaged", ""); err == nil || !strings.Contains(err.Error(), "bin/damaged is a damaged ELF file") {
-			t.Errorf("got %v", err)
+func TestDamageIsAnErrorAndNeverACrash(t *testing.T) {
+	build(t)
+	whole := read(t, "bin/rpath")
+	write(t, "bin/damaged", whole[:100])
+	if _, err := Find("bin/damaged", ""); err == nil || !strings.Contains(err.Error(), "bin/damaged is a damaged ELF file") {
+		t.Errorf("got %v", err)
+	}
+	random := rand.New(rand.NewPCG(4, 4))
+	for range 200 {
+		data := slices.Clone(whole)
+		for range 40 {
+			data[random.IntN(len(data))] = byte(random.Uint32())
 		}
-		random := rand.New(rand.NewPCG(4, 4))
-		for range 200 {
-			data := slices.Clone(whole)
-			for range 40 {
-				data[random.IntN(len(data))] = byte(random.Uint32())
-			}
-			write(t, "bin/damaged", data)
-			if found, err := Find("bin/damaged", ""); err != nil && found != nil {
-				t.Errorf("got %v with %v", found, err)
-			}
+		write(t, "bin/damaged", data)
+		if found, err := Find("bin/damaged", ""); err != nil && found != nil {
+			t.Errorf("got %v with %v", found, err)
 		}
-	})
+	}
 }
 
 func TestCacheIsReadAsLdconfigLists(t *testing.T) {

@@ -21,8 +21,8 @@ type system struct {
 func systemOf(interpreter string) system {
 	data, _ := os.ReadFile("/etc/ld.so.cache") // Not every system has one.
 	s := system{cache: parseCache(data), lib: "lib", defaults: []string{"/lib64", "/usr/lib64", "/lib", "/usr/lib"}}
-	if real, err := filepath.EvalSymlinks(interpreter); err == nil && filepath.IsAbs(real) {
-		home := filepath.Dir(real)
+	if resolved, err := filepath.EvalSymlinks(interpreter); err == nil && filepath.IsAbs(resolved) {
+		home := filepath.Dir(resolved)
 		s.lib, s.defaults = strings.TrimPrefix(home[1:], "usr/"), append([]string{home}, s.defaults...)
 	}
 	return s

@@ -22,14 +22,14 @@ func TestStepsAndParts(t *testing.T) {
 	}
 	write(t, db, part(2, api.Running, 0, 0), part(1, api.Running, 500, 100), part(0, api.Suspended, 700, 0), attempt(23, api.Pending, 100, 100, 0, 0))
 	for request, want := range map[string]string{
-		`{"filter":{"ids":["20"]}}`:                                      "20+0 20+1 20+2",
-		`{"filter":{"ids":["20+0","22"]}}`:                               "20+0 20+2",
-		`{"filter":{"ids":["20+3","21+1","23+0"]}}`:                      "",
-		`{"filter":{"ids":["20"]},"whole_het":false}`:                    "20+0",
-		`{"filter":{"ids":["21","23"]},"whole_het":true}`:                "20+0 20+1 20+2 23",
-		`{"filter":{"ids":["20"],"states":["SUSPENDED"]},"since":450}`:   "20+0 20+1",
-		`{"filter":{"ids":["20"],"states":["SUSPENDED"]},"since":1000}`:  "20+0",
-		`{"filter":{"ids":["20"],"states":["RUNNING"]},"since":1000}`:    "20+1 20+2",
+		`{"filter":{"ids":["20"]}}`:                                     "20+0 20+1 20+2",
+		`{"filter":{"ids":["20+0","22"]}}`:                              "20+0 20+2",
+		`{"filter":{"ids":["20+3","21+1","23+0"]}}`:                     "",
+		`{"filter":{"ids":["20"]},"whole_het":false}`:                   "20+0",
+		`{"filter":{"ids":["21","23"]},"whole_het":true}`:               "20+0 20+1 20+2 23",
+		`{"filter":{"ids":["20"],"states":["SUSPENDED"]},"since":450}`:  "20+0 20+1",
+		`{"filter":{"ids":["20"],"states":["SUSPENDED"]},"since":1000}`: "20+0",
+		`{"filter":{"ids":["20"],"states":["RUNNING"]},"since":1000}`:   "20+1 20+2",
 	} {
 		if got := listed(t, db, request); got != want {
 			t.Errorf("%s: got %q, want %q", request, got, want)

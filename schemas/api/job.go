@@ -33,6 +33,9 @@ type Exit struct {
 	Signal int `json:"signal,omitempty"`
 }
 
+// OutOfMemorySignal is what Slurm shows as the signal of a job or step that ran out of memory.
+const OutOfMemorySignal = 125
+
 // Worse ranks two exits as their wait statuses do: by code, and then by signal.
 func (e Exit) Worse(other Exit) Exit {
 	if other.Code > e.Code || other.Code == e.Code && other.Signal > e.Signal {

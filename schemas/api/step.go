@@ -88,7 +88,8 @@ type CreatedPart struct {
 }
 
 // ReleaseRequest ends the caller's own running interactive job, as its script's exit would end a
-// batch job. The reply is Empty, also if the job has already ended.
+// batch job. OutOfMemorySignal ends it as OUT_OF_MEMORY. The reply is Empty, also if the job has
+// already ended.
 type ReleaseRequest struct {
 	JobID uint64 `json:"job_id"`
 	Exit  Exit   `json:"exit,omitzero"`

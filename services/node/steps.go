@@ -180,7 +180,8 @@ func release(state *cluster.State, round *writer.Round, ask *Ask) {
 	case job.State == api.Pending:
 		round.Add(&events.ClientLost{Of: job.RunID()})
 	case state.OpenRun(job.RunID()) != nil:
-		round.Add(&events.RunEnded{Run: job.RunID(), End: nodeapi.RunEnd{Exit: ask.Release.Exit}})
+		exit := ask.Release.Exit
+		round.Add(&events.RunEnded{Run: job.RunID(), End: nodeapi.RunEnd{Exit: exit, OutOfMemory: exit.Signal == api.OutOfMemorySignal}})
 	}
 	round.Answer(ask, &api.Empty{})
 }

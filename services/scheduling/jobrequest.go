@@ -122,7 +122,7 @@ func (r *jobRequest) apply(d *draft, match cluster.Match) {
 func (r *jobRequest) fail(id api.Value, refusal *api.Error) {
 	failures := r.reply.Failures
 	if len(failures) < maxFailures && (len(failures) == 0 || failures[len(failures)-1].JobID != id) {
-		r.reply.Failures = append(failures, api.JobFailure{JobID: id, Error: refusal})
+		r.reply.Failures = append(r.reply.Failures, api.JobFailure{JobID: id, Error: refusal})
 	}
 }
 

@@ -160,7 +160,7 @@ func (s *session) write(ctx context.Context, args []string) error {
 
 // waitJob has nothing to wait for: a job starts only on nodes that are up.
 func (s *session) waitJob(ctx context.Context, args []string) error {
-	reply := s.jobs(ctx, labelJobs, api.JobFilter{IDs: []api.Value{api.Value(args[0])}})
+	reply := s.jobs(ctx, api.JobFilter{IDs: []api.Value{api.Value(args[0])}})
 	switch {
 	case reply == nil:
 	case len(reply.Jobs) == 0:

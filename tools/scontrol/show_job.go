@@ -18,8 +18,8 @@ import (
 )
 
 // jobs returns the jobs that match, or nil after saying why it cannot.
-func (s *session) jobs(ctx context.Context, label string, filter api.JobFilter) (reply *api.JobsReply) {
-	s.ask(ctx, label, func(conn *client.Client) (err error) {
+func (s *session) jobs(ctx context.Context, filter api.JobFilter) (reply *api.JobsReply) {
+	s.ask(ctx, labelJobs, func(conn *client.Client) (err error) {
 		reply, err = conn.Jobs(ctx, api.JobsRequest{Filter: filter, SkipHidden: !s.all && len(filter.IDs) == 0})
 		return err
 	})
@@ -40,7 +40,7 @@ func (s *session) showJobs(ctx context.Context, args []string) error {
 		}
 		filter.IDs = []api.Value{api.Value(args[0])}
 	}
-	reply := s.jobs(ctx, labelJobs, filter)
+	reply := s.jobs(ctx, filter)
 	switch {
 	case reply == nil:
 	case len(reply.Jobs) > 0:
@@ -59,7 +59,7 @@ func (s *session) showJobs(ctx context.Context, args []string) error {
 
 // exists tells an array that lacks a task from one that has gone, which pollers wait for.
 func (s *session) exists(ctx context.Context, id uint64) bool {
-	reply := s.jobs(ctx, labelJobs, api.JobFilter{IDs: []api.Value{api.Value(strconv.FormatUint(id, 10))}})
+	reply := s.jobs(ctx, api.JobFilter{IDs: []api.Value{api.Value(strconv.FormatUint(id, 10))}})
 	return reply != nil && len(reply.Jobs) > 0
 }
 
@@ -163,7 +163,7 @@ func (r *record) addResources(job *api.Job, details bool) {
 }
 
 func (s *session) completing(ctx context.Context, _ []string) error {
-	reply := s.jobs(ctx, labelJobs, api.JobFilter{States: []api.JobState{api.Completing}})
+	reply := s.jobs(ctx, api.JobFilter{States: []api.JobState{api.Completing}})
 	if reply == nil {
 		return nil
 	}

@@ -98,6 +98,9 @@ func (l *launcher) giveBack(ctx context.Context, result outcome, failure error) 
 	if failure != nil {
 		result.exit.Code = 1
 	}
+	if result.outOfMemory {
+		result.exit = api.Exit{Signal: api.OutOfMemorySignal}
+	}
 	if result.interrupted {
 		l.cancel(ctx, fmt.Sprint(l.own.ID))
 	}

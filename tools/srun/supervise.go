@@ -91,6 +91,7 @@ func (s *supervisor) onEvent(ctx context.Context, event stepclient.Event) {
 	case stepclient.Exited:
 		s.onExit(event)
 	case stepclient.Ended:
+		s.outOfMemory = s.outOfMemory || event.OutOfMemory
 		if s.mark(event.Node, taskFailed) || event.OutOfMemory {
 			s.worsen(api.Exit{Code: 1})
 		}

@@ -17,6 +17,8 @@ type outcome struct {
 	exit api.Exit
 	// interrupted says that the user gave the step up with Ctrl-C.
 	interrupted bool
+	// outOfMemory says that the kernel killed one of the step's processes at a memory limit.
+	outOfMemory bool
 }
 
 func (o *outcome) worsen(exit api.Exit) {
