@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/klauspost/compress/zstd"
+	"github.com/pierrec/lz4/v4"
 
 	"github.com/sluice-hpc/sluice/agent/spawn"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -104,10 +104,10 @@ func unpack(piece *stepio.Piece) ([]byte, error) {
 	if !piece.Compressed {
 		return piece.Data, nil
 	}
-	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(stepio.MaxPieceBytes))
+	data := make([]byte, stepio.MaxPieceBytes)
+	size, err := lz4.UncompressBlock(piece.Data, data)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("a compressed piece is damaged, or would exceed %d bytes", len(data))
 	}
-	defer decoder.Close()
-	return decoder.DecodeAll(piece.Data, nil)
+	return data[:size], nil
 }

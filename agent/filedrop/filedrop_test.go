@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/klauspost/compress/zstd"
+	"github.com/pierrec/lz4/v4"
 
 	"github.com/sluice-hpc/sluice/schemas/stepio"
 )
@@ -30,11 +30,12 @@ func names(dir string) string {
 }
 
 func pack(t *testing.T, data []byte) []byte {
-	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest))
+	packed := make([]byte, lz4.CompressBlockBound(len(data)))
+	size, err := lz4.CompressBlock(data, packed, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return encoder.EncodeAll(data, nil)
+	return packed[:size]
 }
 
 func TestFileAppearsWholeEvenWhereNodesShareTheFolder(t *testing.T) {

@@ -3,6 +3,7 @@ package relay
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/schemas/stepio"
@@ -14,6 +15,8 @@ const (
 	windowBytes = 2 * stepio.MaxPullBytes
 	// historyBytes of acknowledged records are kept for followers.
 	historyBytes = stepio.MaxPullBytes
+	// gatherTime is how long news that nobody waits for is held, so that a short step takes one pull.
+	gatherTime = 20 * time.Millisecond
 )
 
 // Outbox holds a node's records until the step's client has acknowledged them.
@@ -83,6 +86,11 @@ func (o *Outbox) Pull(ctx context.Context, request *stepio.PullRequest) (*stepio
 		o.acknowledge(request.From)
 	}
 	o.monitor.await(ctx, func() bool { return o.ended || o.next() > request.From })
+	if !o.pressing(request.From) {
+		ctx, cancel := context.WithTimeout(ctx, gatherTime)
+		defer cancel()
+		o.monitor.await(ctx, func() bool { return o.pressing(request.From) })
+	}
 	first := max(request.From, o.first)
 	waiting, count := o.records[first-o.first:], 0
 	for room := min(request.MaxBytes, stepio.MaxPullBytes); count < len(waiting) && waiting[count].Size() <= room; count++ {
@@ -92,6 +100,13 @@ func (o *Outbox) Pull(ctx context.Context, request *stepio.PullRequest) (*stepio
 		count = max(count, min(1, len(waiting)))
 	}
 	return &stepio.PullReply{First: first, Records: slices.Clone(waiting[:count]), More: count < len(waiting)}, nil
+}
+
+// pressing reports whether the records from this one on say more than that tasks started or succeeded.
+func (o *Outbox) pressing(from uint64) bool {
+	return o.ended || slices.ContainsFunc(o.records[max(from, o.first)-o.first:], func(r stepio.Record) bool {
+		return r.Kind != stepio.KindStarted && (r.Kind != stepio.KindExit || !r.Exit.IsZero())
+	})
 }
 
 // AwaitRoom waits until more output may be read.

@@ -43,30 +43,40 @@ type Allocation struct {
 
 // Submit asks for a job with these components. It is watched until ctx ends.
 func Submit(ctx context.Context, conn *client.Client, components []api.JobRequest) (*Allocation, error) {
-	changes, err := conn.Watch(ctx)
-	if err != nil {
-		return nil, err
-	}
 	results, err := conn.SubmitComponents(ctx, components...)
 	if err != nil {
 		return nil, err
 	}
 	a := &Allocation{ID: results[0].JobID, Results: results, conn: conn, changed: make(chan struct{}, 1)}
-	go a.sift(changes)
+	go a.watch(ctx)
 	return a, nil
 }
 
-func (a *Allocation) sift(changes <-chan api.JobChanges) {
+// watch begins after the submission, which can take the relay while the client is still connecting.
+func (a *Allocation) watch(ctx context.Context) {
+	changes, err := a.conn.Watch(ctx)
+	for client.IsOutage(err) {
+		time.Sleep(firstLook)
+		changes, err = a.conn.Watch(ctx)
+	}
+	if err != nil {
+		return
+	}
+	a.wake() // The job may have started meanwhile.
 	concerns := func(change api.JobChange) bool {
 		return change.JobID >= a.ID && change.JobID < a.ID+uint64(len(a.Results)) && change.State != api.Pending
 	}
 	for batch := range changes {
 		if len(batch.Changes) == 0 || slices.ContainsFunc(batch.Changes, concerns) {
-			select {
-			case a.changed <- struct{}{}:
-			default:
-			}
+			a.wake()
 		}
+	}
+}
+
+func (a *Allocation) wake() {
+	select {
+	case a.changed <- struct{}{}:
+	default:
 	}
 }
 

@@ -10,17 +10,15 @@ import (
 	"github.com/sluice-hpc/sluice/tools/client"
 )
 
-// FetchSite starts asking for the configuration, and returns a function that waits for the answer.
+// FetchSite returns a function that asks for the configuration when it is first called.
 func FetchSite(ctx context.Context, conn *client.Client) func() (*api.Config, error) {
-	fetch := sync.OnceValues(func() (*api.Config, error) {
+	return sync.OnceValues(func() (*api.Config, error) {
 		reply, err := conn.Cluster(ctx, api.ClusterRequest{})
 		if err != nil {
 			return nil, err
 		}
 		return &reply.Config, nil
 	})
-	go fetch() //nolint:errcheck // The caller gets the same result.
-	return fetch
 }
 
 // Explain prints a refusal's cause on a line of its own, as Slurm does, and returns the rest of it.

@@ -14,7 +14,7 @@ type Choices struct {
 	exclude            *[]string
 }
 
-// SetCompress reads the value of --compress. Slurm's names for libraries all mean Zstandard here.
+// SetCompress reads the value of --compress. Slurm's names for libraries all mean LZ4 here.
 func (c *Choices) SetCompress(text string) error {
 	switch strings.ToLower(text) {
 	case "", "lz4", "zlib", "zstd":
@@ -22,7 +22,7 @@ func (c *Choices) SetCompress(text string) error {
 	case "none":
 		c.compress = new(false)
 	default:
-		return fmt.Errorf("--compress takes lz4, zstd or none, not %.40q", text)
+		return fmt.Errorf("--compress takes lz4 or none, not %.40q", text)
 	}
 	return nil
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/klauspost/compress/zstd"
+	"github.com/pierrec/lz4/v4"
 
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/schemas/stepio"
@@ -43,10 +43,9 @@ type BroadcastOptions struct {
 
 type broadcast struct {
 	BroadcastOptions
-	conn    *client.Client
-	nodes   []Node
-	turns   chan struct{}
-	encoder *zstd.Encoder
+	conn  *client.Client
+	nodes []Node
+	turns chan struct{}
 
 	batch stepio.Batch
 	// pieces wait to fill a request, so that small files share one.
@@ -62,11 +61,6 @@ func Broadcast(ctx context.Context, conn *client.Client, nodes []Node, sources [
 	b := &broadcast{
 		BroadcastOptions: o, conn: conn, nodes: nodes,
 		turns: make(chan struct{}, cmp.Or(o.Fanout, defaultFanout)), batch: stepio.Batch{Sender: rand.Text()},
-	}
-	if o.Compress {
-		if b.encoder, err = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1)); err != nil {
-			return err
-		}
 	}
 	for i := 0; i < len(sources) && err == nil; i++ {
 		err = b.add(ctx, sources[i])
@@ -88,10 +82,8 @@ func (b *broadcast) add(ctx context.Context, source Source) error {
 		}
 		last = len(data) < b.PieceBytes
 		piece := stepio.Piece{File: source.File, Offset: offset, Data: data, Last: last}
-		if b.encoder != nil {
-			if packed := b.encoder.EncodeAll(data, nil); len(packed) < len(data) {
-				piece.Data, piece.Compressed = packed, true
-			}
+		if b.Compress {
+			compress(&piece)
 		}
 		if b.bytes+len(piece.Data) > stepio.MaxPieceBytes || len(b.pieces) == stepio.MaxPieces {
 			if err := b.send(ctx); err != nil {
@@ -101,6 +93,14 @@ func (b *broadcast) add(ctx context.Context, source Source) error {
 		b.pieces, b.bytes = append(b.pieces, piece), b.bytes+len(piece.Data)
 	}
 	return nil
+}
+
+// compress leaves alone a piece that would not shrink.
+func compress(piece *stepio.Piece) {
+	packed := make([]byte, len(piece.Data))
+	if size, err := lz4.CompressBlock(piece.Data, packed, nil); err == nil && size > 0 {
+		piece.Data, piece.Compressed = packed[:size], true
+	}
 }
 
 func (b *broadcast) send(ctx context.Context) error {

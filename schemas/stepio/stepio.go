@@ -253,7 +253,7 @@ type Piece struct {
 	File   File   `json:"file"`
 	Offset int64  `json:"offset,omitempty"`
 	Data   []byte `json:"data,omitempty"`
-	// Compressed says that Data is a Zstandard frame.
+	// Compressed says that Data is an LZ4 block.
 	Compressed bool `json:"compressed,omitempty"`
 	// Last gives the file its name. Discard removes what has been written of it.
 	Last    bool `json:"last,omitempty"`

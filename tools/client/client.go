@@ -43,6 +43,9 @@ type Client struct {
 	at     *api.Moment
 	source Source
 
+	// dialing is a lock, so that goroutines that need a connection at the same time share one.
+	dialing chan struct{}
+
 	// NATS can reconnect by itself, but then a request that was in flight waits out its timeout.
 	// A connection that closes for good fails it at once, and the retry makes a new one.
 	mu   sync.Mutex
@@ -88,14 +91,17 @@ func (c *Client) Close() {
 
 // connection returns the current connection, or makes one attempt at a new one.
 func (c *Client) connection(ctx context.Context) (*nats.Conn, error) {
-	c.mu.Lock()
-	conn, closed := c.conn, c.closed
-	c.mu.Unlock()
-	if closed {
-		return nil, ErrClosed
+	if conn, err := c.current(); conn != nil || err != nil {
+		return conn, err
 	}
-	if conn != nil && !conn.IsClosed() {
-		return conn, nil
+	select {
+	case c.dialing <- struct{}{}:
+		defer func() { <-c.dialing }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if conn, err := c.current(); conn != nil || err != nil {
+		return conn, err
 	}
 	fresh, user, err := c.dial(ctx)
 	if err != nil {
@@ -107,11 +113,24 @@ func (c *Client) connection(ctx context.Context) (*nats.Conn, error) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.closed || c.conn != conn {
-		fresh.Close() // Another goroutine was quicker.
-	} else {
-		c.conn = fresh
-		c.leaveRelay()
+	if c.closed {
+		fresh.Close()
+		return nil, ErrClosed
+	}
+	c.conn = fresh
+	c.leaveRelay()
+	return fresh, nil
+}
+
+// current returns the connection if there is a live one.
+func (c *Client) current() (*nats.Conn, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case c.closed:
+		return nil, ErrClosed
+	case c.conn == nil || c.conn.IsClosed():
+		return nil, nil
 	}
 	return c.conn, nil
 }

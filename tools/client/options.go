@@ -72,7 +72,7 @@ func configure(options []Option) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{cluster: cluster, asUser: s.asUser, viaRelay: s.viaRelay}
+	c := &Client{cluster: cluster, asUser: s.asUser, viaRelay: s.viaRelay, dialing: make(chan struct{}, 1)}
 	if c.route, err = routeTo(cluster); err != nil {
 		return nil, err
 	}

@@ -17,7 +17,9 @@ type Source interface {
 }
 
 // Offline returns a client that asks source, and never connects.
-func Offline(user string, source Source) *Client { return &Client{user: user, source: source} }
+func Offline(user string, source Source) *Client {
+	return &Client{user: user, source: source, dialing: make(chan struct{}, 1)}
+}
 
 // Rewind makes Jobs, JobPages and Cluster answer as of a past moment, and refuses all changes from
 // then on. Call it before the client is shared.

@@ -9,32 +9,29 @@ import (
 )
 
 // Attend returns a name for the Client of interactive jobs and steps, and shows the cluster that
-// this client is there until ctx ends. It outlasts any outage.
-func (c *Client) Attend(ctx context.Context) (name string, err error) {
+// this client is there until ctx ends. It outlasts any outage. It does not wait for the bus, since
+// the cluster misses a client only after [api.PresenceGrace].
+func (c *Client) Attend(ctx context.Context) (name string) {
 	name = rand.Text()
-	subject := api.PresenceSubject(c.user, name)
-	sub, err := c.subscribe(ctx, subject)
-	if err != nil {
-		return "", err
-	}
 	go func() {
-		for failure := error(nil); failure == nil; {
-			if _, lost := sub.NextMsgWithContext(ctx); lost != nil {
-				_ = sub.Unsubscribe() // It fails only if the subscription is already gone.
-				if failure = ctx.Err(); failure == nil {
-					sub, failure = c.subscribePatiently(ctx, subject)
-				}
+		for ctx.Err() == nil {
+			sub, err := c.subscribePatiently(ctx, api.PresenceSubject(c.user, name))
+			if err != nil {
+				return
 			}
+			for err == nil {
+				_, err = sub.NextMsgWithContext(ctx)
+			}
+			_ = sub.Unsubscribe() // It fails only if the subscription is already gone.
 		}
 	}()
-	return name, nil
+	return name
 }
 
-// LocalAddress is the IP address from which this client reaches the bus.
-func (c *Client) LocalAddress() string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if host, _, err := net.SplitHostPort(c.conn.LocalAddr()); err == nil {
+// LocalAddress is the IP address from which this client reaches the bus. In an outage it is loopback's.
+func (c *Client) LocalAddress(ctx context.Context) string {
+	conn, _ := c.connection(ctx)
+	if host, _, err := net.SplitHostPort(conn.LocalAddr()); err == nil {
 		return host
 	}
 	return "127.0.0.1"

@@ -79,13 +79,9 @@ func caughtSignals() []os.Signal {
 	return caught
 }
 
-func (s *session) allocate(ctx context.Context, conn *client.Client, components []api.JobRequest) error {
-	name, err := conn.Attend(ctx)
-	if err != nil {
-		return err
-	}
-	if components[0].Client = name; s.noShell {
-		components[0].Client = jobspec.Unattended
+func (s *session) allocate(ctx context.Context, conn *client.Client, components []api.JobRequest) (err error) {
+	if components[0].Client = jobspec.Unattended; !s.noShell {
+		components[0].Client = conn.Attend(ctx)
 	}
 	site := allocation.FetchSite(ctx, conn)
 	if err := allocation.CheckClusters(site, s.Clusters); err != nil {

@@ -32,7 +32,7 @@ func (o *options) table() getopt.Table {
 	return append(getopt.Table{
 		{
 			Long: "compress", Short: 'C', Arg: "type", Optional: true, Env: []string{"SBCAST_COMPRESS"}, Set: o.SetCompress,
-			Help: `compress the file on its way, unless the type is "none"; lz4 and zstd both mean Zstandard`,
+			Help: `compress the file on its way, unless the type is "none"; every other type means LZ4`,
 		},
 		{
 			Long: "exclude", Arg: "folders", Env: []string{"SBCAST_EXCLUDE"}, Set: o.SetExclude,

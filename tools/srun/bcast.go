@@ -30,7 +30,7 @@ func (b *broadcastOptions) table() getopt.Table {
 		},
 		{Long: "send-libs", Arg: "yes|no", Optional: true, Env: env("SEND_LIBS"), Help: "with --bcast, copy its shared libraries too", Set: b.SetSendLibs},
 		{Long: "bcast-exclude", Arg: "folders|NONE", Env: env("BCAST_EXCLUDE"), Help: "leave the libraries in these folders behind", Set: b.SetExclude},
-		{Long: "compress", Arg: "type", Optional: true, Env: env("COMPRESS"), Help: "with --bcast, compress on the way; lz4 and zstd both mean Zstandard", Set: b.SetCompress},
+		{Long: "compress", Arg: "type", Optional: true, Env: env("COMPRESS"), Help: "with --bcast, compress on the way; every type but none means LZ4", Set: b.SetCompress},
 	}
 }
 

@@ -66,7 +66,7 @@ func (l *launcher) stepInterrupted(ctx context.Context) error {
 
 // plan makes all that the launch needs.
 func (l *launcher) plan(ctx context.Context) (*streams, []stepclient.Node, error) {
-	l.step.address = l.conn.LocalAddress()
+	l.step.address = l.conn.LocalAddress(ctx)
 	nodes, err := l.step.nodes()
 	if err == nil {
 		err = l.broadcast(ctx, nodes)

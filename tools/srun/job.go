@@ -16,9 +16,7 @@ const noResources = "Unable to allocate resources"
 
 // acquire finds the running job, or asks for one and waits.
 func (l *launcher) acquire(ctx context.Context) (err error) {
-	if l.client, err = l.conn.Attend(ctx); err != nil {
-		return l.failed(noResources, err)
-	}
+	l.client = l.conn.Attend(ctx)
 	site := allocation.FetchSite(ctx, l.conn)
 	if err := allocation.CheckClusters(site, l.Clusters); err != nil {
 		return err
