@@ -15,6 +15,7 @@ import (
 
 	"github.com/sluice-hpc/sluice/internal/getopt"
 	"github.com/sluice-hpc/sluice/internal/version"
+	"github.com/sluice-hpc/sluice/tools/client"
 )
 
 // Command describes a command to the program, to --help and to the manual.
@@ -61,6 +62,8 @@ type Env struct {
 	Stderr   io.Writer
 	Getenv   func(string) string
 	Environ  func() []string
+
+	connect func(context.Context) (*client.Client, error)
 }
 
 // ProcessEnv returns the surroundings of this process.

@@ -9,7 +9,17 @@ import (
 // Connect reaches the cluster that the environment points to. Its error reads well after the name
 // of the Slurm call that would have failed, as in Failf("slurm_load_jobs error: %v", err).
 func (e *Env) Connect(ctx context.Context) (*client.Client, error) {
-	return client.Connect(ctx, client.WithEnv(e.Getenv), client.ViaRelay())
+	if e.connect == nil {
+		e.BeginConnecting()
+	}
+	connect := e.connect
+	e.connect = nil
+	return connect(ctx)
+}
+
+// BeginConnecting lets the relay get ready for Connect while the command reads its options.
+func (e *Env) BeginConnecting() {
+	e.connect = client.Begin(client.WithEnv(e.Getenv), client.ViaRelay())
 }
 
 // ConnectTo is Connect for a command that would not otherwise learn the cluster's name. It checks

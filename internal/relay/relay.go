@@ -34,27 +34,27 @@ type Conn struct {
 // Wrap starts speaking the protocol on a socket.
 func Wrap(socket *net.UnixConn) *Conn { return &Conn{socket, bufio.NewReader(socket)} }
 
-// Dial connects to the relay for the bus at url, and returns whom it takes the caller for.
-func Dial(tokenSocket, url string) (conn *Conn, user string, err error) {
-	var socket *net.UnixConn
-	err = tokensocket.WithAddress(Path(tokenSocket), func(address string) (err error) {
-		socket, err = net.DialUnix("unix", nil, &net.UnixAddr{Name: address, Net: "unix"})
+// Dial connects to the relay, and does not wait for it.
+func Dial(tokenSocket string) (conn *Conn, err error) {
+	err = tokensocket.WithAddress(Path(tokenSocket), func(address string) error {
+		socket, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: address, Net: "unix"})
+		if err == nil {
+			conn = Wrap(socket)
+		}
 		return err
 	})
-	if err != nil {
-		return nil, "", err
-	}
-	conn = Wrap(socket)
-	deadlineErr := conn.SetDeadline(time.Now().Add(greetingTimeout))
-	served, urlErr := conn.Receive()
-	name, nameErr := conn.Receive()
+	return conn, err
+}
+
+// Greeting checks that the relay serves the bus at url, and returns whom it takes the caller for.
+func (c *Conn) Greeting(url string) (user string, err error) {
+	deadlineErr := c.SetDeadline(time.Now().Add(greetingTimeout))
+	served, urlErr := c.Receive()
+	name, nameErr := c.Receive()
 	if err = errors.Join(deadlineErr, urlErr, nameErr); err == nil && string(served) != url {
 		err = fmt.Errorf("the relay serves %s", served)
 	}
-	if err != nil {
-		return nil, "", errors.Join(err, conn.Close())
-	}
-	return conn, string(name), nil
+	return string(name), err
 }
 
 // Request makes one attempt at a request. After an error the connection is of no more use.

@@ -30,7 +30,11 @@ func TestDialTrustsOnlyAProperGreeting(t *testing.T) {
 				_ = conn.Close()
 			}
 		}()
-		if _, _, err := Dial(socket, "nats://127.0.0.1:1"); err == nil || !strings.Contains(err.Error(), c.want) {
+		conn, err := Dial(socket)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err := conn.Greeting("nats://127.0.0.1:1"); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", name, err, c.want)
 		}
 		_ = listener.Close()

@@ -57,14 +57,25 @@ type Client struct {
 
 // Connect finds the cluster and connects to it. ctx bounds only the connecting.
 func Connect(ctx context.Context, options ...Option) (*Client, error) {
+	return Begin(options...)(ctx)
+}
+
+// Begin is [Connect] in two halves, for a program with other work to do between them. It does not
+// wait. Call the function that it returns once.
+func Begin(options ...Option) func(context.Context) (*Client, error) {
 	c, err := configure(options)
 	if err != nil {
-		return nil, err
+		return func(context.Context) (*Client, error) { return nil, err }
 	}
+	c.dialRelay()
+	return c.connect
+}
+
+func (c *Client) connect(ctx context.Context) (*Client, error) {
 	if c.joinRelay() {
 		return c, nil
 	}
-	err = c.retry(ctx, func() (err error) {
+	err := c.retry(ctx, func() (err error) {
 		c.conn, c.user, err = c.dial(ctx)
 		return err
 	})

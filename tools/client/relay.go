@@ -11,11 +11,21 @@ import (
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
-func (c *Client) joinRelay() bool {
+func (c *Client) dialRelay() {
 	if c.viaRelay && c.cluster.Token == "" && c.asUser == "" {
-		c.relay, c.user, _ = relay.Dial(c.cluster.Socket, c.cluster.URL) // Connecting directly reports any real fault.
+		c.relay, _ = relay.Dial(c.cluster.Socket) // Connecting directly reports any real fault.
 	}
-	return c.relay != nil
+}
+
+func (c *Client) joinRelay() bool {
+	if c.relay == nil {
+		return false
+	}
+	var err error
+	if c.user, err = c.relay.Greeting(c.cluster.URL); err != nil {
+		c.leaveRelay()
+	}
+	return err == nil
 }
 
 // leaveRelay needs c.mu.

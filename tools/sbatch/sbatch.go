@@ -32,6 +32,7 @@ func Command() *cli.Command {
 }
 
 func run(ctx context.Context, env *cli.Env) error {
+	env.BeginConnecting()
 	o, components, err := prepare(env)
 	if err != nil {
 		return err

@@ -16,7 +16,6 @@ const noResources = "Unable to allocate resources"
 
 // acquire finds the running job, or asks for one and waits.
 func (l *launcher) acquire(ctx context.Context) (err error) {
-	l.client = l.conn.Attend(ctx)
 	site := allocation.FetchSite(ctx, l.conn)
 	if err := allocation.CheckClusters(site, l.Clusters); err != nil {
 		return err

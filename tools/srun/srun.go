@@ -47,6 +47,7 @@ type launcher struct {
 }
 
 func run(ctx context.Context, env *cli.Env) error {
+	env.BeginConnecting()
 	parts, err := prepare(env)
 	if err != nil {
 		return err
@@ -61,6 +62,7 @@ func run(ctx context.Context, env *cli.Env) error {
 	if l.Request.TestOnly {
 		return l.estimate(ctx)
 	}
+	l.client = l.conn.Attend(ctx)
 	l.signals = catchSignals()
 	result, err := l.launch(ctx)
 	if l.own != nil {

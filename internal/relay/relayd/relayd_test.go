@@ -41,6 +41,17 @@ func start(t *testing.T) *bustest.Bus {
 	return b
 }
 
+func dial(b *bustest.Bus) (*relay.Conn, error) {
+	conn, err := relay.Dial(b.Socket)
+	if err != nil {
+		return nil, err
+	}
+	if _, err = conn.Greeting(b.URL); err != nil {
+		_ = conn.Close()
+	}
+	return conn, err
+}
+
 // join dials as uid. It tries again, since a busy machine can make the greeting late.
 func join(t *testing.T, b *bustest.Bus, uid int) *relay.Conn {
 	t.Helper()
@@ -52,7 +63,7 @@ func join(t *testing.T, b *bustest.Bus, uid int) *relay.Conn {
 			return
 		}
 		for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
-			if conn, _, err := relay.Dial(b.Socket, b.URL); err == nil {
+			if conn, err := dial(b); err == nil {
 				joined <- conn
 				return
 			}
@@ -106,7 +117,7 @@ func TestCommandsPastTheLimitAreTurnedAway(t *testing.T) {
 	for range maxCommands {
 		last = join(t, b, os.Getuid())
 	}
-	if _, _, err := relay.Dial(b.Socket, b.URL); err == nil {
+	if _, err := dial(b); err == nil {
 		t.Error("one more was let in")
 	}
 	_ = last.Close()
