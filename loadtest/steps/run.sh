@@ -11,20 +11,29 @@ cd "$work"
 
 now() { echo "${EPOCHREALTIME/./}"; }
 
-# One job runs its steps in turn, and times them itself.
+# One job of eight CPUs runs its steps in turn, and another asks for all of them at once.
 steps() {
-	cat >job.sh <<-'END'
+	time_job steps_in_turn 'srun --ntasks=1 true'
+	time_job steps_at_once 'srun --ntasks=1 --exact --quiet true &'
+}
+
+# The job times itself, so that its own start does not count.
+time_job() {
+	cat >job.sh <<-END
 		#!/usr/bin/env bash
 		set -e
-		start=${EPOCHREALTIME/./}
-		for ((i = 0; i < $1; i++)); do srun true; done
-		echo $(((${EPOCHREALTIME/./} - start) / 1000))
+		start=\${EPOCHREALTIME/./}
+		for ((i = 0; i < ${STEPS:-200}; i++)); do
+			$2
+		done
+		wait
+		echo \$(((\${EPOCHREALTIME/./} - start) / 1000))
 	END
-	if ! sbatch --quiet --wait --output=job.out job.sh "${STEPS:-200}"; then
+	if ! sbatch --quiet --wait --ntasks=8 --output=job.out job.sh || (($(wc -l <job.out) != 1)); then
 		cat job.out >&2
 		return 1
 	fi
-	echo "steps_in_one_job $(cat job.out) ms"
+	echo "$1 $(cat job.out) ms"
 }
 
 # One task prints a file of random lines again and again. A file's size is no multiple of any
