@@ -10,7 +10,9 @@ tasks:
   build:
     desc: Build sluice and sluiced into bin/
     cmds:
-      - go build -o bin/ ./tools/sluice ./tools/sluiced
+      # A static client starts sooner. The server needs cgo for the machine's user database and for NVML.
+      - CGO_ENABLED=0 go build -o bin/ ./tools/sluice
+      - go build -o bin/ ./tools/sluiced
 
   test:
     desc: Run the tests; arguments after -- go to go test

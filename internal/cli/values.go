@@ -1,9 +1,9 @@
 package cli
 
 import (
-	"os/user"
-	"strconv"
 	"strings"
+
+	"github.com/sluice-hpc/sluice/internal/sysuser"
 )
 
 // SplitList splits a list at its commas and drops the empty items.
@@ -14,13 +14,8 @@ func SplitList(list string) []string {
 // UserName returns the login name that a name or a uid stands for, and whether this machine
 // knows the user. An unknown one comes back as it was given.
 func UserName(nameOrUID string) (string, bool) {
-	if found, err := user.Lookup(nameOrUID); err == nil {
-		return found.Username, true
-	}
-	if _, err := strconv.ParseUint(nameOrUID, 10, 32); err == nil {
-		if found, err := user.LookupId(nameOrUID); err == nil {
-			return found.Username, true
-		}
+	if name, _, found := sysuser.Lookup(nameOrUID); found {
+		return name, true
 	}
 	return nameOrUID, false
 }

@@ -1,9 +1,10 @@
 package cli
 
 import (
-	"os/user"
 	"slices"
+	"sync"
 
+	"github.com/sluice-hpc/sluice/internal/sysuser"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -14,30 +15,17 @@ type Viewer struct {
 	InGroup func(name string) bool
 }
 
-// NewViewer describes a user of the cluster.
+// NewViewer describes a user of the cluster, with the groups that this machine knows. Only listings
+// depend on those: the server decides who may submit.
 func NewViewer(name string, config *api.Config) Viewer {
+	groups := sync.OnceValue(func() []string { return sysuser.Groups(name) })
 	return Viewer{
 		Admin:   slices.Contains(config.Admins, name),
-		InGroup: func(group string) bool { return inGroup(name, group) },
+		InGroup: func(group string) bool { return slices.Contains(groups(), group) },
 	}
 }
 
 // Sees reports whether a partition is listed for them without --all.
 func (v Viewer) Sees(p *api.Partition) bool {
 	return v.Admin || !p.Hidden && (len(p.AllowGroups) == 0 || slices.ContainsFunc(p.AllowGroups, v.InGroup))
-}
-
-// inGroup asks this machine's user database. Only the listing depends on it: the server decides
-// who may submit.
-func inGroup(userName, groupName string) bool {
-	member, err := user.Lookup(userName)
-	if err != nil {
-		return false
-	}
-	group, err := user.LookupGroup(groupName)
-	if err != nil {
-		return false
-	}
-	ids, err := member.GroupIds()
-	return err == nil && slices.Contains(ids, group.Gid)
 }

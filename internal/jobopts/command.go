@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"os/user"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -18,6 +17,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/getopt"
 	"github.com/sluice-hpc/sluice/internal/jobspec"
 	"github.com/sluice-hpc/sluice/internal/locate"
+	"github.com/sluice-hpc/sluice/internal/sysuser"
 	"github.com/sluice-hpc/sluice/internal/timespec"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/tools/client"
@@ -160,10 +160,8 @@ func (o *Options) setGroup(value string) error {
 	if os.Getuid() != 0 {
 		return errors.New("--gid only permitted by root user")
 	}
-	if _, err := strconv.ParseUint(value, 10, 32); err != nil {
-		if _, err := user.LookupGroup(value); err != nil {
-			return jobspec.Invalid("gid")
-		}
+	if _, err := strconv.ParseUint(value, 10, 32); err != nil && !sysuser.GroupExists(value) {
+		return jobspec.Invalid("gid")
 	}
 	o.Request.GID = api.Value(value)
 	return nil

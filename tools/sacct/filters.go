@@ -3,7 +3,6 @@ package sacct
 import (
 	"cmp"
 	"fmt"
-	"os/user"
 	"strconv"
 	"strings"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/getopt"
 	"github.com/sluice-hpc/sluice/internal/hostlist"
 	"github.com/sluice-hpc/sluice/internal/jobref"
+	"github.com/sluice-hpc/sluice/internal/sysuser"
 	"github.com/sluice-hpc/sluice/internal/timespec"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -116,7 +116,7 @@ func parseGroup(text string) (string, error) {
 	if _, err := strconv.ParseUint(text, 10, 32); err == nil {
 		return text, nil
 	}
-	if _, err := user.LookupGroup(text); err != nil {
+	if !sysuser.GroupExists(text) {
 		return "", fmt.Errorf("Invalid group id: %s", text)
 	}
 	return text, nil

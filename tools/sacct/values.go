@@ -2,13 +2,13 @@ package sacct
 
 import (
 	"cmp"
-	"os/user"
 	"strconv"
 	"strings"
 
 	"github.com/sluice-hpc/sluice/internal/describe"
 	"github.com/sluice-hpc/sluice/internal/iopattern"
 	"github.com/sluice-hpc/sluice/internal/jobref"
+	"github.com/sluice-hpc/sluice/internal/sysuser"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -100,8 +100,8 @@ func (r *row) uid() string {
 	uid, known := r.localUIDs[r.Owner.User]
 	if !known {
 		uid = decimal(r.Owner.UID)
-		if local, err := user.Lookup(r.Owner.User); err == nil {
-			uid = local.Uid
+		if _, local, found := sysuser.Lookup(r.Owner.User); found {
+			uid = local
 		}
 		r.localUIDs[r.Owner.User] = uid
 	}
