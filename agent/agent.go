@@ -18,8 +18,11 @@ import (
 	"github.com/tinylib/msgp/msgp"
 
 	"github.com/sluice-hpc/sluice/agent/batch"
+	"github.com/sluice-hpc/sluice/agent/gpu"
 	"github.com/sluice-hpc/sluice/agent/journal"
 	"github.com/sluice-hpc/sluice/agent/keeper"
+	"github.com/sluice-hpc/sluice/agent/meter"
+	"github.com/sluice-hpc/sluice/agent/mps"
 	"github.com/sluice-hpc/sluice/agent/reconcile"
 	"github.com/sluice-hpc/sluice/internal/rpc"
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
@@ -48,6 +51,7 @@ const (
 	journalName   = "journal"
 	lockName      = "pid"
 	keeperDirName = "keeper"
+	mpsDirName    = "mps"
 )
 
 // tidyInterval is the longest that a run is remembered after the cluster has finished with it.
@@ -61,6 +65,7 @@ type agent struct {
 	keeper   *keeper.Client
 	link     *link
 	preparer *preparer
+	monitor  *monitor
 	// confinement belongs to the keeper that is attached.
 	confinement *confinement
 }
@@ -80,6 +85,7 @@ func run(ctx context.Context, o Options) (err error) {
 	if err != nil {
 		return err
 	}
+	defer a.monitor.gpus.Close()
 	// Users pass through StateDir to reach their scripts.
 	if err := os.MkdirAll(a.StateDir, 0o711); err != nil {
 		return err
@@ -130,9 +136,15 @@ func newAgent(o Options) (*agent, error) {
 	if o.StateDir, err = filepath.Abs(o.StateDir); err != nil {
 		return nil, err
 	}
+	devices := &hardware{gpus: gpu.Open(o.Logger), mps: mps.Daemons{Dir: filepath.Join(o.StateDir, mpsDirName)}, log: o.Logger, news: make(chan struct{}, 1)}
+	machine.GPUs = devices.gpus.Found
 	return &agent{
 		Options:  o,
-		preparer: newPreparer(batch.Node{Name: o.Node, Host: host, Env: o.JobEnv, BinDir: o.BinDir}, o.Conn, o.Logger),
+		preparer: newPreparer(batch.Node{Name: o.Node, Host: host, Env: o.JobEnv, BinDir: o.BinDir}, devices, o.Conn, o.Logger),
+		monitor: &monitor{
+			hardware: devices, node: o.Node, keeperDir: filepath.Join(o.StateDir, keeperDirName), conn: o.Conn,
+			paced: make(chan struct{}, 1), meter: meter.New(machine.GPUs),
+		},
 		link: &link{
 			conn: o.Conn, node: o.Node, log: o.Logger, machine: machine,
 			heartbeat: requestTimeout, timer: time.NewTimer(0), replies: make(chan reply, 1),
@@ -145,7 +157,7 @@ func (a *agent) attach(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	a.keeper, a.confinement = client, newConfinement(&a.preparer.node)
+	a.keeper, a.confinement = client, newConfinement(&a.preparer.node, a.monitor.mps.Dir)
 	a.state.Attached(client.Initial, time.Now().Unix())
 	return nil
 }
@@ -160,12 +172,14 @@ func (a *agent) serve(ctx context.Context) error {
 		return err
 	}
 	defer func() { _ = subscription.Unsubscribe() }()
-	desk := &desk{preparer: a.preparer, keeperDir: filepath.Join(a.StateDir, keeperDirName)}
+	desk := &desk{preparer: a.preparer, monitor: a.monitor}
 	closeDesk, err := desk.serve(ctx, a.Conn)
 	if err != nil {
 		return err
 	}
 	defer closeDesk()
+	go a.monitor.run(ctx)
+	go a.checkHealth(ctx)
 	tidyTicker := time.NewTicker(tidyInterval)
 	defer tidyTicker.Stop()
 
@@ -184,6 +198,7 @@ func (a *agent) serve(ctx context.Context) error {
 			}
 			if r.err == nil {
 				a.state.Logged(r.request.Reports, &r.orders)
+				a.monitor.logged(len(r.request.Devices))
 			}
 		case prepared := <-a.preparer.done:
 			a.state.Prepared(prepared)
@@ -194,6 +209,7 @@ func (a *agent) serve(ctx context.Context) error {
 		case <-connected:
 			a.link.reconnected()
 		case <-a.link.timer.C:
+		case <-a.monitor.news:
 		case <-tidyTicker.C:
 			tidy = true
 		}
@@ -205,11 +221,11 @@ func (a *agent) serve(ctx context.Context) error {
 				return err
 			}
 		}
-		desk.orders.Store(a.state.Orders())
+		a.monitor.follow(a.state.Orders())
 		if err := a.act(ctx, a.state.Decide(time.Now(), tidy)); err != nil {
 			return err
 		}
-		a.link.consider(ctx, a.state.Reports)
+		a.link.consider(ctx, a.state.Reports, a.monitor.complete)
 	}
 }
 
@@ -242,6 +258,7 @@ func (a *agent) hearOutcomes(outcomes []keeper.Outcome) error {
 			return errors.New(outcome.End.Failure)
 		}
 	}
+	a.monitor.finish(outcomes)
 	a.state.Ended(outcomes)
 	return nil
 }

@@ -19,8 +19,8 @@ type confinement struct {
 	from *nodeapi.Orders
 }
 
-func newConfinement(node *batch.Node) *confinement {
-	return &confinement{told: confine.Orders{Node: node.Name, Host: node.Host, Visible: clusterFolders(node)}}
+func newConfinement(node *batch.Node, mpsDir string) *confinement {
+	return &confinement{told: confine.Orders{Node: node.Name, Host: node.Host, Visible: append(clusterFolders(node), mpsDir)}}
 }
 
 // clusterFolders are where a job finds the cluster's commands, and they find the cluster.
@@ -47,9 +47,12 @@ func (c *confinement) update(orders *nodeapi.Orders) []keeper.Command {
 		// Only suspensions concern the warden then, so the many short jobs of an array cost it nothing.
 		allocations = slices.DeleteFunc(slices.Clone(allocations), func(a nodeapi.Allocation) bool { return !a.Suspended })
 	}
-	if !first && slices.Equal(allocations, c.told.Allocations) && reflect.DeepEqual(orders.Confinement, c.told.Config) {
+	if !first && slices.EqualFunc(allocations, c.told.Allocations, sameState) && reflect.DeepEqual(orders.Confinement, c.told.Config) {
 		return nil
 	}
 	c.told.Config, c.told.Allocations = orders.Confinement, allocations
 	return []keeper.Command{{Confine: new(c.told)}}
 }
+
+// sameState need not compare what a run holds, which never changes.
+func sameState(a, b nodeapi.Allocation) bool { return a.RunID == b.RunID && a.Suspended == b.Suspended }

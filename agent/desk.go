@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/nats-io/nats.go"
 
@@ -26,10 +25,8 @@ const (
 // desk passes users' requests to the keeper, which knows whose each step is. It keeps nothing that a
 // restart could lose, and works beside the main loop.
 type desk struct {
-	preparer  *preparer
-	keeperDir string
-	// orders are the newest, set by the main loop.
-	orders atomic.Pointer[nodeapi.Orders]
+	preparer *preparer
+	monitor  *monitor
 
 	mutex sync.Mutex
 	open  map[string]int
@@ -80,13 +77,17 @@ func (d *desk) answer(ctx context.Context, call *rpc.Call) (reply rpc.Message, e
 	}
 	passed := &keeper.Call{Op: call.Op, ID: keeper.IDOf(request.About()), Caller: call.Caller, Node: d.preparer.node.Name}
 	if call.Op == stepio.OpBroadcast {
-		orders := d.orders.Load()
+		orders := d.monitor.orders.Load()
 		if passed.As, err = d.ownerOf(orders, request.About(), call.Caller); err != nil {
 			return nil, err
 		}
 		passed.Confined = orders.Confinement != nil
 	}
-	return reply, keeper.Ask(ctx, d.keeperDir, passed, request, reply)
+	err = keeper.Ask(ctx, d.monitor.keeperDir, passed, request, reply)
+	if stat, isStat := reply.(*stepio.StatReply); isStat {
+		stat.Metered = stat.Metered.Plus(d.monitor.totals(request.About()))
+	}
+	return reply, err
 }
 
 // ownerOf returns the caller's identity, if they own a job that holds part of the node.

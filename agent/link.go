@@ -53,12 +53,13 @@ type reply struct {
 
 // consider sends a request if one is due and none is in flight. Otherwise l.timer or l.replies will
 // wake the main loop.
-func (l *link) consider(ctx context.Context, pending func() []nodeapi.Report) {
+func (l *link) consider(ctx context.Context, pending func() []nodeapi.Report, complete func(*nodeapi.SyncRequest) (urgent bool)) {
 	if l.abandon != nil {
 		return
 	}
 	now, reports := time.Now(), pending()
-	if slices.ContainsFunc(reports, func(r nodeapi.Report) bool { return r.End != nil }) {
+	request := &nodeapi.SyncRequest{Reports: reports}
+	if complete(request) || slices.ContainsFunc(reports, func(r nodeapi.Report) bool { return r.End != nil }) {
 		l.due = now
 	} else if len(reports) > 0 && l.due.Sub(now) > startDelay {
 		l.due = now.Add(startDelay)
@@ -67,8 +68,7 @@ func (l *link) consider(ctx context.Context, pending func() []nodeapi.Report) {
 		l.timer.Reset(wait)
 		return
 	}
-	request := &nodeapi.SyncRequest{Load: readLoad(), Reports: reports}
-	if !l.registered {
+	if request.Load = readLoad(); !l.registered {
 		request.Machine = &l.machine
 	}
 	l.due = now.Add(l.heartbeat)

@@ -30,12 +30,13 @@ const (
 )
 
 // errTryAgain marks a failure that is not the job's.
-var errTryAgain = errors.New("the node service is unavailable")
+var errTryAgain = errors.New("the run cannot be prepared yet")
 
 // preparer looks up what runs need before they can start. That may take long, so it works beside
 // the main loop.
 type preparer struct {
 	node     batch.Node
+	hardware *hardware
 	conn     *nats.Conn
 	log      *slog.Logger
 	payloads *lru.Cache[payloadKey, *nodeapi.PayloadReply]
@@ -57,8 +58,8 @@ type needs struct {
 	wantsLogin, isStep bool
 }
 
-func newPreparer(node batch.Node, conn *nats.Conn, log *slog.Logger) *preparer {
-	p := &preparer{node: node, conn: conn, log: log, done: make(chan []reconcile.Preparation, 64)}
+func newPreparer(node batch.Node, hardware *hardware, conn *nats.Conn, log *slog.Logger) *preparer {
+	p := &preparer{node: node, hardware: hardware, conn: conn, log: log, done: make(chan []reconcile.Preparation, 64)}
 	// Only a size below 1 is an error.
 	p.payloads, _ = lru.New[payloadKey, *nodeapi.PayloadReply](cachedPayloads)
 	p.logins, _ = lru.New[string, login](cachedLogins)
@@ -94,6 +95,9 @@ func (p *preparer) prepare(ctx context.Context, n needs, group []nodeapi.Order) 
 		} else if err == nil {
 			results[i].Spec = p.node.Spec(order.Launch, inputs)
 		}
+		if err == nil {
+			p.equip(&results[i], order.Launch)
+		}
 	}
 	if errors.Is(err, errTryAgain) {
 		time.Sleep(fetchRetryDelay)
@@ -102,6 +106,20 @@ func (p *preparer) prepare(ctx context.Context, n needs, group []nodeapi.Order) 
 		results[0].Failure = err.Error()
 	}
 	return results
+}
+
+// equip adds a run's devices to its Spec, or else takes the Spec away.
+func (p *preparer) equip(result *reconcile.Preparation, launch *nodeapi.Launch) {
+	devices, err := p.hardware.provide(&p.node, launch)
+	switch {
+	case errors.Is(err, errTryAgain):
+		result.Spec = nil
+		time.Sleep(fetchRetryDelay)
+	case err != nil:
+		result.Spec, result.Failure = nil, err.Error()
+	default:
+		result.Spec.Given.Devices = devices
+	}
 }
 
 // account finds a job's owner on this node.

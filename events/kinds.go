@@ -42,6 +42,10 @@ var makers = byKind(
 	maker[RequestRefused],
 	maker[LoginFailed],
 	maker[DenialsOmitted],
+	maker[GPUFailed],
+	maker[GPURepartitioned],
+	maker[GPUsIdle],
+	maker[NodeFaulted],
 )
 
 // Kinds lists every kind of event, in alphabetical order.
@@ -100,3 +104,7 @@ func (*ClientLost) Kind() string       { return "client_lost" }
 func (*RequestRefused) Kind() string   { return "request_refused" }
 func (*LoginFailed) Kind() string      { return "login_failed" }
 func (*DenialsOmitted) Kind() string   { return "denials_omitted" }
+func (*GPUFailed) Kind() string        { return "gpu_failed" }
+func (*GPURepartitioned) Kind() string { return "gpu_repartitioned" }
+func (*GPUsIdle) Kind() string         { return "gpus_idle" }
+func (*NodeFaulted) Kind() string      { return "node_faulted" }

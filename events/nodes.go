@@ -56,3 +56,34 @@ type StepEnded struct {
 type ClientLost struct {
 	Of nodeapi.RunID `json:"of"`
 }
+
+// GPUFailed takes one GPU out of service until its node is resumed. The first for a GPU stands.
+type GPUFailed struct {
+	Node   string `json:"node"`
+	Device int    `json:"device"`
+	Cause  string `json:"cause"`
+	// Drain drains the node as well.
+	Drain bool `json:"drain,omitempty"`
+}
+
+// GPURepartitioned says that a GPU has been cut into MIG instances of one profile, or else made whole.
+// It changes no state, since the allocation that asked for it already has, and it may be repeated.
+type GPURepartitioned struct {
+	Node    string `json:"node"`
+	Device  int    `json:"device"`
+	Profile string `json:"profile,omitempty"`
+}
+
+// GPUsIdle says that a run has not used any of its GPUs for longer than the cluster allows.
+type GPUsIdle struct {
+	Run     nodeapi.RunID `json:"run"`
+	Seconds int           `json:"seconds"`
+	// Final has the job cancelled. Otherwise it is warned.
+	Final bool `json:"final,omitempty"`
+}
+
+// NodeFaulted drains a node whose agent has found it unfit, as for want of a device's file.
+type NodeFaulted struct {
+	Node  string `json:"node"`
+	Cause string `json:"cause"`
+}

@@ -65,7 +65,7 @@ func (n *Node) userEnv(in *Inputs, wantsLogin bool) []string {
 	if slices.ContainsFunc(in.Payload.Env, func(entry string) bool { return nameOf(entry) == "PATH" }) {
 		return env
 	}
-	path := n.withBinDir(cmp.Or(keeper.Getenv(env, "PATH"), defaultPath))
+	path := n.WithBinDir(cmp.Or(keeper.Getenv(env, "PATH"), defaultPath))
 	return append(without(env, []string{"PATH="}), "PATH="+path)
 }
 

@@ -28,7 +28,7 @@ func (n *Node) StepSpec(launch *nodeapi.Launch, user identity.User) *keeper.Spec
 	spec.Env = slices.Concat(n.Env, []string{
 		"SLURMD_NODENAME=" + n.Name, "SLURM_TOPOLOGY_ADDR=" + n.Name, "SLURM_TOPOLOGY_ADDR_PATTERN=node",
 	})
-	spec.Step = &keeper.StepSpec{Node: n.Name, Path: n.withBinDir(defaultPath)}
+	spec.Step = &keeper.StepSpec{Node: n.Name, Path: n.WithBinDir(defaultPath)}
 	if asked := launch.Step.Spec; asked != nil {
 		spec.Given.Overlap, spec.Given.CPUsPerTask = asked.Overlap, asked.CPUsPerTask
 	}
@@ -41,7 +41,8 @@ func (n *Node) StepSpec(launch *nodeapi.Launch, user identity.User) *keeper.Spec
 	return spec
 }
 
-func (n *Node) withBinDir(path string) string {
+// WithBinDir puts the cluster's commands first on a PATH.
+func (n *Node) WithBinDir(path string) string {
 	if n.BinDir == "" {
 		return path
 	}

@@ -28,6 +28,8 @@ const (
 	Memory
 	Cores
 	IO
+	Devices // keep its processes from devices
+	Network // count what passes through their sockets
 )
 
 // MemoryLimit is in bytes.
@@ -48,6 +50,7 @@ type version interface {
 	limitMemory(dir string, limit MemoryLimit) error
 	oomKills(dir string) int64
 	count(dir string, roles Role, into *api.Usage)
+	deny(dir string, devices []device) error
 }
 
 // place is a Group's folder in one hierarchy.

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 // controller says what plays a role in each version. On v2, some roles need no controller.
@@ -14,14 +16,25 @@ type controller struct {
 	v1, v2 string
 	// purpose names the role to an administrator.
 	purpose string
+	// probe, if set, says why v2 cannot play the role in dir.
+	probe func(dir string) error
 }
 
 var controllers = [...]controller{
-	{Track, "freezer", "", "process tracking"},
-	{CPUTime, "cpuacct", "", "CPU time"},
-	{Memory, "memory", "memory", "memory"},
-	{Cores, "cpuset", "cpuset", "CPU sets"},
-	{IO, "blkio", "io", "I/O"},
+	{Track, "freezer", "", "process tracking", probeFreezer},
+	{CPUTime, "cpuacct", "", "CPU time", nil},
+	{Memory, "memory", "memory", "memory", nil},
+	{Cores, "cpuset", "cpuset", "CPU sets", nil},
+	{IO, "blkio", "io", "I/O", nil},
+	{Devices, "devices", "", "devices", probeDevices},
+	{Network, "", "", "network counters", probeCounters},
+}
+
+func probeFreezer(dir string) error {
+	if read(dir, "cgroup.freeze") == "" {
+		return errors.New("cgroup v2 has no freezer before Linux 5.2")
+	}
+	return nil
 }
 
 // unified stands for v2 where a map has v1's controllers. /proc/self/cgroup spells it so too.
@@ -57,6 +70,9 @@ func Open(name string, o Options) (Group, error) {
 			g.places = append(g.places, p)
 		}
 	}
+	if unused := filepath.Join(homes[unified], name); homes[unified] != "" && !slices.Contains(g.Dirs(), unused) {
+		_ = unix.Rmdir(unused) // A failed probe may have left it.
+	}
 	return g, errors.Join(errs...)
 }
 
@@ -68,7 +84,7 @@ func (c controller) open(homes map[string]string, name string, o Options) (place
 			return p, nil
 		}
 	}
-	if home := homes[c.v1]; home != "" && o.Version != 2 {
+	if home := homes[c.v1]; home != "" && c.v1 != unified && o.Version != 2 {
 		return place{version: v1{}, dir: home, roles: c.role}.child(name)
 	}
 	return place{}, err
@@ -85,8 +101,8 @@ func (c controller) openV2(home, name string, ignoreSystemd bool) (place, error)
 		}
 	}
 	p, err := place{version: v2{}, dir: home, roles: c.role}.child(name)
-	if err == nil && c.role == Track && read(p.dir, "cgroup.freeze") == "" {
-		err = errors.Join(errors.New("cgroup v2 has no freezer before Linux 5.2"), remove(p.dir))
+	if err == nil && c.probe != nil {
+		err = c.probe(p.dir)
 	}
 	return p, err
 }

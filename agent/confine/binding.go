@@ -69,10 +69,11 @@ func (c *Cell) BindingEnv() []string {
 	return []string{"SLURM_CPU_BIND_VERBOSE=" + manner, "SLURM_CPU_BIND_TYPE=mask_cpu:", "SLURM_CPU_BIND_LIST=" + strings.Join(masks, ",")}
 }
 
-// BindingReport returns the line that --cpu-bind=verbose asks for, or nothing.
+// BindingReport returns the lines that a verbose --cpu-bind or --gpu-bind asks for, or nothing.
 func (c *Cell) BindingReport(rank, task int) string {
+	report := c.gpuReport(rank, task)
 	if !c.binding.verbose {
-		return ""
+		return report
 	}
-	return fmt.Sprintf("cpu-bind=MASK - %s, task %2d %2d: mask %s set\n", c.binding.host, rank, task, c.cpusOf(task).Mask())
+	return fmt.Sprintf("cpu-bind=MASK - %s, task %2d %2d: mask %s set\n", c.binding.host, rank, task, c.cpusOf(task).Mask()) + report
 }

@@ -30,6 +30,9 @@ type Cell struct {
 	// cpus is nil if the cell may use all.
 	cpus    cpuset.Set
 	binding binding
+	// gpus has those of each task.
+	gpus        [][]int
+	reportsGPUs bool
 	// container is nil for a cell without one.
 	container *oci.Task
 	counted   bool
@@ -43,7 +46,7 @@ func (w *Warden) Admit(id nodeapi.RunID, request Request) (*Cell, error) {
 	err := w.furnish(r)
 	if err == nil {
 		c.folders = r.folders
-		err = cmp.Or(c.chooseCPUs(), c.prepareContainer())
+		err = cmp.Or(c.chooseCPUs(), c.chooseGPUs(), c.prepareContainer())
 	}
 	if err != nil {
 		return c, err
@@ -51,8 +54,14 @@ func (w *Warden) Admit(id nodeapi.RunID, request Request) (*Cell, error) {
 	if c.group, err = r.group.Child("step_" + c.step()); err == nil {
 		err = w.limit(c.group, c.cpus, r.memory(&request))
 	}
+	if err == nil && request.Devices != nil {
+		err = c.group.Deny(request.Devices.Denied)
+	}
 	if err != nil {
 		return c, fmt.Errorf("make the step's cgroup: %w", err)
+	}
+	if err := c.group.CountTraffic(); err != nil {
+		w.uncounted.Do(func() { w.log.Warn("some jobs' network traffic is not counted", "error", err) })
 	}
 	return c, nil
 }
@@ -121,6 +130,14 @@ func (c *Cell) Evict() bool {
 // OOMKills counts the cell's processes that the kernel has killed for want of memory.
 func (c *Cell) OOMKills() int64 { return c.group.OOMKills() }
 
+// Metered is what the cell's cgroup has counted of its traffic, or nil.
+func (c *Cell) Metered() *api.Metered {
+	if traffic := c.group.Traffic(); traffic != nil {
+		return &api.Metered{Network: traffic}
+	}
+	return nil
+}
+
 // Measure raises usage to what the kernel has counted, under jobacct_gather/cgroup. Where a counter
 // is missing or sees less, as v1 does of buffered writes, the figure from the processes stands.
 func (c *Cell) Measure(usage *api.Usage) {
@@ -139,6 +156,7 @@ func (c *Cell) Measure(usage *api.Usage) {
 func (c *Cell) Judge(end *nodeapi.RunEnd) (notice string) {
 	if end.Usage != nil {
 		c.Measure(end.Usage)
+		end.Usage.Metered = c.Metered()
 	}
 	kills, events := c.OOMKills(), "events"
 	switch kills {

@@ -9,6 +9,301 @@ import (
 )
 
 // MarshalMsg implements msgp.Marshaler
+func (z *Devices) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
+	_ = zb0001Mask
+	if z.GPUs == nil {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Denied == nil {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.Env == nil {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "gpus"
+			o = append(o, 0xa4, 0x67, 0x70, 0x75, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.GPUs)))
+			for za0001 := range z.GPUs {
+				o, err = z.GPUs[za0001].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "GPUs", za0001)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "denied"
+			o = append(o, 0xa6, 0x64, 0x65, 0x6e, 0x69, 0x65, 0x64)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Denied)))
+			for za0002 := range z.Denied {
+				o = msgp.AppendString(o, z.Denied[za0002])
+			}
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "env"
+			o = append(o, 0xa3, 0x65, 0x6e, 0x76)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Env)))
+			for za0003 := range z.Env {
+				o = msgp.AppendString(o, z.Env[za0003])
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Devices) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "gpus":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "GPUs")
+				return
+			}
+			if cap(z.GPUs) >= int(zb0002) {
+				z.GPUs = (z.GPUs)[:zb0002]
+			} else {
+				z.GPUs = make([]GPU, zb0002)
+			}
+			for za0001 := range z.GPUs {
+				bts, err = z.GPUs[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "GPUs", za0001)
+					return
+				}
+			}
+		case "denied":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Denied")
+				return
+			}
+			if cap(z.Denied) >= int(zb0003) {
+				z.Denied = (z.Denied)[:zb0003]
+			} else {
+				z.Denied = make([]string, zb0003)
+			}
+			for za0002 := range z.Denied {
+				z.Denied[za0002], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Denied", za0002)
+					return
+				}
+			}
+		case "env":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Env")
+				return
+			}
+			if cap(z.Env) >= int(zb0004) {
+				z.Env = (z.Env)[:zb0004]
+			} else {
+				z.Env = make([]string, zb0004)
+			}
+			for za0003 := range z.Env {
+				z.Env[za0003], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Env", za0003)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Devices) Msgsize() (s int) {
+	s = 1 + 5 + msgp.ArrayHeaderSize
+	for za0001 := range z.GPUs {
+		s += z.GPUs[za0001].Msgsize()
+	}
+	s += 7 + msgp.ArrayHeaderSize
+	for za0002 := range z.Denied {
+		s += msgp.StringPrefixSize + len(z.Denied[za0002])
+	}
+	s += 4 + msgp.ArrayHeaderSize
+	for za0003 := range z.Env {
+		s += msgp.StringPrefixSize + len(z.Env[za0003])
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *GPU) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
+	_ = zb0001Mask
+	if z.Cores == nil {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.Variables == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "index"
+		o = append(o, 0xa5, 0x69, 0x6e, 0x64, 0x65, 0x78)
+		o = msgp.AppendInt(o, z.Index)
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "cores"
+			o = append(o, 0xa5, 0x63, 0x6f, 0x72, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Cores)))
+			for za0001 := range z.Cores {
+				o = msgp.AppendInt(o, z.Cores[za0001])
+			}
+		}
+		// string "selector"
+		o = append(o, 0xa8, 0x73, 0x65, 0x6c, 0x65, 0x63, 0x74, 0x6f, 0x72)
+		o = msgp.AppendString(o, z.Selector)
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "variables"
+			o = append(o, 0xa9, 0x76, 0x61, 0x72, 0x69, 0x61, 0x62, 0x6c, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Variables)))
+			for za0002 := range z.Variables {
+				o = msgp.AppendString(o, z.Variables[za0002])
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *GPU) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "index":
+			z.Index, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Index")
+				return
+			}
+		case "cores":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Cores")
+				return
+			}
+			if cap(z.Cores) >= int(zb0002) {
+				z.Cores = (z.Cores)[:zb0002]
+			} else {
+				z.Cores = make([]int, zb0002)
+			}
+			for za0001 := range z.Cores {
+				z.Cores[za0001], bts, err = msgp.ReadIntBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Cores", za0001)
+					return
+				}
+			}
+		case "selector":
+			z.Selector, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Selector")
+				return
+			}
+		case "variables":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Variables")
+				return
+			}
+			if cap(z.Variables) >= int(zb0003) {
+				z.Variables = (z.Variables)[:zb0003]
+			} else {
+				z.Variables = make([]string, zb0003)
+			}
+			for za0002 := range z.Variables {
+				z.Variables[za0002], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Variables", za0002)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *GPU) Msgsize() (s int) {
+	s = 1 + 6 + msgp.IntSize + 6 + msgp.ArrayHeaderSize + (len(z.Cores) * (msgp.IntSize)) + 9 + msgp.StringPrefixSize + len(z.Selector) + 10 + msgp.ArrayHeaderSize
+	for za0002 := range z.Variables {
+		s += msgp.StringPrefixSize + len(z.Variables[za0002])
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *Orders) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
@@ -195,8 +490,8 @@ func (z *Orders) Msgsize() (s int) {
 func (z *Request) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(9)
-	var zb0001Mask uint16 /* 9 bits */
+	zb0001Len := uint32(11)
+	var zb0001Mask uint16 /* 11 bits */
 	_ = zb0001Mask
 	if z.User == "" {
 		zb0001Len--
@@ -233,6 +528,14 @@ func (z *Request) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.Container == "" {
 		zb0001Len--
 		zb0001Mask |= 0x100
+	}
+	if z.Devices == nil {
+		zb0001Len--
+		zb0001Mask |= 0x200
+	}
+	if z.GPUBind == "" {
+		zb0001Len--
+		zb0001Mask |= 0x400
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -283,6 +586,24 @@ func (z *Request) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "container"
 			o = append(o, 0xa9, 0x63, 0x6f, 0x6e, 0x74, 0x61, 0x69, 0x6e, 0x65, 0x72)
 			o = msgp.AppendString(o, z.Container)
+		}
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
+			// string "devices"
+			o = append(o, 0xa7, 0x64, 0x65, 0x76, 0x69, 0x63, 0x65, 0x73)
+			if z.Devices == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Devices.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Devices")
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
+			// string "gpu_bind"
+			o = append(o, 0xa8, 0x67, 0x70, 0x75, 0x5f, 0x62, 0x69, 0x6e, 0x64)
+			o = msgp.AppendString(o, z.GPUBind)
 		}
 	}
 	return
@@ -360,6 +681,29 @@ func (z *Request) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Container")
 				return
 			}
+		case "devices":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Devices = nil
+			} else {
+				if z.Devices == nil {
+					z.Devices = new(Devices)
+				}
+				bts, err = z.Devices.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Devices")
+					return
+				}
+			}
+		case "gpu_bind":
+			z.GPUBind, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "GPUBind")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -374,6 +718,12 @@ func (z *Request) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Request) Msgsize() (s int) {
-	s = 1 + 5 + msgp.StringPrefixSize + len(z.User) + 4 + msgp.Uint32Size + 5 + msgp.IntSize + 4 + msgp.Int64Size + 8 + msgp.BoolSize + 6 + msgp.IntSize + 14 + msgp.IntSize + 5 + msgp.StringPrefixSize + len(z.Bind) + 10 + msgp.StringPrefixSize + len(z.Container)
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.User) + 4 + msgp.Uint32Size + 5 + msgp.IntSize + 4 + msgp.Int64Size + 8 + msgp.BoolSize + 6 + msgp.IntSize + 14 + msgp.IntSize + 5 + msgp.StringPrefixSize + len(z.Bind) + 10 + msgp.StringPrefixSize + len(z.Container) + 8
+	if z.Devices == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Devices.Msgsize()
+	}
+	s += 9 + msgp.StringPrefixSize + len(z.GPUBind)
 	return
 }

@@ -33,4 +33,26 @@ type Request struct {
 	// Bind is the value of --cpu-bind, and Container that of --container.
 	Bind      string `msg:"bind,omitempty"`
 	Container string `msg:"container,omitempty"`
+	// Devices is missing on a node that has none. GPUBind is the value of --gpu-bind.
+	Devices *Devices `msg:"devices,omitempty"`
+	GPUBind string   `msg:"gpu_bind,omitempty"`
+}
+
+// Devices is what a script or a step is given of its node's devices.
+type Devices struct {
+	GPUs []GPU `msg:"gpus,omitempty"`
+	// Denied are the files of all that it is not given.
+	Denied []string `msg:"denied,omitempty"`
+	// Env is the variables that are the same for all of its tasks.
+	Env []string `msg:"env,omitempty"`
+}
+
+// GPU is one that is given, whole or in part.
+type GPU struct {
+	// Index and Cores are as in api.Device.
+	Index int   `msg:"index"`
+	Cores []int `msg:"cores,omitempty"`
+	// Selector stands for it in each of Variables.
+	Selector  string   `msg:"selector"`
+	Variables []string `msg:"variables,omitempty"`
 }

@@ -60,7 +60,9 @@ func (w *Warden) furnish(r *room) (err error) {
 		return nil
 	}
 	if r.cpus == nil && r.held && (w.config.Cores || w.config.Affinity) {
-		r.cpus = w.machine.Pick(r.given.CPUs, w.jobLoad())
+		if r.cpus = w.machine.PickOn(r.given.Sockets, w.jobLoad()); r.cpus == nil {
+			r.cpus = w.machine.Pick(r.given.CPUs, w.jobLoad())
+		}
 		w.save()
 	}
 	if w.private.BasePath != "" && os.Geteuid() == 0 {

@@ -47,8 +47,9 @@ type Warden struct {
 	cgroupOptions cgroup.Options
 	rootDirs      []string
 
-	rooms    map[nodeapi.RunID]*room
-	removals sync.WaitGroup
+	rooms     map[nodeapi.RunID]*room
+	removals  sync.WaitGroup
+	uncounted sync.Once
 }
 
 // Open takes over from the last Warden in dir, and kills whatever is still in that one's cgroups.
@@ -104,8 +105,11 @@ func (w *Warden) openCgroups() error {
 	if c.Cores {
 		wanted.Roles |= cgroup.Cores
 	}
+	if c.Devices {
+		wanted.Roles |= cgroup.Devices
+	}
 	if c.Track || wanted.Roles != 0 {
-		wanted.Roles |= cgroup.Track
+		wanted.Roles |= cgroup.Track | cgroup.Network
 	}
 	if wanted == w.cgroupOptions {
 		return nil

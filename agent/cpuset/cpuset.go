@@ -133,3 +133,28 @@ func (s Set) split(by level) []Set {
 	}
 	return parts
 }
+
+// PickOn is Pick with a count for each socket. It is nil if the machine has other sockets than those.
+func (s Set) PickOn(counts []int, load map[int]int) (picked Set) {
+	sockets := s.split(socketOf)
+	if len(sockets) != len(counts) {
+		return nil
+	}
+	for i, socket := range sockets {
+		if counts[i] > len(socket) {
+			return nil
+		}
+		picked = append(picked, socket.Pick(counts[i], load)...)
+	}
+	return picked
+}
+
+// Cores numbers a machine's cores socket by socket, as gres.conf does, and lists those with one of the CPUs.
+func (s Set) Cores(ids []int) (cores []int) {
+	for number, core := range s.split(coreOf) {
+		if len(core.Only(ids)) > 0 {
+			cores = append(cores, number)
+		}
+	}
+	return cores
+}

@@ -63,7 +63,10 @@ func (k *keeper) serveCall(conn net.Conn) {
 	if readFrame(reader, &call) != nil {
 		return
 	}
-	request, _ := stepio.Messages(call.Op)
+	var request rpc.Message = new(api.Empty)
+	if call.Op != opSurvey {
+		request, _ = stepio.Messages(call.Op)
+	}
 	if request == nil || readFrame(reader, request) != nil {
 		return
 	}
@@ -78,6 +81,8 @@ func (k *keeper) serveCall(conn net.Conn) {
 
 func (k *keeper) answer(ctx context.Context, call *Call, request rpc.Message) (rpc.Message, error) {
 	switch request := request.(type) {
+	case *api.Empty:
+		return k.survey(), nil
 	case *stepio.BroadcastRequest:
 		return new(api.Empty), k.broadcast(ctx, call, request)
 	case *stepio.StatRequest:

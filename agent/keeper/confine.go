@@ -44,6 +44,7 @@ func (k *keeper) treeByCgroup(pid int) proctree.Tree {
 func (s *step) admit() (err error) {
 	request := s.spec.Given
 	request.Tasks, request.Bind, request.Container = len(s.ranks), s.launch.CPUBind, s.launch.Container
+	request.GPUBind = s.launch.GPUBind
 	s.keeper.do(func() {
 		s.cell, err = s.keeper.warden.Admit(s.task.id.RunID(), request)
 		s.task.cell = s.cell

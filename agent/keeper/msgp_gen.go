@@ -1569,6 +1569,335 @@ func (z Stop) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *Survey) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 1
+	// string "tasks"
+	o = append(o, 0x81, 0xa5, 0x74, 0x61, 0x73, 0x6b, 0x73)
+	o = msgp.AppendArrayHeader(o, uint32(len(z.Tasks)))
+	for za0001 := range z.Tasks {
+		o, err = z.Tasks[za0001].MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Tasks", za0001)
+			return
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Survey) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "tasks":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Tasks")
+				return
+			}
+			if cap(z.Tasks) >= int(zb0002) {
+				z.Tasks = (z.Tasks)[:zb0002]
+			} else {
+				z.Tasks = make([]Surveyed, zb0002)
+			}
+			for za0001 := range z.Tasks {
+				bts, err = z.Tasks[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Tasks", za0001)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Survey) Msgsize() (s int) {
+	s = 1 + 6 + msgp.ArrayHeaderSize
+	for za0001 := range z.Tasks {
+		s += z.Tasks[za0001].Msgsize()
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *Surveyed) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(7)
+	var zb0001Mask uint8 /* 7 bits */
+	_ = zb0001Mask
+	if z.PIDs == nil {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.GPUs == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.Network == nil {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "id"
+		o = append(o, 0xa2, 0x69, 0x64)
+		// check for omitted fields
+		zb0002Len := uint32(3)
+		var zb0002Mask uint8 /* 3 bits */
+		_ = zb0002Mask
+		if z.ID.Run == 0 {
+			zb0002Len--
+			zb0002Mask |= 0x2
+		}
+		if z.ID.Part == 0 {
+			zb0002Len--
+			zb0002Mask |= 0x4
+		}
+		// variable map header, size zb0002Len
+		o = append(o, 0x80|uint8(zb0002Len))
+
+		// skip if no fields are to be emitted
+		if zb0002Len != 0 {
+			// string "job"
+			o = append(o, 0xa3, 0x6a, 0x6f, 0x62)
+			o = msgp.AppendUint64(o, z.ID.Job)
+			if (zb0002Mask & 0x2) == 0 { // if not omitted
+				// string "run"
+				o = append(o, 0xa3, 0x72, 0x75, 0x6e)
+				o = msgp.AppendInt(o, z.ID.Run)
+			}
+			if (zb0002Mask & 0x4) == 0 { // if not omitted
+				// string "part"
+				o = append(o, 0xa4, 0x70, 0x61, 0x72, 0x74)
+				o = msgp.AppendInt(o, z.ID.Part)
+			}
+		}
+		// string "age_millis"
+		o = append(o, 0xaa, 0x61, 0x67, 0x65, 0x5f, 0x6d, 0x69, 0x6c, 0x6c, 0x69, 0x73)
+		o = msgp.AppendInt64(o, z.AgeMillis)
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "pids"
+			o = append(o, 0xa4, 0x70, 0x69, 0x64, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.PIDs)))
+			for za0001 := range z.PIDs {
+				o = msgp.AppendInt(o, z.PIDs[za0001])
+			}
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "gpus"
+			o = append(o, 0xa4, 0x67, 0x70, 0x75, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.GPUs)))
+			for za0002 := range z.GPUs {
+				o = msgp.AppendInt(o, z.GPUs[za0002])
+			}
+		}
+		// string "cpu_micros"
+		o = append(o, 0xaa, 0x63, 0x70, 0x75, 0x5f, 0x6d, 0x69, 0x63, 0x72, 0x6f, 0x73)
+		o = msgp.AppendInt64(o, z.CPUMicros)
+		// string "mem_bytes"
+		o = append(o, 0xa9, 0x6d, 0x65, 0x6d, 0x5f, 0x62, 0x79, 0x74, 0x65, 0x73)
+		o = msgp.AppendInt64(o, z.MemBytes)
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "network"
+			o = append(o, 0xa7, 0x6e, 0x65, 0x74, 0x77, 0x6f, 0x72, 0x6b)
+			if z.Network == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Network.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Network")
+					return
+				}
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Surveyed) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "id":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ID")
+				return
+			}
+			for zb0002 > 0 {
+				zb0002--
+				field, bts, err = msgp.ReadMapKeyZC(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "ID")
+					return
+				}
+				switch msgp.UnsafeString(field) {
+				case "job":
+					z.ID.Job, bts, err = msgp.ReadUint64Bytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "ID", "Job")
+						return
+					}
+				case "run":
+					z.ID.Run, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "ID", "Run")
+						return
+					}
+				case "part":
+					z.ID.Part, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "ID", "Part")
+						return
+					}
+				default:
+					bts, err = msgp.Skip(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "ID")
+						return
+					}
+				}
+			}
+		case "age_millis":
+			z.AgeMillis, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "AgeMillis")
+				return
+			}
+		case "pids":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "PIDs")
+				return
+			}
+			if cap(z.PIDs) >= int(zb0003) {
+				z.PIDs = (z.PIDs)[:zb0003]
+			} else {
+				z.PIDs = make([]int, zb0003)
+			}
+			for za0001 := range z.PIDs {
+				z.PIDs[za0001], bts, err = msgp.ReadIntBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "PIDs", za0001)
+					return
+				}
+			}
+		case "gpus":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "GPUs")
+				return
+			}
+			if cap(z.GPUs) >= int(zb0004) {
+				z.GPUs = (z.GPUs)[:zb0004]
+			} else {
+				z.GPUs = make([]int, zb0004)
+			}
+			for za0002 := range z.GPUs {
+				z.GPUs[za0002], bts, err = msgp.ReadIntBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "GPUs", za0002)
+					return
+				}
+			}
+		case "cpu_micros":
+			z.CPUMicros, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "CPUMicros")
+				return
+			}
+		case "mem_bytes":
+			z.MemBytes, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "MemBytes")
+				return
+			}
+		case "network":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Network = nil
+			} else {
+				if z.Network == nil {
+					z.Network = new(api.Traffic)
+				}
+				bts, err = z.Network.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Network")
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Surveyed) Msgsize() (s int) {
+	s = 1 + 3 + 1 + 4 + msgp.Uint64Size + 4 + msgp.IntSize + 5 + msgp.IntSize + 11 + msgp.Int64Size + 5 + msgp.ArrayHeaderSize + (len(z.PIDs) * (msgp.IntSize)) + 5 + msgp.ArrayHeaderSize + (len(z.GPUs) * (msgp.IntSize)) + 11 + msgp.Int64Size + 10 + msgp.Int64Size + 8
+	if z.Network == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Network.Msgsize()
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *record) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields

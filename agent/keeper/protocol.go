@@ -106,6 +106,23 @@ type Call struct {
 	Confined bool `msg:"confined,omitempty"`
 }
 
+// Survey is the reply to the agent's own call, which has opSurvey and an empty request.
+type Survey struct {
+	Tasks []Surveyed `msg:"tasks"`
+}
+
+// Surveyed is what a running task has, and has used so far.
+type Surveyed struct {
+	ID        ID    `msg:"id"`
+	AgeMillis int64 `msg:"age_millis"`
+	PIDs      []int `msg:"pids,omitempty"`
+	// GPUs has the Index of each that it was given.
+	GPUs      []int        `msg:"gpus,omitempty"`
+	CPUMicros int64        `msg:"cpu_micros"`
+	MemBytes  int64        `msg:"mem_bytes"`
+	Network   *api.Traffic `msg:"network,omitempty"`
+}
+
 // Stop ends a task: it prints Notice, sends SIGCONT and SIGTERM, and KillWait seconds later SIGKILL.
 type Stop struct {
 	Notice   string `msg:"notice"`

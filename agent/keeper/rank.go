@@ -68,6 +68,7 @@ func (r *rank) run() api.Exit {
 	s := r.step
 	command := &launch{Spec: r.spec, rank: r}
 	command.Args, command.Env = r.Argv, overlay(s.launch.Env, slices.Concat(r.Env, s.spec.Env, s.cell.BindingEnv()))
+	command.Env = s.cell.WithGPUs(command.Env, r.local)
 	exit, err := r.runCommand(command)
 	switch {
 	case errors.Is(err, errStopped):

@@ -46,6 +46,8 @@ func (k *keeper) deliver(t *task, signal nodeapi.Signal) {
 			t.deferred = append(t.deferred, signal)
 		}
 	case t.phase == phaseOver:
+	case signal.Notice != "":
+		go t.announce(signal.Notice)
 	case signal.Full, t.step != nil && !signal.Batch:
 		k.signalAll(t, unix.Signal(signal.Number))
 	case signal.Batch && t.step == nil:
@@ -96,13 +98,18 @@ func (k *keeper) stop(t *task, stop Stop) {
 // announceStop prints the notice, so that it comes before whatever the task says to SIGTERM.
 func (k *keeper) announceStop(t *task) {
 	go func() {
-		if t.step != nil {
-			t.step.announce(t.stopping.Notice)
-		} else {
-			complain(t.cell, &t.spec, t.stopping.Notice)
-		}
+		t.announce(t.stopping.Notice)
 		k.results <- func() { k.terminate(t) }
 	}()
+}
+
+// announce writes to a running task's standard error, which may block.
+func (t *task) announce(notice string) {
+	if t.step != nil {
+		t.step.announce(notice)
+	} else {
+		complain(t.cell, &t.spec, notice)
+	}
 }
 
 func (k *keeper) terminate(t *task) {

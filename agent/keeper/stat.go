@@ -28,6 +28,9 @@ func (k *keeper) stat(call *Call) (reply *stepio.StatReply, err error) {
 			} else if t.phase != phaseOver {
 				processes = k.processes(t.tree)
 			}
+			if reply != nil && t.cell != nil {
+				reply.Metered = t.cell.Metered()
+			}
 		}
 	})
 	first := max(slices.IndexFunc(sessions, func(pid int) bool { return pid != 0 }), 0)

@@ -77,7 +77,9 @@ func (k *keeper) start(id ID, spec *Spec) {
 		started(err)
 		return
 	}
-	k.spawn(&process{task: t, started: started, ended: func(exit api.Exit) { k.drain(t, exit) }}, &launch{Spec: *spec, script: t.script})
+	script := &launch{Spec: *spec, script: t.script}
+	script.Env = t.cell.WithGPUs(script.Env, 0)
+	k.spawn(&process{task: t, started: started, ended: func(exit api.Exit) { k.drain(t, exit) }}, script)
 }
 
 // running does what had to wait for the task's processes.

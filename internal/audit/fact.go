@@ -134,6 +134,8 @@ func (f *fact) readJob() {
 		f.readRun(e.Step, e.Node)
 	case *events.StepEnded:
 		f.readRun(e.Step, e.Node)
+	case *events.GPUsIdle:
+		f.readRun(e.Run)
 	}
 }
 
@@ -150,6 +152,12 @@ func (f *fact) readCluster() {
 	case *events.RequestAnswered:
 		f.user = e.Request.User
 	case *events.NodeRegistered:
+		f.nodes = []string{e.Node}
+	case *events.NodeFaulted:
+		f.nodes = []string{e.Node}
+	case *events.GPUFailed:
+		f.nodes = []string{e.Node}
+	case *events.GPURepartitioned:
 		f.nodes = []string{e.Node}
 	case *events.NodeLost:
 		f.nodes = []string{e.Node}

@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"github.com/sluice-hpc/sluice/events"
+	"github.com/sluice-hpc/sluice/internal/gres"
 	"github.com/sluice-hpc/sluice/internal/memsize"
+	"github.com/sluice-hpc/sluice/internal/placement"
 	"github.com/sluice-hpc/sluice/internal/signals"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
@@ -31,7 +33,7 @@ func (f *fact) sentence(told *api.AuditEvent) string {
 	if f.step != nil {
 		w.what = "step " + told.Job
 	}
-	return cmp.Or(f.jobSentence(w), f.runSentence(w), f.clusterSentence(w), f.denialSentence(), f.upkeepSentence())
+	return cmp.Or(f.jobSentence(w), f.runSentence(w), f.clusterSentence(w), f.hardwareSentence(w), f.denialSentence(), f.upkeepSentence())
 }
 
 func (f *fact) jobSentence(w words) string {
@@ -128,6 +130,7 @@ func (f *fact) clusterSentence(w words) string {
 		return fmt.Sprintf("the answer to %s's %s request was kept for retries", w.who, e.Request.Op)
 	case *events.NodeRegistered:
 		return fmt.Sprintf("node %s registered with %s and %s", e.Node, count(e.Machine.CPUs, "CPU"), memsize.Format(e.Machine.Mem)) +
+			onlyIf(len(e.Machine.GPUs) > 0, ", and has "+count(len(e.Machine.GPUs), "GPU")) +
 			onlyIf(e.Returned, ", and is back in service") + onlyIf(e.Fault != "", ", and is drained: "+quote(e.Fault))
 	case *events.NodeLost:
 		return "node " + e.Node + " stopped responding, and is down"
@@ -208,12 +211,8 @@ func onlyIf(condition bool, text string) string {
 func count(n int, noun string) string { return strconv.Itoa(n) + " " + noun + onlyIf(n != 1, "s") }
 
 func size(shares []api.Share) string {
-	var cpus int
-	var mem int64
-	for _, share := range shares {
-		cpus, mem = cpus+share.CPUs, mem+share.Mem
-	}
-	return count(cpus, "CPU") + onlyIf(mem > 0, " and "+memsize.Format(mem))
+	total := placement.SizeOf(shares)
+	return count(total.CPUs, "CPU") + onlyIf(len(total.Gres) > 0, ", "+gres.Format(total.Gres)) + onlyIf(total.Mem > 0, " and "+memsize.Format(total.Mem))
 }
 
 func signal(number int) string {

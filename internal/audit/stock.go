@@ -3,7 +3,9 @@ package audit
 import (
 	"errors"
 	"fmt"
+	"slices"
 
+	"github.com/sluice-hpc/sluice/internal/gres"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -12,6 +14,13 @@ type stock struct {
 	countsMemory             bool
 	nodes, nodesHeld         map[string]amount
 	licenses, licensesInHand map[string]int
+	// devices counts the runs that hold some of each.
+	devices map[device]int
+}
+
+type device struct {
+	node, name string
+	index      int
 }
 
 type amount struct {
@@ -31,7 +40,7 @@ type holding struct {
 func newStock() stock {
 	return stock{
 		nodes: map[string]amount{}, nodesHeld: map[string]amount{},
-		licenses: map[string]int{}, licensesInHand: map[string]int{},
+		licenses: map[string]int{}, licensesInHand: map[string]int{}, devices: map[device]int{},
 	}
 }
 
@@ -59,6 +68,9 @@ func (s *stock) count(held *holding, sign int) {
 		}
 		sum.mem += int64(sign) * share.Mem
 		s.nodesHeld[share.Node] = sum
+		for _, grant := range share.Gres {
+			s.devices[device{share.Node, grant.Name, grant.Device}] += sign
+		}
 	}
 	for _, license := range held.licenses {
 		s.licensesInHand[license.Name] += sign * license.Count
@@ -83,6 +95,9 @@ func (s *stock) checkRoom(held *holding) error {
 		case s.countsMemory && share.Mem > 0 && sum.mem > has.mem:
 			return fmt.Errorf("overcommits node %q: jobs hold %d MiB of %d", share.Node, sum.mem, has.mem)
 		}
+		if i := slices.IndexFunc(share.Gres, func(g api.Grant) bool { return s.givenTwice(share.Node, g) }); i >= 0 {
+			return fmt.Errorf("is allocated GPU %d of node %q, which another job holds", share.Gres[i].Device, share.Node)
+		}
 	}
 	for _, license := range held.licenses {
 		if sum, has := s.licensesInHand[license.Name], s.licenses[license.Name]; license.Count > 0 && sum > has {
@@ -90,4 +105,10 @@ func (s *stock) checkRoom(held *holding) error {
 		}
 	}
 	return nil
+}
+
+// givenTwice reports whether a GPU is held whole by one job, and at all by another.
+func (s *stock) givenTwice(node string, grant api.Grant) bool {
+	holders := func(name string) int { return s.devices[device{node, name, grant.Device}] }
+	return gres.OnGPU(grant) && holders(api.GPU) > 0 && holders(api.GPU)+holders(api.Shard)+holders(api.MPS) > 1
 }

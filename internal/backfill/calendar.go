@@ -3,6 +3,7 @@ package backfill
 import (
 	"slices"
 
+	"github.com/sluice-hpc/sluice/internal/gres"
 	"github.com/sluice-hpc/sluice/internal/placement"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -31,10 +32,7 @@ func newCalendar(in Input) *calendar {
 		rations:    map[string][]timeline{},
 	}
 	for node := range c.nodes {
-		c.nodes[node] = timeline{{at: in.Now}}
-		if in.Usable[node] {
-			c.nodes[node][0].free = in.Site.Capacity(node)
-		}
+		c.nodes[node] = timeline{{in.Now, in.Offered[node]}}
 	}
 	for _, license := range cfg.Licenses {
 		c.pools[license.Name] = &timeline{{in.Now, placement.Free{CPUs: license.Count}}}
@@ -78,30 +76,31 @@ func (c *calendar) book(slot Slot, licenses []api.License) {
 }
 
 func (c *calendar) take(job Running, start int64) {
-	c.eachUse(job, func(t *timeline, amount placement.Free) { t.take(amount, start, job.End) })
+	c.eachUse(job, func(t *timeline, amount placement.Held, _ *gres.Inventory) { t.take(amount, start, job.End) })
 }
 
 // eachUse visits the timelines that a job draws on. A running job may hold a node or a licence that
 // the configuration no longer has.
-func (c *calendar) eachUse(job Running, visit func(*timeline, placement.Free)) {
+func (c *calendar) eachUse(job Running, visit func(*timeline, placement.Held, *gres.Inventory)) {
 	ration := c.rations[job.Partition]
-	for _, share := range job.Shares {
+	for i := range job.Shares {
+		share := &job.Shares[i]
 		node, known := c.site.NodeIndex(share.Node)
 		if !known {
 			continue
 		}
-		amount := placement.Free{CPUs: share.CPUs}
 		if ration != nil {
-			visit(&ration[node], amount)
+			visit(&ration[node], placement.Held{CPUs: share.CPUs}, nil)
 		}
-		if c.site.Config.Select.Memory {
-			amount.Mem = share.Mem
+		amount := c.site.Held(node, share)
+		if !c.site.Config.Select.Memory {
+			amount.Mem = 0
 		}
-		visit(&c.nodes[node], amount)
+		visit(&c.nodes[node], amount, c.site.Inventory(node))
 	}
 	for _, license := range job.Licenses {
 		if pool := c.pools[license.Name]; pool != nil {
-			visit(pool, placement.Free{CPUs: license.Count})
+			visit(pool, placement.Held{CPUs: license.Count}, nil)
 		}
 	}
 }

@@ -20,7 +20,8 @@ type floor struct {
 func (f *floor) holdsFor(other *floor) bool {
 	return f.length <= other.length && f.need.Count <= other.need.Count &&
 		slices.EqualFunc(f.need.Pools, other.need.Pools, func(a, b placement.Pool) bool {
-			return a.Least.CPUs <= b.Least.CPUs && a.Least.Mem <= b.Least.Mem && a.Nodes[0] == b.Nodes[0] && len(a.Nodes) == len(b.Nodes)
+			return a.Least.CPUs <= b.Least.CPUs && a.Least.Mem <= b.Least.Mem && a.Least.GPUs <= b.Least.GPUs &&
+				a.Nodes[0] == b.Nodes[0] && len(a.Nodes) == len(b.Nodes)
 		})
 }
 

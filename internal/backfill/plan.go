@@ -16,8 +16,8 @@ const maxWaitingTasks = 20
 type Input struct {
 	Now  int64
 	Site *placement.Site
-	// Usable says, by node, whether it takes new jobs.
-	Usable  []bool
+	// Offered is, by node, all that it has for jobs.
+	Offered []placement.Free
 	Running []Running
 	// Jobs are in order of priority.
 	Jobs []Job

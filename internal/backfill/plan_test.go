@@ -25,7 +25,7 @@ func cluster(nodes int, scheduler api.SchedulerConfig) backfill.Input {
 	in := backfill.Input{Now: now}
 	for i := range nodes {
 		cfg.Nodes = append(cfg.Nodes, api.NodeConfig{Name: fmt.Sprint("n", i), CPUs: 8, RealMemory: 8000})
-		in.Usable = append(in.Usable, true)
+		in.Offered = append(in.Offered, placement.Free{CPUs: 8, Mem: 8000})
 	}
 	in.Site = placement.NewSite(cfg)
 	return in
@@ -128,7 +128,7 @@ func TestPlan(t *testing.T) {
 
 func TestAnArrayStartsWhatFitsAndKeepsAFewSlots(t *testing.T) {
 	in := cluster(4, api.SchedulerConfig{})
-	in.Usable[3] = false
+	in.Offered[3] = placement.Free{}
 	spec := api.JobSpec{TimeLimit: 1, Resources: api.Resources{MemPerCPU: 1}}
 	in.Jobs = []backfill.Job{{Spec: &spec, Partitions: in.Site.Partitions[:1], Count: 1_000_000}}
 	starts := map[int64]int{}

@@ -43,7 +43,9 @@ func fill(rng *rand.Rand, in *backfill.Input, within int64) {
 func randomInput(rng *rand.Rand, resolution int) backfill.Input {
 	nodes := 1 + rng.IntN(5)
 	in := cluster(nodes, api.SchedulerConfig{BackfillResolution: resolution, BackfillWindow: 3 * 3600})
-	in.Usable[0] = rng.IntN(5) > 0
+	if rng.IntN(5) == 0 {
+		in.Offered[0] = placement.Free{}
+	}
 	fill(rng, &in, 1800)
 	in.Running[0].Licenses = []api.License{{Name: "matlab", Count: 1}}
 	in.Running[0].End = []int64{0, now - 5, now + 700}[rng.IntN(3)]
@@ -151,7 +153,7 @@ func TestNothingIsEverOvercommitted(t *testing.T) {
 			inTime := slot.Start >= max(now, spec.Begin) && slot.Start <= now+3*3600 &&
 				(spec.Deadline == 0 || endOf(slot.Start, slot.TimeLimit) <= spec.Deadline)
 			longEnough := slot.TimeLimit == spec.TimeLimit || spec.TimeMin > 0 && slot.TimeLimit >= spec.TimeMin && slot.TimeLimit < spec.TimeLimit
-			if !inTime || !longEnough || slot.Shares[0].Node == "n0" && !in.Usable[0] {
+			if !inTime || !longEnough || slot.Shares[0].Node == "n0" && in.Offered[0].CPUs == 0 {
 				return fmt.Errorf("slot %+v for %+v", slot, spec)
 			}
 		}
@@ -176,7 +178,7 @@ func TestAJobOfFixedShapeGetsTheEarliestStart(t *testing.T) {
 	forSeeds(t, 200, func(rng *rand.Rand) error {
 		in := randomInput(rng, 1)
 		before := bookings(in, backfill.Plan(in))
-		spec, part := randomSpec(rng, len(in.Usable), 30), in.Site.Partitions[0]
+		spec, part := randomSpec(rng, len(in.Offered), 30), in.Site.Partitions[0]
 		spec.Resources.Tasks = 0
 		request, err := part.Request(&spec.Resources)
 		if err != nil {
@@ -191,7 +193,7 @@ func TestAJobOfFixedShapeGetsTheEarliestStart(t *testing.T) {
 		for _, start := range slices.DeleteFunc(starts, func(at int64) bool { return at > now+3*3600 }) {
 			used := peak(before, start, endOf(start, spec.TimeLimit))
 			if _, ok := request.Fit(func(node int) placement.Free {
-				if name := fmt.Sprint("n", node); in.Usable[node] {
+				if name := fmt.Sprint("n", node); in.Offered[node].CPUs > 0 {
 					return placement.Free{CPUs: 8 - int(used[[2]string{"cpus", name}]), Mem: 8000 - used[[2]string{"mem", name}]}
 				}
 				return placement.Free{}

@@ -3,6 +3,7 @@ package backfill
 import (
 	"slices"
 
+	"github.com/sluice-hpc/sluice/internal/gres"
 	"github.com/sluice-hpc/sluice/internal/placement"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -79,8 +80,8 @@ func (s *search) fit(start int64) ([]api.Share, bool) {
 // slot gives a job that fits the longest time limit that delays nobody.
 func (s *search) slot(start int64, shares []api.Share) Slot {
 	freeUntil := int64(never)
-	s.eachUse(Running{Shares: shares, Licenses: s.licenses, Partition: s.part.Name}, func(t *timeline, amount placement.Free) {
-		freeUntil = min(freeUntil, t.lasts(amount, start))
+	s.eachUse(Running{Shares: shares, Licenses: s.licenses, Partition: s.part.Name}, func(t *timeline, amount placement.Held, inventory *gres.Inventory) {
+		freeUntil = min(freeUntil, t.lasts(&amount, inventory, start))
 	})
 	return Slot{Partition: s.part.Name, Start: start, TimeLimit: s.period.limit(start, freeUntil), Shares: shares}
 }
@@ -92,7 +93,7 @@ func (s *search) promising(within span) int64 {
 		if pool == nil {
 			return never
 		}
-		openings := pool.openings(nil, placement.Free{CPUs: license.Count}, s.period, within)
+		openings := pool.openings(nil, &placement.Held{CPUs: license.Count}, s.period, within)
 		if len(openings) == 0 {
 			return never
 		}
@@ -112,7 +113,7 @@ func (c *calendar) firstMet(need placement.Need, p period, within span) int64 {
 	recount := need.Count
 	for _, pool := range need.Pools {
 		for _, node := range pool.Nodes {
-			openings = c.nodes[node].openings(openings, pool.Least, p, within)
+			openings = c.nodes[node].openings(openings, &pool.Least, p, within)
 			if len(openings) < recount {
 				continue
 			}

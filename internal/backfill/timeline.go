@@ -3,6 +3,7 @@ package backfill
 import (
 	"slices"
 
+	"github.com/sluice-hpc/sluice/internal/gres"
 	"github.com/sluice-hpc/sluice/internal/placement"
 )
 
@@ -16,9 +17,9 @@ type step struct {
 	free placement.Free
 }
 
-// has tests both signs at once, because a plan spends most of its time here and a branch is hard to predict.
-func (s *step) has(need placement.Free) bool {
-	return int64(s.free.CPUs-need.CPUs)|(s.free.Mem-need.Mem) >= 0
+// has tests all signs at once, because a plan spends most of its time here and a branch is hard to predict.
+func (s *step) has(need *placement.Held) bool {
+	return int64(s.free.CPUs-need.CPUs)|int64(s.free.GPUs-need.GPUs)|(s.free.Mem-need.Mem) >= 0
 }
 
 // index returns the step in force at a time.
@@ -39,15 +40,15 @@ func (t timeline) least(start, end int64) placement.Free {
 	i := t.index(start)
 	free := t[i].free
 	for i++; i < len(t) && t[i].at < end && free.CPUs > 0; i++ {
-		free = placement.Free{CPUs: min(free.CPUs, t[i].free.CPUs), Mem: min(free.Mem, t[i].free.Mem)}
+		free = free.Min(t[i].free)
 	}
 	return free
 }
 
 // lasts returns the first time from start on at which need is not free.
-func (t timeline) lasts(need placement.Free, start int64) int64 {
+func (t timeline) lasts(need *placement.Held, inventory *gres.Inventory, start int64) int64 {
 	for i := t.index(start); i < len(t); i++ {
-		if !t[i].has(need) {
+		if !t[i].has(need) || need.Gres != nil && !inventory.Admits(t[i].free.Taken, need.Gres) {
 			return t[i].at
 		}
 	}
@@ -55,16 +56,15 @@ func (t timeline) lasts(need placement.Free, start int64) int64 {
 }
 
 // take uses up an amount from start to end.
-func (t *timeline) take(amount placement.Free, start, end int64) {
+func (t *timeline) take(amount placement.Held, start, end int64) {
 	first, last := t.split(start), len(*t)
 	if end != never {
 		last = t.split(end)
 	}
 	for i := first; i < last; i++ {
-		(*t)[i].free.CPUs -= amount.CPUs
-		(*t)[i].free.Mem -= amount.Mem
+		(*t)[i].free = (*t)[i].free.Less(amount)
 	}
-	*t = slices.CompactFunc(*t, func(a, b step) bool { return a.free == b.free })
+	*t = slices.CompactFunc(*t, func(a, b step) bool { return a.free.Equal(b.free) })
 }
 
 // split makes a step begin at a time, and returns it.
@@ -81,7 +81,7 @@ func (t *timeline) split(at int64) int {
 type span struct{ first, last int64 }
 
 // openings appends the spans in which a job could start here, of those that begin within a span.
-func (t timeline) openings(found []span, need placement.Free, p period, within span) []span {
+func (t timeline) openings(found []span, need *placement.Held, p period, within span) []span {
 	i := 0
 	if within.first > t[0].at {
 		i = t.index(within.first)

@@ -11,10 +11,11 @@ import (
 
 	"github.com/sluice-hpc/sluice/internal/denial"
 	"github.com/sluice-hpc/sluice/schemas/api"
+	"github.com/sluice-hpc/sluice/schemas/telemetry"
 )
 
-// Only the callout's news of failed logins crosses between accounts, so nothing that a user or an
-// agent sends can reach the log.
+// Only the callout's news of failed logins, and agents' samples, cross between accounts. The samples'
+// stream answers nobody, so nothing that a user or an agent sends can reach the log.
 const (
 	clusterAccount = "CLUSTER"
 	logAccount     = "LOG"
@@ -30,8 +31,8 @@ const (
 )
 
 const accountsConfig = `accounts {
-	%[1]s { imports: [{ stream: { account: %[3]s, subject: %[10]q } }] }
-	%[2]s { jetstream: enabled, users: [{ nkey: %[9]q }] }
+	%[1]s { imports: [{ stream: { account: %[3]s, subject: %[10]q } }], exports: [{ stream: %[11]q, accounts: [%[2]s] }] }
+	%[2]s { jetstream: enabled, users: [{ nkey: %[9]q }], imports: [{ stream: { account: %[1]s, subject: %[11]q } }] }
 	%[3]s { users: [{ nkey: %[5]q }], exports: [{ stream: %[10]q, accounts: [%[1]s] }] }
 	%[4]s { users: [{ nkey: %[6]q }] }
 }
@@ -97,7 +98,7 @@ func (m Member) sharedConfig(keys Authority, routeTLS string) (string, error) {
 	}
 	text := fmt.Sprintf(accountsConfig, clusterAccount, logAccount, calloutAccount, systemAccount,
 		staffOf(keys, calloutAccount).public, staffOf(keys, systemAccount).public, issuer.public, api.MaxMessageBytes,
-		staffOf(keys, logAccount).public, denial.Subject)
+		staffOf(keys, logAccount).public, denial.Subject, telemetry.SubjectPrefix+"*")
 	if len(m.Peers) == 0 {
 		return text, nil
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
 	"github.com/sluice-hpc/sluice/schemas/stepio"
+	"github.com/sluice-hpc/sluice/schemas/telemetry"
 )
 
 // maxSubscriptions bounds the server's memory for one user's connection.
@@ -25,7 +26,7 @@ func grantRights(grant *jwt.UserClaims, who identity.Principal) error {
 		grant.Pub.Allow.Add(api.RequestSubject(who.Name, "*"), stepio.SubjectPrefix+"*."+api.EscapeName(who.Name)+".*")
 		grant.Sub.Allow.Add(api.InboxPrefix(who.Name)+".>", api.JobChangesSubject(who.Name))
 	case identity.RoleAgent:
-		grant.Pub.Allow.Add(nodeapi.RequestSubject(who.Name, "*"))
+		grant.Pub.Allow.Add(nodeapi.RequestSubject(who.Name, "*"), telemetry.Subject(who.Name))
 		grant.Sub.Allow.Add(nodeapi.InboxPrefix(who.Name)+".>", nodeapi.OrdersSubject(who.Name))
 		// An agent hears users' requests to its own node, and may answer each once.
 		grant.Sub.Allow.Add(stepio.SubjectPrefix + api.EscapeName(who.Name) + ".*.*")

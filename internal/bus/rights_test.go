@@ -15,6 +15,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/identity"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
+	"github.com/sluice-hpc/sluice/schemas/telemetry"
 )
 
 // settle returns once the server has acted on all that each connection sent, in the order given.
@@ -75,7 +76,7 @@ func traffic() []string {
 	for _, name := range []string{"alice", "alice.smith", "alice%2Esmith", "alicea", "bob", "*", ">"} {
 		subjects = append(subjects,
 			api.RequestSubject(name, api.OpSubmit), api.InboxPrefix(name)+".1", api.JobChangesSubject(name),
-			nodeapi.RequestSubject(name, nodeapi.OpSync), nodeapi.InboxPrefix(name)+".1", nodeapi.OrdersSubject(name))
+			nodeapi.RequestSubject(name, nodeapi.OpSync), nodeapi.InboxPrefix(name)+".1", nodeapi.OrdersSubject(name), telemetry.Subject(name))
 	}
 	return subjects
 }
@@ -107,16 +108,16 @@ func TestEachSendsOnlyItsOwnRequests(t *testing.T) {
 	service := b.Service(t)
 	heard := listen(t, service, "", ">")
 	for _, name := range []string{"alice", "alice.smith", "*", ">"} {
-		for own, nc := range map[string]*nats.Conn{
-			api.RequestSubject(name, api.OpSubmit):       b.User(t, name),
-			nodeapi.RequestSubject(name, nodeapi.OpSync): b.Agent(t, name),
+		for nc, own := range map[*nats.Conn][]string{
+			b.User(t, name):  {api.RequestSubject(name, api.OpSubmit)},
+			b.Agent(t, name): {nodeapi.RequestSubject(name, nodeapi.OpSync), telemetry.Subject(name)},
 		} {
 			listen(t, nc, "")
 			for _, subject := range append(traffic(), wildcards...) {
 				send(t, nc, &nats.Msg{Subject: subject})
 			}
 			settle(t, nc, service)
-			expectOnly(t, heard, own)
+			expectOnly(t, heard, own...)
 		}
 	}
 }

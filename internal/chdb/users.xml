@@ -35,7 +35,7 @@
             <grants>
                 <query>GRANT SHOW, SELECT, INSERT, ALTER, CREATE, DROP, TRUNCATE, OPTIMIZE ON sluice.*</query>
                 <query>GRANT SELECT ON system.*</query>
-                <query>GRANT TABLE ENGINE ON MergeTree, TABLE ENGINE ON ReplacingMergeTree</query>
+                <query>GRANT TABLE ENGINE ON MergeTree, TABLE ENGINE ON ReplacingMergeTree, TABLE ENGINE ON AggregatingMergeTree</query>
             </grants>
         </sluice>
         <analyst>
@@ -44,6 +44,12 @@
             <networks><ip>::/0</ip></networks>
             <grants>
                 <query>GRANT SELECT ON sluice.jobs</query>
+                <query>GRANT SELECT ON sluice.gpu_samples</query>
+                <query>GRANT SELECT ON sluice.job_samples</query>
+                <query>GRANT SELECT ON sluice.port_samples</query>
+                <query>GRANT SELECT ON sluice.gpu_hours</query>
+                <query>GRANT SELECT ON sluice.job_hours</query>
+                <query>GRANT SELECT ON sluice.port_hours</query>
                 <query>GRANT SELECT ON sluice.steps</query>
                 <query>GRANT SELECT ON sluice.job_rows</query>
                 <query>GRANT SELECT ON sluice.step_rows</query>

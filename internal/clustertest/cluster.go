@@ -37,6 +37,8 @@ type Options struct {
 	// ClickHouse starts the engine that sacct needs, which takes longer. If there is none to be
 	// had, the test is skipped.
 	ClickHouse bool
+	// Env is added to the environment of the servers and agents.
+	Env []string
 }
 
 // Cluster is a running cluster. Its methods fail the test if they fail.
@@ -209,7 +211,7 @@ func (c *Cluster) sluiced(args ...string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(c.t.Context()), commandTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Env = Environ()
+	cmd.Env = append(Environ(), c.options.Env...)
 	c.output(cmd)
 }
 

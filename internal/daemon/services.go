@@ -100,9 +100,14 @@ func (h *host) archive() (runner, error) {
 
 func (h *host) accounting() (runner, error) {
 	log, err := h.ownLog("accounting")
+	if err != nil {
+		return nil, err
+	}
+	samples, err := h.connect(h.Process, h.access.ConnectLog, "accounting samples")
 	return func(ctx context.Context, t term) error {
 		options := accounting.Options{
-			Conn: t.conn, Log: log, Payloads: h.payloads, DSN: h.history.dsn, Unavailable: h.history.unavailable, Logger: t.logger, Ready: t.ready,
+			Conn: t.conn, LogConn: samples, Log: log, Payloads: h.payloads,
+			DSN: h.history.dsn, Unavailable: h.history.unavailable, Logger: t.logger, Ready: t.ready,
 		}
 		var stop func()
 		options.Stored, stop = h.measureHistory(h.link)

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sluice-hpc/sluice/internal/gres"
 	"github.com/sluice-hpc/sluice/internal/memsize"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -85,21 +86,25 @@ func Licenses(job *api.Job) string {
 type TRES struct {
 	CPUs, Nodes int
 	Mem         int64
+	Gres        []api.GresCount
 	Licenses    []api.License
 }
 
 // JobTRES is what a job was given, or else the least that would do.
 func JobTRES(job *api.Job) TRES {
-	return TRES{CPUs: job.CPUs, Nodes: job.Nodes, Mem: job.Mem, Licenses: job.Spec.Licenses}
+	return TRES{CPUs: job.CPUs, Nodes: job.Nodes, Mem: job.Mem, Gres: job.Gres, Licenses: job.Spec.Licenses}
 }
 
 // RequestedTRES is what a job that has run asked for, which may be less than it was given.
 func RequestedTRES(job *api.Job) TRES {
 	r := &job.Spec.Resources
 	nodes := cmp.Or(r.MinNodes, job.Nodes, 1)
-	cpus := cmp.Or(r.Tasks, nodes*max(r.TasksPerNode, 1)) * max(r.CPUsPerTask, 1)
-	mem := cmp.Or(r.MemPerNode*int64(nodes), r.MemPerCPU*int64(cpus), job.Mem/int64(max(job.Nodes, 1))*int64(nodes))
-	return TRES{CPUs: cpus, Nodes: nodes, Mem: mem, Licenses: job.Spec.Licenses}
+	tasks := cmp.Or(r.Tasks, nodes*max(r.TasksPerNode, 1))
+	asked := requestedGres(job, nodes, tasks)
+	gpus := gres.Total(asked, api.GPU)
+	cpus := max(tasks*max(r.CPUsPerTask, 1), int(gpus)*max(r.CPUsPerGPU, r.TasksPerGPU))
+	mem := cmp.Or(r.MemPerNode*int64(nodes), r.MemPerCPU*int64(cpus), r.MemPerGPU*gpus, job.Mem/int64(max(job.Nodes, 1))*int64(nodes))
+	return TRES{CPUs: cpus, Nodes: nodes, Mem: mem, Gres: asked, Licenses: job.Spec.Licenses}
 }
 
 // Format writes "cpu=2,mem=1G,node=1,billing=2,license/matlab=1".
@@ -109,6 +114,7 @@ func (t TRES) Format(sizes memsize.Style) string {
 		memory = ",mem=" + sizes.Format(float64(t.Mem), memsize.MiB)
 	}
 	items := []string{fmt.Sprintf("cpu=%d%s,node=%d,billing=%[1]d", t.CPUs, memory, t.Nodes)}
+	items = append(items, GresTRES(t.Gres)...)
 	for _, license := range t.Licenses {
 		items = append(items, fmt.Sprintf("license/%s=%d", license.Name, license.Count))
 	}

@@ -27,6 +27,7 @@ func BelongsToAJob(name string) bool {
 		"JOB_NODELIST", "NODELIST", "JOB_NUM_NODES", "NNODES", "NODE_ALIASES", "CLUSTER_NAME", "RESTART_COUNT",
 		"JOB_CPUS_PER_NODE", "CPUS_ON_NODE", "CPUS_PER_TASK", "TRES_PER_TASK", "MEM_PER_CPU", "MEM_PER_NODE",
 		"NTASKS", "NPROCS", "NTASKS_PER_NODE", "TASKS_PER_NODE", "JOB_GPUS", "GPUS_ON_NODE", "SHARDS_ON_NODE",
+		"GPUS", "GPUS_PER_SOCKET", "GPUS_PER_TASK", "CPUS_PER_GPU", "MEM_PER_GPU", "NTASKS_PER_GPU",
 		"NODEID", "PROCID", "LOCALID", "GTIDS", "TASK_PID", "STEPID", "LAUNCH_NODE_IPADDR", "OOM_KILL_STEP":
 		return true
 	}
@@ -106,7 +107,7 @@ func ForScript(launch *nodeapi.Launch, node string) []string {
 
 func (v *variables) setAllocation(job *api.Job) {
 	asked := &job.Spec.Resources
-	countedTasks := asked.Tasks > 0 || asked.TasksPerNode > 0
+	countedTasks := asked.Tasks > 0 || asked.TasksPerNode > 0 || asked.TasksPerGPU > 0 || asked.GresPerTask != ""
 	cpus, tasks, allTasks := make([]int, len(job.Shares)), make([]int, len(job.Shares)), 0
 	for i, share := range job.Shares {
 		// A job that does not count its tasks has room for as many as its CPUs hold.
@@ -124,10 +125,39 @@ func (v *variables) setAllocation(job *api.Job) {
 	v.set(ifGiven(asked.TasksPerNode), "NTASKS_PER_NODE")
 	v.set(ifGiven(asked.MemPerCPU), "MEM_PER_CPU")
 	v.set(ifGiven(asked.MemPerNode), "MEM_PER_NODE")
-	if asked.CPUsPerTask > 0 {
-		v.set(number(asked.CPUsPerTask), "CPUS_PER_TASK")
-		v.set("cpu="+number(asked.CPUsPerTask), "TRES_PER_TASK")
+	v.set(ifGiven(asked.CPUsPerTask), "CPUS_PER_TASK")
+	v.set(TresPerTask(asked.CPUsPerTask, asked.GresPerTask), "TRES_PER_TASK")
+	v.set(gpusIn(asked.GresPerJob), "GPUS")
+	v.set(gpusIn(asked.GresPerSocket), "GPUS_PER_SOCKET")
+	v.set(gpusIn(asked.GresPerTask), "GPUS_PER_TASK")
+	v.set(ifGiven(asked.CPUsPerGPU), "CPUS_PER_GPU")
+	v.set(ifGiven(asked.MemPerGPU), "MEM_PER_GPU")
+	v.set(ifGiven(asked.TasksPerGPU), "NTASKS_PER_GPU")
+}
+
+// gpusIn writes the GPUs in a list of generic resources as --gpus takes them.
+func gpusIn(list string) string {
+	var items []string
+	for item := range strings.SplitSeq(list, ",") {
+		if count, isGPU := strings.CutPrefix(item, api.GPU+":"); isGPU {
+			items = append(items, count)
+		}
 	}
+	return strings.Join(items, ",")
+}
+
+// TresPerTask writes "cpu=4,gres/gpu:a100=1".
+func TresPerTask(cpus int, gres string) string {
+	var items []string
+	if cpus > 0 {
+		items = append(items, "cpu="+number(cpus))
+	}
+	for item := range strings.SplitSeq(gres, ",") {
+		if last := strings.LastIndex(item, ":"); last > 0 {
+			items = append(items, "gres/"+item[:last]+"="+item[last+1:])
+		}
+	}
+	return strings.Join(items, ",")
 }
 
 // RunLengths writes 2, 2, 2, 1 as "2(x3),1".

@@ -39,7 +39,7 @@ func (o *Options) Apply(env *cli.Env, matches []getopt.Match) error {
 		list(env, matches)
 	}
 	err := o.Check()
-	if errors.Is(err, jobspec.ErrMemoryConflict) {
+	if errors.Is(err, jobspec.ErrMemoryConflict) || errors.Is(err, errTasksPerGPU) {
 		return env.Fatalf("%v", err)
 	}
 	return err

@@ -47,8 +47,11 @@ func (e *NumberError) Error() string {
 
 // Check looks at the options together, once all have been applied.
 func (o *Options) Check() error {
-	if o.Request.Mem != "" && o.Request.MemPerCPU != "" {
-		return jobspec.ErrMemoryConflict
+	if refusal := jobspec.CheckOneMemory(&o.Request); refusal != nil {
+		return refusal
+	}
+	if o.Request.GPUsPerTask != "" && o.Request.NtasksPerGPU > 0 {
+		return errTasksPerGPU
 	}
 	if !o.deadline.IsZero() && o.begin.After(o.deadline) {
 		return errors.New("Incompatible begin and deadline time specification")

@@ -13,7 +13,7 @@ import (
 // Table returns the options, bound to o. Their variables start with prefix, such as "SBATCH_".
 func (o *Options) Table(prefix string) getopt.Table {
 	env := func(name string) []string { return []string{prefix + name} }
-	return slices.Concat(o.identityOptions(env), o.resourceOptions(env), o.timingOptions(env), o.stepOptions(env),
+	return slices.Concat(o.identityOptions(env), o.resourceOptions(env), o.gresOptions(env), o.timingOptions(env), o.stepOptions(env),
 		o.commandOptions(env), ignoredOptions(env), refusedOptions(env), cli.HelpOptions('h'))
 }
 
@@ -63,6 +63,7 @@ func (o *Options) resourceOptions(env variable) getopt.Table {
 		{Long: "mem-per-cpu", Arg: "size", Env: env("MEM_PER_CPU"), Help: "take this much memory for each CPU", Set: checked(&req.MemPerCPU, "mem-per-cpu", isSize)},
 		{Long: "tmp", Arg: "size", Help: "use nodes with at least this much temporary disk", Set: checked(&req.Tmp, "tmp", isSize)},
 		{Long: "constraint", Short: 'C', Arg: "features", Env: env("CONSTRAINT"), Help: "use nodes whose features match, such as 'ib&(amd|intel)'", Set: getopt.String(&req.Constraint)},
+		{Long: "prefer", Arg: "features", Help: "use nodes whose features match if they are free, and otherwise go by --constraint", Set: getopt.String(&req.Prefer)},
 		{Long: "nodelist", Short: 'w', Arg: "hosts", Help: "use these nodes; a value with a slash names a file of them", Set: hosts(&req.Nodelist, "nodelist")},
 		{Long: "nodefile", Short: 'F', Arg: "file", Help: "use the nodes listed in this file", Set: hostFile(&req.Nodelist, "nodefile")},
 		{Long: "exclude", Short: 'x', Arg: "hosts", Help: "avoid these nodes; a value with a slash names a file of them", Set: hostSet(&req.Exclude, "exclude")},
@@ -112,7 +113,7 @@ func ignoredOptions(env variable) getopt.Table {
 	const (
 		noLayout     = "nodes are not chosen by their sockets, cores or threads"
 		noTopology   = "nodes are not chosen by their place in the network"
-		noSampling   = "usage is recorded once, when the job ends"
+		noSampling   = "all jobs are sampled alike, as JobAcctGatherFrequency says"
 		noSystemCPUs = "no CPUs are set aside for the system"
 		noReboot     = "nodes are not rebooted for jobs"
 	)
@@ -126,17 +127,16 @@ func ignoredOptions(env variable) getopt.Table {
 		{Long: "delay-boot", Arg: "minutes", Env: env("DELAY_BOOT"), Ignored: noReboot},
 		{Long: "extra", Arg: "text", Ignored: "it is not kept; use --comment"},
 		{Long: "extra-node-info", Short: 'B', Arg: "sockets[:cores[:threads]]", Ignored: noLayout},
+		{Long: "gpu-freq", Arg: "frequency", Env: env("GPU_FREQ"), Ignored: "GPUs' clocks are left as they are"},
 		{Long: "mcs-label", Arg: "label", Ignored: "there are no security categories"},
 		{Long: "network", Arg: "type", Env: env("NETWORK"), Ignored: "no network resources are set up for jobs"},
 		{Long: "no-kill", Short: 'k', Arg: "off", Optional: true, Env: env("NO_KILL"), Ignored: "a run ends when one of its nodes fails"},
-		{Long: "oom-kill-step", Arg: "0|1", Optional: true, Ignored: "memory use is not confined"},
+		{Long: "oom-kill-step", Arg: "0|1", Optional: true, Ignored: "a step goes on when one of its processes is killed for memory"},
 		{Long: "power", Arg: "flags", Env: env("POWER"), Ignored: "power is not managed"},
-		{Long: "prefer", Arg: "features", Ignored: "only --constraint chooses nodes by feature"},
 		{Long: "profile", Arg: "types", Env: env("PROFILE"), Ignored: noSampling},
 		{Long: "reboot", Ignored: noReboot},
 		{Long: "resv-ports", Arg: "count", Optional: true, Ignored: "no ports are reserved"},
 		{Long: "segment", Arg: "size", Ignored: noTopology},
-		{Long: "sockets-per-node", Arg: "count", Ignored: noLayout},
 		{Long: "spread-job", Env: env("SPREAD_JOB"), Ignored: "give --nodes or --ntasks-per-node to spread a job"},
 		{Long: "stepmgr", Ignored: "there is no step manager to turn on"},
 		{Long: "switches", Arg: "count[@time]", Env: slices.Concat(env("REQ_SWITCH"), env("WAIT4SWITCH")), Ignored: noTopology},
@@ -148,7 +148,6 @@ func ignoredOptions(env variable) getopt.Table {
 // refusedOptions ask for something that the job would miss.
 func refusedOptions(env variable) getopt.Table {
 	const (
-		noGres    = "GPUs and other generic resources are not scheduled yet"
 		noNames   = "the cluster names containers; give --container alone"
 		noBuffers = "there are no burst buffers yet"
 	)
@@ -156,19 +155,6 @@ func refusedOptions(env variable) getopt.Table {
 		{Long: "bb", Arg: "spec", Refused: noBuffers},
 		{Long: "bbf", Arg: "file", Refused: noBuffers},
 		{Long: "container-id", Arg: "id", Env: env("CONTAINER_ID"), Refused: noNames},
-		{Long: "cpus-per-gpu", Arg: "count", Env: env("CPUS_PER_GPU"), Refused: noGres},
-		{Long: "gpu-bind", Arg: "type", Env: env("GPU_BIND"), Refused: noGres},
-		{Long: "gpu-freq", Arg: "frequency", Env: env("GPU_FREQ"), Refused: noGres},
-		{Long: "gpus", Short: 'G', Arg: "[type:]count", Env: env("GPUS"), Refused: noGres},
-		{Long: "gpus-per-node", Arg: "[type:]count", Env: env("GPUS_PER_NODE"), Refused: noGres},
-		{Long: "gpus-per-socket", Arg: "[type:]count", Env: env("GPUS_PER_SOCKET"), Refused: noGres},
-		{Long: "gpus-per-task", Arg: "[type:]count", Env: env("GPUS_PER_TASK"), Refused: noGres},
-		{Long: "gres", Arg: "list", Env: env("GRES"), Refused: noGres},
-		{Long: "gres-flags", Arg: "flags", Env: env("GRES_FLAGS"), Refused: noGres},
-		{Long: "mem-per-gpu", Arg: "size", Env: env("MEM_PER_GPU"), Refused: noGres},
-		{Long: "ntasks-per-gpu", Arg: "count", Refused: noGres},
-		{Long: "tres-bind", Arg: "spec", Env: env("TRES_BIND"), Refused: noGres},
-		{Long: "tres-per-task", Arg: "list", Env: env("TRES_PER_TASK"), Refused: noGres + "; for CPUs use --cpus-per-task"},
 	}
 }
 

@@ -24,10 +24,14 @@ func (d *draft) readResources(req *api.JobRequest) *api.Error {
 	res := &d.spec.Resources
 	res.Tasks, res.TasksPerNode, res.CPUsPerTask = req.Ntasks, req.NtasksPerNode, req.CPUsPerTask
 	res.MinCPUs, res.Exclusive = req.MinCPUs, req.Exclusive
-	if req.Mem != "" && req.MemPerCPU != "" {
-		return ErrMemoryConflict
+	if refusal := CheckOneMemory(req); refusal != nil {
+		return refusal
 	}
-	if req.Mem == "" && req.MemPerCPU == "" {
+	if refusal := ReadGres(req, res); refusal != nil {
+		return refusal
+	}
+	memoryGiven := req.Mem != "" || req.MemPerCPU != ""
+	if d.setGPUDefaults(d.firstPartition(), memoryGiven || req.MemPerGPU != ""); !memoryGiven && res.MemPerGPU == 0 {
 		d.setDefaultMemory(d.firstPartition())
 	}
 	if refusal := cmp.Or(
@@ -36,6 +40,7 @@ func (d *draft) readResources(req *api.JobRequest) *api.Error {
 		given(d.setMemPerCPU, req.MemPerCPU),
 		given(d.setTmpDisk, req.Tmp),
 		d.setConstraint(req.Constraint),
+		d.setPrefer(req.Prefer),
 		d.setRequired(req.Nodelist),
 		d.setExcluded(req.Exclude),
 	); refusal != nil {
@@ -57,7 +62,15 @@ func (d *draft) settleResources() *api.Error {
 	if res.Tasks > 0 {
 		res.MaxNodes = min(res.MaxNodes, res.Tasks)
 	}
-	return d.settleNodeLists()
+	return cmp.Or(d.checkGres(), d.settleNodeLists())
+}
+
+// CheckOneMemory refuses a request that gives its memory in more than one way.
+func CheckOneMemory(req *api.JobRequest) *api.Error {
+	if req.Mem != "" && req.MemPerCPU != "" || req.MemPerGPU != "" && req.Mem+req.MemPerCPU != "" {
+		return ErrMemoryConflict
+	}
+	return nil
 }
 
 func checkCounts(res *api.Resources) *api.Error {
@@ -105,13 +118,13 @@ func (d *draft) setTmpDisk(text string) (refusal *api.Error) {
 
 func (d *draft) setMemPerNode(text string) *api.Error {
 	mib, refusal := parseSize("mem", text)
-	d.spec.Resources.MemPerNode, d.spec.Resources.MemPerCPU = mib, 0
+	d.spec.Resources.MemPerNode, d.spec.Resources.MemPerCPU, d.spec.Resources.MemPerGPU = mib, 0, 0
 	return refusal
 }
 
 func (d *draft) setMemPerCPU(text string) *api.Error {
 	mib, refusal := parseSize("mem-per-cpu", text)
-	d.spec.Resources.MemPerNode, d.spec.Resources.MemPerCPU = 0, mib
+	d.spec.Resources.MemPerNode, d.spec.Resources.MemPerCPU, d.spec.Resources.MemPerGPU = 0, mib, 0
 	return refusal
 }
 
@@ -130,13 +143,22 @@ func (d *draft) setDefaultMemory(part *api.Partition) {
 func divideUp(a, b int64) int64 { return (a + b - 1) / b }
 
 func (d *draft) setConstraint(text string) *api.Error {
+	d.spec.Resources.Constraint = text
+	return d.checkFeatures(text)
+}
+
+func (d *draft) setPrefer(text string) *api.Error {
+	d.spec.Resources.Prefer = text
+	return d.checkFeatures(text)
+}
+
+func (d *draft) checkFeatures(text string) *api.Error {
 	if len(text) > maxConstraintBytes {
 		return errTooLong.WithDetail("The constraint is longer than %d bytes", maxConstraintBytes)
 	}
 	if text != "" && d.site.CheckConstraint(text) != nil {
 		return errFeature
 	}
-	d.spec.Resources.Constraint = text
 	return nil
 }
 

@@ -249,8 +249,8 @@ func TestRandomRequests(t *testing.T) {
 			continue
 		}
 		accepted++
-		if nodes, cpus, mem := site.Default().Least(&valid.Spec.Resources); nodes < 1 || cpus < 1 || cpus > math.MaxInt32 || mem < 1 || valid.Tasks < 1 {
-			t.Fatalf("%+v takes %d nodes, %d CPUs and %d MB", req, nodes, cpus, mem)
+		if size := site.Default().Least(&valid.Spec.Resources); size.Nodes < 1 || size.CPUs < 1 || size.CPUs > math.MaxInt32 || size.Mem < 1 || valid.Tasks < 1 {
+			t.Fatalf("%+v takes %+v", req, size)
 		}
 	}
 	if accepted == 0 {

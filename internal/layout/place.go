@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/sluice-hpc/sluice/internal/gres"
 	"github.com/sluice-hpc/sluice/internal/hostlist"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -47,6 +48,9 @@ func Place(job, used []api.Share, part *api.StepPart) ([]api.Share, *api.Error) 
 	if want.memPerCPU, want.memPerNode = 0, 0; want.fit(job, nil) != nil {
 		return nil, errMemory
 	}
+	if want.gres = (gresDemand{}); want.fit(job, nil) != nil {
+		return nil, errGres
+	}
 	if want.overcommit {
 		return nil, errTaskCount
 	}
@@ -64,6 +68,7 @@ type demand struct {
 	// named counts how often the required list names each of the job's nodes.
 	named    []int
 	excluded []bool
+	gres     gresDemand
 }
 
 func readDemand(job []api.Share, part *api.StepPart) (*demand, *api.Error) {
@@ -86,7 +91,7 @@ func readDemand(job []api.Share, part *api.StepPart) (*demand, *api.Error) {
 	if d.distribution, err = ParseDistribution(part.Spec.Distribution); err != nil {
 		return nil, api.Errorf(api.CodeInvalidOption, "%v", err)
 	}
-	if refusal := d.readNodeLists(job, part); refusal != nil {
+	if refusal := cmp.Or(d.readGres(part), d.readNodeLists(job, part)); refusal != nil {
 		return nil, refusal
 	}
 	return d, d.settleCounts(res)
@@ -157,7 +162,9 @@ type offer struct {
 	free api.Share
 	// room is the tasks that its CPUs hold, and most the tasks that it may be given.
 	room, most int
-	busy       bool
+	// gpus is how many it could give towards a count for the whole step.
+	gpus int
+	busy bool
 }
 
 // fit returns nil if the step does not fit beside the others.
@@ -176,7 +183,7 @@ func (d *demand) fit(job, used []api.Share) []api.Share {
 		}
 	}
 	idleFirst := func(a, b offer) int { return compareBools(a.busy, b.busy) }
-	largestFirst := func(a, b offer) int { return b.most - a.most }
+	largestFirst := func(a, b offer) int { return cmp.Or(b.gpus-a.gpus, b.most-a.most) }
 	for _, order := range []func(a, b offer) int{idleFirst, largestFirst} {
 		slices.SortStableFunc(offers, func(a, b offer) int {
 			return cmp.Or(compareBools(d.named[a.node] == 0, d.named[b.node] == 0), order(a, b))
@@ -226,6 +233,7 @@ func (d *demand) offerOf(node int, share, held api.Share) offer {
 	if d.tasksPerNode > 0 {
 		o.room, o.most = min(o.room, d.tasksPerNode), min(o.most, d.tasksPerNode)
 	}
+	d.gres.limit(&o, share.Gres, held.Gres)
 	return o
 }
 
@@ -235,14 +243,14 @@ func (d *demand) choose(offers []offer) []offer {
 	if count < d.minNodes {
 		return nil
 	}
-	var room, most int
+	var room, most, gpus int
 	for _, o := range offers[:count] {
-		room, most = room+o.room, most+o.most
+		room, most, gpus = room+o.room, most+o.most, gpus+o.gpus
 	}
-	for ; d.maxNodes == 0 && room < d.tasks && count < min(len(offers), d.tasks); count++ {
-		room, most = room+offers[count].room, most+offers[count].most
+	for ; d.maxNodes == 0 && (room < d.tasks || gpus < d.gres.gpus) && count < min(len(offers), cmp.Or(d.tasks, len(offers))); count++ {
+		room, most, gpus = room+offers[count].room, most+offers[count].most, gpus+offers[count].gpus
 	}
-	if most < d.tasks {
+	if most < d.tasks || gpus < d.gres.gpus {
 		return nil
 	}
 	return slices.SortedFunc(slices.Values(offers[:count]), func(a, b offer) int { return a.node - b.node })
@@ -257,13 +265,14 @@ func (d *demand) shares(job []api.Share, chosen []offer) []api.Share {
 	} else {
 		counts = d.distribution.spread(d.tasks, chosen)
 	}
-	shares := make([]api.Share, len(chosen))
+	shares, dealt := make([]api.Share, len(chosen)), d.gres.deal(chosen)
 	for i, o := range chosen {
-		share := api.Share{Node: job[o.node].Node, Tasks: counts[i], CPUs: o.free.CPUs}
+		share := api.Share{Node: job[o.node].Node, Tasks: counts[i], CPUs: o.free.CPUs, Gres: d.gres.take(o.free.Gres, counts[i], dealt[i])}
+		gpus := gres.Count(share.Gres, api.GPU)
 		if d.exact {
-			share.CPUs = min(share.CPUs, share.Tasks*d.cpusPerTask)
+			share.CPUs = min(share.CPUs, max(share.Tasks*d.cpusPerTask, int(gpus)*d.gres.cpusPerGPU))
 		}
-		share.Mem = cmp.Or(d.memPerNode, d.memPerCPU*int64(share.CPUs))
+		share.Mem = cmp.Or(d.gres.memPerGPU*gpus, d.memPerNode, d.memPerCPU*int64(share.CPUs))
 		if job[o.node].Mem > 0 {
 			share.Mem = min(share.Mem, o.free.Mem)
 		}

@@ -10,10 +10,12 @@ import (
 func (s *search) chooseCounted(required []offer, offers cursor) ([]offer, bool) {
 	required = slices.Clip(required)
 	chosen, ok := s.fillCounts(required, offers)
-	if ok || s.tasks == 0 {
+	if ok || s.tasks == 0 && s.gpusPerJob == 0 {
 		return chosen, ok
 	}
-	offers.rank(func(a, b offer) int { return cmp.Compare(b.room, a.room) })
+	offers.rank(func(a, b offer) int {
+		return cmp.Or(cmp.Compare(min(b.gpus, s.gpusPerJob), min(a.gpus, s.gpusPerJob)), cmp.Compare(b.room, a.room))
+	})
 	return s.fillCounts(required, offers)
 }
 

@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -20,12 +21,14 @@ type demand struct {
 	minCPUs               int
 	memPerNode, memPerCPU int64
 	exclusive             bool
+	gpuDemand
 }
 
 // demandOf works out the demand of a job whose named nodes or feature counts come to `named` nodes.
 func (p *Partition) demandOf(res *api.Resources, named int) demand {
 	d := demand{
-		maxNodes:     unbounded,
+		minNodes:     max(bounded(res.MinNodes), 1),
+		maxNodes:     cmp.Or(bounded(res.MaxNodes), unbounded),
 		tasks:        bounded(res.Tasks),
 		tasksPerNode: bounded(res.TasksPerNode),
 		cpusPerTask:  max(bounded(res.CPUsPerTask), 1),
@@ -34,6 +37,7 @@ func (p *Partition) demandOf(res *api.Resources, named int) demand {
 		memPerCPU:    max(res.MemPerCPU, 0),
 		exclusive:    res.Exclusive || p.Exclusive || p.site.Config.Select.Unit == "node",
 	}
+	d.readGres(res)
 	// As in Slurm, memory beyond MaxMemPerCPU is paid for with more CPUs.
 	if ceiling := p.maxMemPerCPU; ceiling > 0 {
 		if d.memPerCPU > ceiling {
@@ -45,10 +49,6 @@ func (p *Partition) demandOf(res *api.Resources, named int) demand {
 	}
 	d.minCPUs = max(d.minCPUs, bounded(max(d.tasksPerNode, 1)*d.cpusPerTask))
 
-	d.minNodes = max(bounded(res.MinNodes), 1)
-	if res.MaxNodes > 0 {
-		d.maxNodes = bounded(res.MaxNodes)
-	}
 	if d.tasks > 0 {
 		// No node is left without a task.
 		d.minNodes, d.maxNodes = min(d.minNodes, d.tasks), min(d.maxNodes, d.tasks)
@@ -67,14 +67,13 @@ func (p *Partition) demandOf(res *api.Resources, named int) demand {
 	return d
 }
 
-// leastCPUs is the CPUs that the job's tasks use on so many nodes.
-func (d *demand) leastCPUs(nodes int) int {
-	tasks := d.tasks
-	if tasks == 0 {
-		tasks = bounded(nodes * max(d.tasksPerNode, 1))
-	}
-	return tasks * d.cpusPerTask
+// leastTasks is the job's tasks on so many nodes.
+func (d *demand) leastTasks(nodes int) int {
+	return cmp.Or(d.tasks, bounded(nodes*max(d.tasksPerNode, 1)))
 }
+
+// leastCPUs is the CPUs that the job's tasks use on so many nodes.
+func (d *demand) leastCPUs(nodes int) int { return d.leastTasks(nodes) * d.cpusPerTask }
 
 func bounded[N int | int64](n N) int { return int(min(max(n, 0), unbounded)) }
 

@@ -17,6 +17,11 @@ func (r *Request) Fit(free func(node int) Free) ([]api.Share, bool) {
 	if r.overLimit {
 		return nil, false
 	}
+	if r.preferred != nil {
+		if shares, ok := r.preferred.Fit(free); ok {
+			return shares, true
+		}
+	}
 	var few [4]offer
 	s := search{Request: r, runs: r.part.runs, free: free}
 	chosen, ok := s.choose(few[:0])
@@ -75,7 +80,7 @@ func (s *search) chooseForOption(chosen []offer) ([]offer, bool) {
 	offers := cursor{search: s, runs: s.runs}
 	spread := !s.anyWillDo && (s.part.LeastLoaded || s.part.site.Config.Select.LeastLoaded)
 	switch {
-	case spread && !s.enough(len(chosen), totalRoom(chosen)):
+	case spread && !s.enough(len(chosen), total(chosen)):
 		offers.rank(func(a, b offer) int {
 			return cmp.Or(cmp.Compare(a.shape.weight, b.shape.weight), cmp.Compare(b.idle, a.idle))
 		})
@@ -90,17 +95,22 @@ func (s *search) chooseForOption(chosen []offer) ([]offer, bool) {
 	if len(s.constraint.counts) > 0 {
 		return s.chooseCounted(chosen, offers)
 	}
+	if s.gpusPerJob > 0 {
+		return s.chooseForGPUs(chosen, offers)
+	}
 	return s.fill(chosen, offers)
 }
 
 // admits reports whether nodes of this shape could ever be of use.
 func (s *search) admits(sh *shape) bool {
-	return sh.tmpDisk >= s.tmpDisk && s.room(sh, sh.capacity) > 0 && s.constraint.allows(sh, s.option)
+	room, _ := s.room(sh, sh.capacity)
+	return sh.tmpDisk >= s.tmpDisk && room > 0 && s.constraint.allows(sh, s.option)
 }
 
 func (s *search) offerOf(node int, sh *shape) offer {
 	free := s.free(node)
-	return offer{node: node, shape: sh, idle: free.CPUs, room: s.room(sh, free)}
+	room, gpus := s.room(sh, free)
+	return offer{node: node, shape: sh, idle: free.CPUs, room: room, gpus: gpus, idleGPUs: free.GPUs, taken: free.Taken}
 }
 
 // tightest finds the fullest node that takes the whole job, among the lightest few.
@@ -108,9 +118,9 @@ func (s *search) tightest(offers cursor) (best offer, found bool) {
 	first, _ := offers.next()
 	offers.stopAfter(lookahead)
 	for o, ok := first, true; ok && o.shape.weight == first.shape.weight; o, ok = offers.next() {
-		if o.room >= s.tasks && (!found || o.idle < best.idle) {
+		if o.room >= s.tasks && o.gpus >= s.gpusPerJob && (!found || s.fuller(o, best)) {
 			best, found = o, true
-			if o.idle == s.cpus(o.shape, s.tasks) {
+			if len(s.wants) == 0 && o.idle == s.cpus(o.shape, s.tasks, 0) {
 				break
 			}
 		}
@@ -118,45 +128,57 @@ func (s *search) tightest(offers cursor) (best offer, found bool) {
 	return best, found
 }
 
-// enough reports whether so many nodes with room for so many tasks end the search.
-func (s *search) enough(nodes, room int) bool {
-	return room >= s.tasks && (nodes >= s.wantNodes || s.anyWillDo && nodes >= s.minNodes)
+// fuller goes by GPUs for a job that wants generic resources, since they are what makes a node scarce.
+func (s *search) fuller(a, b offer) bool {
+	if len(s.wants) > 0 && a.idleGPUs != b.idleGPUs {
+		return a.idleGPUs < b.idleGPUs
+	}
+	return a.idle < b.idle
+}
+
+// A sum is what some offers come to.
+type sum struct{ room, gpus int }
+
+func total(offers []offer) (t sum) {
+	for _, o := range offers {
+		t = sum{t.room + o.room, t.gpus + o.gpus}
+	}
+	return t
+}
+
+func (s *search) holdsAll(t sum) bool { return t.room >= s.tasks && t.gpus >= s.gpusPerJob }
+
+// enough reports whether so many nodes with so much to give end the search.
+func (s *search) enough(nodes int, t sum) bool {
+	return s.holdsAll(t) && (nodes >= s.wantNodes || s.anyWillDo && nodes >= s.minNodes)
 }
 
 // fill adds nodes to those that must stay until there are enough. Once it has the most that the job
 // may have, it trades the smallest for larger ones.
 func (s *search) fill(chosen []offer, offers cursor) ([]offer, bool) {
-	fixed, room := len(chosen), totalRoom(chosen)
+	fixed, t := len(chosen), total(chosen)
 	if fixed > s.maxNodes {
 		return nil, false
 	}
 	smallest := -1
-	for !s.enough(len(chosen), room) && fixed < s.maxNodes {
+	for !s.enough(len(chosen), t) && fixed < s.maxNodes {
 		o, ok := offers.next()
 		if !ok {
 			break
 		}
 		if len(chosen) < s.maxNodes {
-			chosen = append(chosen, o)
-			room += o.room
+			chosen, t = append(chosen, o), sum{t.room + o.room, t.gpus + o.gpus}
 			continue
 		}
 		if smallest < 0 {
 			smallest = fixed + indexOfSmallest(chosen[fixed:])
 		}
-		if gain := o.room - chosen[smallest].room; gain > 0 {
-			chosen[smallest], smallest = o, -1
-			room += gain
+		traded := sum{t.room + o.room - chosen[smallest].room, t.gpus + o.gpus - chosen[smallest].gpus}
+		if traded.room > t.room && traded.gpus >= min(t.gpus, s.gpusPerJob) {
+			chosen[smallest], smallest, t = o, -1, traded
 		}
 	}
-	return chosen, len(chosen) >= s.minNodes && room >= s.tasks
-}
-
-func totalRoom(offers []offer) (room int) {
-	for _, o := range offers {
-		room += o.room
-	}
-	return room
+	return chosen, len(chosen) >= s.minNodes && s.holdsAll(t)
 }
 
 // indexOfSmallest prefers the last of equals, which is the least wanted.

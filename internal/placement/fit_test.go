@@ -161,7 +161,8 @@ func TestLeast(t *testing.T) {
 		{MinNodes: 2, TasksPerNode: 2, MemPerNode: 50}: "2 4 100",
 		{Required: "c[1-2]", CPUsPerTask: 3}:           "2 6 32000",
 	} {
-		if got := fmt.Sprint(part.Least(&r)); got != want {
+		size := part.Least(&r)
+		if got := fmt.Sprint(size.Nodes, size.CPUs, size.Mem); got != want {
 			t.Errorf("%+v: got %s, want %s", r, got, want)
 		}
 	}

@@ -9,21 +9,22 @@ type Need struct {
 
 // A Pool is nodes of which a request needs the same. Nodes is shared and must not be changed.
 type Pool struct {
-	Least Free
+	Least Held
 	Nodes []int
 }
 
 // Needs lists conditions that hold whenever Fit succeeds.
 func (r *Request) Needs() []Need {
 	all := Need{Count: r.minNodes}
-	mostRoom := 1
+	mostRoom, mostGPUs := 1, 1
 	for _, g := range r.part.groups {
 		if r.admitsInAnyOption(g.shape) {
 			all.Pools = append(all.Pools, Pool{Least: r.least(g.shape), Nodes: g.nodes})
-			mostRoom = max(mostRoom, r.room(g.shape, g.shape.capacity))
+			room, gpus := r.room(g.shape, g.shape.capacity)
+			mostRoom, mostGPUs = max(mostRoom, room), max(mostGPUs, gpus)
 		}
 	}
-	all.Count = max(all.Count, divideUp(r.tasks, mostRoom))
+	all.Count = max(all.Count, divideUp(r.tasks, mostRoom), divideUp(r.gpusPerJob, mostGPUs))
 	if len(r.required) == 0 {
 		return []Need{all}
 	}
@@ -45,10 +46,14 @@ func (r *Request) admitsInAnyOption(sh *shape) bool {
 }
 
 // least is the smallest share that the request can have on a node.
-func (r *Request) least(sh *shape) Free {
-	least := Free{CPUs: r.cpus(sh, r.leastRoom)}
+func (r *Request) least(sh *shape) Held {
+	gpus := r.gpusFor(r.leastRoom)
+	if r.maxNodes == 1 {
+		gpus = max(gpus, r.gpusPerJob)
+	}
+	least := Held{CPUs: r.cpus(sh, r.leastRoom, gpus), GPUs: gpus}
 	if r.part.site.Config.Select.Memory {
-		least.Mem = r.memory(sh, least.CPUs)
+		least.Mem = r.memory(sh, least.CPUs, gpus)
 	}
 	return least
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/sluice-hpc/sluice/internal/gres"
 	"github.com/sluice-hpc/sluice/internal/hostlist"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -17,7 +18,7 @@ type Partition struct {
 	site *Site
 	// runs is NodeIndexes, cut wherever the shape changes. groups has one entry for each shape.
 	runs, groups []run
-	// largest has the most CPUs and the most memory of any node.
+	// largest has the most CPUs, memory and GPUs of any node.
 	largest   Free
 	totalCPUs int
 	// The memory ceilings are the partition's or else the cluster's, and 0 where there is none.
@@ -51,7 +52,7 @@ func newPartition(site *Site, conf api.Partition) *Partition {
 	groupOf := map[*shape]int{}
 	for _, node := range p.NodeIndexes {
 		sh := site.shapes[node]
-		p.largest = Free{CPUs: max(p.largest.CPUs, sh.capacity.CPUs), Mem: max(p.largest.Mem, sh.capacity.Mem)}
+		p.largest = Free{CPUs: max(p.largest.CPUs, sh.capacity.CPUs), Mem: max(p.largest.Mem, sh.capacity.Mem), GPUs: max(p.largest.GPUs, sh.capacity.GPUs)}
 		p.totalCPUs += sh.capacity.CPUs
 
 		if len(p.runs) == 0 || p.runs[len(p.runs)-1].shape != sh {
@@ -113,25 +114,48 @@ func (p *Partition) limitOn(d demand) string {
 	return ""
 }
 
+// Size is the totals of an allocation.
+type Size struct {
+	Nodes, CPUs int
+	Mem         int64
+	Gres        []gres.Amount
+}
+
+// SizeOf adds up shares. It has one amount for each name and type of generic resource.
+func SizeOf(shares []api.Share) Size {
+	size := Size{Nodes: len(shares)}
+	for i := range shares {
+		size.CPUs, size.Mem = size.CPUs+shares[i].CPUs, size.Mem+shares[i].Mem
+		size.Gres = gres.Sum(size.Gres, shares[i].Gres)
+	}
+	return size
+}
+
 // Least is the smallest allocation that could do, which is what squeue shows for a pending job.
-func (p *Partition) Least(res *api.Resources) (nodes, cpus int, mem int64) {
+func (p *Partition) Least(res *api.Resources) Size {
 	var required []string
 	if res.Required != "" {
 		required, _ = hostlist.Expand(res.Required) // Request has refused a bad one.
 	}
 	d := p.demandOf(res, len(required))
-	nodes = d.minNodes
+	nodes := d.minNodes
 	if perNode := p.largest.CPUs / d.cpusPerTask; perNode > 0 {
 		nodes = max(nodes, min(divideUp(d.tasks, perNode), d.maxNodes))
 	}
-	cpus = d.leastCPUs(nodes)
-	switch {
-	case d.memPerCPU > 0:
-		mem = times(d.memPerCPU, int64(cpus))
-	case d.memPerNode > 0:
-		mem = times(d.memPerNode, int64(nodes))
-	case len(p.runs) > 0:
-		mem = times(p.runs[0].shape.capacity.Mem, int64(nodes))
+	if most := p.largest.GPUs; most > 0 {
+		nodes = max(nodes, min(divideUp(max(d.gpusPerJob, d.tasks*d.gpusPerTask), most), d.maxNodes))
 	}
-	return nodes, cpus, mem
+	gpus := bounded(max(d.gpusPerJob, nodes*d.gpusPerNode, d.leastTasks(nodes)*d.gpusPerTask))
+	size := Size{Nodes: nodes, CPUs: max(d.leastCPUs(nodes), gpus*d.cpusPerGPU), Gres: d.leastGres(nodes)}
+	switch {
+	case d.memPerGPU > 0:
+		size.Mem = times(d.memPerGPU, int64(gpus))
+	case d.memPerCPU > 0:
+		size.Mem = times(d.memPerCPU, int64(size.CPUs))
+	case d.memPerNode > 0:
+		size.Mem = times(d.memPerNode, int64(nodes))
+	case len(p.runs) > 0:
+		size.Mem = times(p.runs[0].shape.capacity.Mem, int64(nodes))
+	}
+	return size
 }

@@ -129,7 +129,7 @@ func (p puzzle) verify(shares []api.Share) error {
 	tasks := 0
 	for _, s := range shares {
 		node, _ := p.site.NodeIndex(s.Node)
-		if s.Tasks < 1 || !p.holds(node, s.Tasks) || p.share(node, s.Tasks) != (placement.Free{CPUs: s.CPUs, Mem: s.Mem}) {
+		if s.Tasks < 1 || !p.holds(node, s.Tasks) || !p.share(node, s.Tasks).Equal(placement.Free{CPUs: s.CPUs, Mem: s.Mem}) {
 			return fmt.Errorf("wrong share %+v", s)
 		}
 		set |= 1 << node

@@ -3,6 +3,7 @@ package placement
 import (
 	"slices"
 
+	"github.com/sluice-hpc/sluice/internal/gres"
 	"github.com/sluice-hpc/sluice/internal/hostlist"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -19,10 +20,12 @@ type Request struct {
 	overLimit bool
 	// leastRoom is the tasks that a node must take for the others to have a chance with the rest.
 	leastRoom int
+	// preferred is tried first, if there is one.
+	preferred *Request
 }
 
-// Request prepares a job's resources for Fit and Check. Its errors are *api.Error: an unknown node
-// or a bad constraint.
+// Request prepares a job's resources for Fit and Check. Its errors are *api.Error: an unknown node,
+// a bad constraint or bad generic resources.
 func (p *Partition) Request(res *api.Resources) (*Request, error) {
 	r := &Request{part: p, tmpDisk: res.TmpDisk}
 	var err error
@@ -37,6 +40,14 @@ func (p *Partition) Request(res *api.Resources) (*Request, error) {
 	}
 	if r.constraint, err = parseConstraint(res.Constraint, p.site.features); err != nil {
 		return nil, err
+	}
+	if _, err := gres.Wants(res); err != nil {
+		return nil, ErrInvalidGres.WithDetail("%v", err)
+	}
+	if res.Prefer != "" {
+		instead := *res
+		instead.Constraint, instead.Prefer = res.Prefer, ""
+		r.preferred, _ = p.Request(&instead) // A preference for a feature that has gone does no harm.
 	}
 	r.demand = p.demandOf(res, max(len(r.required), r.constraint.countedNodes()))
 	r.overLimit = p.limitOn(p.demandOf(res, 0)) != ""
@@ -75,6 +86,9 @@ func (r *Request) requires(node int) bool {
 	return found
 }
 
+// ErrInvalidGres refuses generic resources that are unknown or badly put.
+var ErrInvalidGres = &api.Error{Code: api.CodeInvalidOption, Message: "Invalid generic resource (gres) specification"}
+
 var errNodeConfig = &api.Error{Code: api.CodeNodeConfig, Message: "Requested node configuration is not available"}
 
 // Check says why the request would not fit even if the partition were empty. A request that is over
@@ -94,10 +108,15 @@ func (r *Request) Check() *api.Error {
 			return errNodeConfig.WithDetail("%s can not be satisfied", need.name)
 		}
 	}
-	if r.overLimit {
+	if r.overLimit && (len(r.wants) == 0 || slices.ContainsFunc(shapes, func(g run) bool { return r.hasGres(g.shape) })) {
 		return nil
 	}
 	return errNodeConfig
+}
+
+func (r *Request) hasGres(sh *shape) bool {
+	room, _ := r.gresRoom(sh, sh.capacity, sh.capacity.CPUs, sh.capacity.CPUs)
+	return room > 0
 }
 
 // A nodeNeed is something that each of a job's nodes must have, and that Slurm names when none has.

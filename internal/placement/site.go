@@ -6,15 +6,11 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/sluice-hpc/sluice/internal/gres"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
-
-// Free is what a node has left. A node that is out of service has the zero value.
-type Free struct {
-	CPUs int
-	Mem  int64
-}
 
 // Site indexes a configuration. It never changes, so goroutines may share it.
 type Site struct {
@@ -25,7 +21,9 @@ type Site struct {
 	nodes      map[string]int
 	partitions map[string]*Partition
 	features   map[string]int
-	shapes     []*shape // by node
+	gresNames  map[string]bool
+	shapes     []*shape     // by node
+	gres       [][]api.Gres // by node
 }
 
 // A shape is all that placement knows of a node. Nodes that are alike share one, so that a request
@@ -35,28 +33,42 @@ type shape struct {
 	tmpDisk  int64
 	weight   int64
 	// grain is the number of CPUs that are handed out together: a core's threads, say.
-	grain    int
-	features []int // sorted
+	grain     int
+	features  []int // sorted
+	inventory gres.Inventory
 }
 
 // NewSite indexes cfg, which must not change afterwards.
 func NewSite(cfg *api.Config) *Site {
+	return NewSiteWith(cfg, func(node int) []api.Gres { return cfg.Nodes[node].Gres })
+}
+
+// NewSiteWith is NewSite for nodes that have other generic resources than cfg alone says.
+func NewSiteWith(cfg *api.Config, gresOf func(node int) []api.Gres) *Site {
 	s := &Site{
 		Config:     cfg,
 		nodes:      make(map[string]int, len(cfg.Nodes)),
 		partitions: make(map[string]*Partition, len(cfg.Partitions)),
 		features:   map[string]int{},
+		gresNames:  map[string]bool{api.GPU: true},
 		shapes:     make([]*shape, len(cfg.Nodes)),
+		gres:       make([][]api.Gres, len(cfg.Nodes)),
 	}
 	distinct := map[string]*shape{}
 	for i := range cfg.Nodes {
 		s.nodes[cfg.Nodes[i].Name] = i
-		sh := s.shapeOf(&cfg.Nodes[i])
+		node := cfg.Nodes[i]
+		node.Gres = gresOf(i)
+		s.gres[i] = node.Gres
+		sh := s.shapeOf(&node)
 		key := fmt.Sprint(*sh)
 		if distinct[key] == nil {
 			distinct[key] = sh
 		}
 		s.shapes[i] = distinct[key]
+	}
+	for _, name := range cfg.GresTypes {
+		s.gresNames[strings.ToLower(name)] = true
 	}
 	for _, conf := range cfg.Partitions {
 		p := newPartition(s, conf)
@@ -68,10 +80,15 @@ func NewSite(cfg *api.Config) *Site {
 
 func (s *Site) shapeOf(n *api.NodeConfig) *shape {
 	sh := &shape{
-		capacity: Free{CPUs: n.CPUs, Mem: max(n.RealMemory-n.MemSpecLimit, 0)},
-		tmpDisk:  n.TmpDisk,
-		weight:   n.Weight,
-		grain:    grainOf(n, s.Config.Select.Unit),
+		capacity:  Free{CPUs: n.CPUs, Mem: max(n.RealMemory-n.MemSpecLimit, 0)},
+		tmpDisk:   n.TmpDisk,
+		weight:    n.Weight,
+		grain:     grainOf(n, s.Config.Select.Unit),
+		inventory: gres.NewInventory(n),
+	}
+	sh.capacity.GPUs = int(gres.Count(sh.inventory.All(), api.GPU))
+	for _, g := range n.Gres {
+		s.gresNames[strings.ToLower(g.Name)] = true
 	}
 	for _, name := range n.Features {
 		id, known := s.features[name]
@@ -121,6 +138,15 @@ func (s *Site) NodeIndex(name string) (int, bool) {
 
 // Capacity is what a node has when it is empty.
 func (s *Site) Capacity(node int) Free { return s.shapes[node].capacity }
+
+// Gres describes a node's generic resources.
+func (s *Site) Gres(node int) []api.Gres { return s.gres[node] }
+
+// Inventory is what a node can hand out of those.
+func (s *Site) Inventory(node int) *gres.Inventory { return &s.shapes[node].inventory }
+
+// KnowsGres reports whether jobs may ask for a generic resource.
+func (s *Site) KnowsGres(name string) bool { return s.gresNames[name] }
 
 // CheckConstraint reports, as an *api.Error, bad syntax or a feature that no node has.
 func (s *Site) CheckConstraint(expr string) error {

@@ -16,6 +16,7 @@ func TestDefaults(t *testing.T) {
 		ClusterName: "sluice", Admins: []string{"root"}, FirstJobID: 1, MaxJobCount: 10000, MaxArraySize: 1001, MaxArrayTasks: 1001,
 		MaxScriptSize: api.MaxScriptBytes, MinJobAge: 300, KillWait: 30, SlurmdTimeout: 300, JobRequeue: true, EnforcePartLimits: "NO",
 		Confinement: &api.Confinement{Track: true},
+		Monitoring:  api.Monitoring{Interval: 10, IdlePercent: 2},
 		Select:      api.SelectConfig{Unit: "core", Memory: true},
 		Priority:    api.PriorityConfig{Multifactor: true},
 		Scheduler: api.SchedulerConfig{
@@ -39,11 +40,12 @@ requeue_delay=7,max_array_tasks=8,max_script_size=9`)
 		ClusterName: "lab", Admins: []string{"root", "slurm"}, FirstJobID: 7, MaxJobCount: 2048, MaxArraySize: 50, MaxArrayTasks: 8,
 		MaxScriptSize: 9, KillWait: 2, OverTimeLimit: api.Unlimited, SlurmdTimeout: 9, ReturnToService: 1, JobFileAppend: true,
 		EnforcePartLimits: "ANY", KillInvalidDepend: true, ConfigOverrides: true,
-		Select:   api.SelectConfig{Unit: "socket", LeastLoaded: true},
-		Priority: api.PriorityConfig{WeightPartition: 5},
-		Memory:   api.MemoryLimits{DefPerNode: 20, MaxPerCPU: 30},
-		Store:    api.StoreFlags{Script: true, Env: true},
-		Licenses: []api.License{{Name: "a", Count: 3}, {Name: "b", Count: 1}},
+		Select:     api.SelectConfig{Unit: "socket", LeastLoaded: true},
+		Priority:   api.PriorityConfig{WeightPartition: 5},
+		Monitoring: api.Monitoring{Interval: 10, IdlePercent: 2},
+		Memory:     api.MemoryLimits{DefPerNode: 20, MaxPerCPU: 30},
+		Store:      api.StoreFlags{Script: true, Env: true},
+		Licenses:   []api.License{{Name: "a", Count: 3}, {Name: "b", Count: 1}},
 		Scheduler: api.SchedulerConfig{
 			QueueDepth: 1, BackfillInterval: 2, BackfillWindow: 180, BackfillResolution: 4, BackfillMaxJobTest: 5,
 			BackfillMaxJobUser: 6, RequeueDelay: 7,
@@ -91,7 +93,7 @@ PartitionName=p OverSubscribe=FORCE:4 SuspendTime=0 MaxTime=5 DefaultTime=6`,
 	}
 	expect(t, Unsupported(findings), []string{
 		"Prolog", "PriorityWeightFairShare", "SchedulerParameters=bf_busy_nodes", "SchedulerParameters=bf_windw",
-		"CPUs", "Gres", "DefaultTime", "OverSubscribe=FORCE", "SuspendTime", "gres.conf",
+		"CPUs", "DefaultTime", "OverSubscribe=FORCE", "SuspendTime",
 	})
 }
 
@@ -99,11 +101,24 @@ func TestForMachine(t *testing.T) {
 	cfg := ForMachine("box.example.org", api.Machine{CPUs: 3, Sockets: 1, CoresPerSocket: 8, ThreadsPerCore: 2, Mem: 4000})
 	expect(t, cfg.Nodes, []api.NodeConfig{{
 		Name: "box", Hostname: "box.example.org", Addr: "box.example.org",
-		CPUs: 3, Boards: 1, Sockets: 1, CoresPerSocket: 3, ThreadsPerCore: 1, RealMemory: 4000, Weight: 1,
+		CPUs: 3, Boards: 1, Sockets: 1, CoresPerSocket: 3, ThreadsPerCore: 1, RealMemory: 4000, Weight: 1, AutoDetect: api.DetectAll,
 	}})
 	expect(t, cfg.Select, api.SelectConfig{Unit: "cpu"})
 	if p := cfg.Partitions[0]; !p.Default || p.Nodes != "box" || p.State != api.PartitionUp {
 		t.Errorf("the partition is %+v", p)
 	}
 	expect(t, ForMachine("", api.Machine{}).Partitions[0].Nodes, "localhost")
+}
+
+func TestGPUKeys(t *testing.T) {
+	cfg := mustParse(t, `GresTypes=gpu,nic AccountingStorageTRES=gres/gpu:A100,license/x DefCpuPerGPU=4 JobAcctGatherFrequency=energy=5,task=30
+SlurmdParameters=gpu_idle_warn=600,gpu_idle_cancel=1800,gpu_idle_percent=5,gpu_fault_drains_node
+HealthCheckProgram=/usr/sbin/nhc HealthCheckInterval=300 HealthCheckNodeState=idle,CYCLE
+PartitionName=p DefMemPerGPU=8000`)
+	expect(t, cfg.Monitoring, api.Monitoring{
+		Interval: 30, FaultDrainsNode: true, IdlePercent: 5, IdleWarn: 600, IdleCancel: 1800,
+		HealthProgram: "/usr/sbin/nhc", HealthInterval: 300, HealthStates: []string{"IDLE"},
+	})
+	expect(t, cfg.TrackedGres, []string{"gpu:a100"})
+	expect(t, []api.GPUDefaults{cfg.GPU, cfg.Partitions[0].GPU}, []api.GPUDefaults{{CPUs: 4}, {Mem: 8000}})
 }

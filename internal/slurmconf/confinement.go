@@ -26,6 +26,7 @@ func (d *confinementDraft) settle() *api.Confinement {
 	c := d.Confinement
 	constrain := d.constrain && !d.noCgroups
 	c.Track, c.Account, c.Cores = c.Track && !d.noCgroups, c.Account && !d.noCgroups, c.Cores && constrain
+	c.Devices = c.Devices && constrain
 	if constrain && (d.memory.ConstrainRAM || d.memory.ConstrainSwap) {
 		c.Memory = &d.memory
 	}

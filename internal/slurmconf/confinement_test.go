@@ -21,7 +21,7 @@ func TestConfinementIsReadFromFourFiles(t *testing.T) {
 	}
 	usual := []string{"/tmp", "/dev/shm"}
 	expect(t, cfg.Confinement, &api.Confinement{
-		Track: true, Account: true, Affinity: true, Cores: true, Bind: "cores", BindVerbose: true, CgroupVersion: 2,
+		Track: true, Account: true, Affinity: true, Cores: true, Devices: true, Bind: "cores", BindVerbose: true, CgroupVersion: 2,
 		Memory: &api.MemoryRules{ConstrainRAM: true, AllowedRAM: 101.5, MaxRAM: 100, MaxSwap: 100, MinRAM: 30},
 		PrivateDirs: []api.PrivateDirs{
 			{BasePath: "/scratch/%n", AutoBasePath: true, Dirs: usual},
@@ -30,7 +30,7 @@ func TestConfinementIsReadFromFourFiles(t *testing.T) {
 		},
 		OCI: &api.OCIRuntime{Run: "crun run -b %b %n.%j", EnvFile: "null", MountSpoolDir: "/dev/sluice"},
 	})
-	expect(t, Unsupported(findings), []string{"ConstrainDevices"})
+	expect(t, Unsupported(findings), nil)
 }
 
 func TestOtherFilesCountOnlyIfSlurmConfAsks(t *testing.T) {

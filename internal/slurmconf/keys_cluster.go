@@ -12,7 +12,7 @@ import (
 const (
 	noAccounts     = "There are no accounts, QOS or limits on them"
 	noBinding      = "Each agent chooses CPUs by its own rule, and keeps none for the system"
-	noGres         = "Jobs cannot ask for GPUs or other generic resources"
+	noGPUClocks    = "GPUs' clocks are left as they are"
 	noHooks        = "Site scripts and plugins are not run"
 	noPowerSaving  = "Nodes are not powered up or down"
 	noPreemption   = "Jobs are not preempted"
@@ -20,6 +20,7 @@ const (
 	noReservations = "There are no reservations"
 	noTopology     = "Placement ignores the network's shape"
 	ownAddresses   = "Agents and commands connect to the cluster's NATS address"
+	ownGPUDefaults = "Set DefCpuPerGPU and DefMemPerGPU themselves"
 	ownHistory     = "History is always kept, in ClickHouse"
 	ownIdentity    = "Users are identified by tokens that the cluster issues"
 	ownLogs        = "Logs and state are kept in the state folder"
@@ -35,7 +36,7 @@ func slurmConfTables() []*table {
 // they cost a program nothing at start-up.
 var clusterKeys = sync.OnceValue(func() *table {
 	return newTable("", jobKeys(), stepKeys(), memoryKeys(func(t *target) *api.MemoryLimits { return &t.cfg.Memory }),
-		schedulingKeys(), daemonOptionKeys(), confinementKeys(), broadcastKeys(), needlessKeys(), missingKeys())
+		schedulingKeys(), daemonOptionKeys(), confinementKeys(), broadcastKeys(), gpuKeys(), needlessKeys(), missingKeys())
 })
 
 func jobKeys() []key {
@@ -114,6 +115,7 @@ func daemonOptionKeys() []key {
 		openListOf("SlurmdParameters",
 			[]key{honoured("config_overrides", "Trust a node's configured size over what its agent finds",
 				bare(func(t *target) { t.cfg.ConfigOverrides = true }))},
+			gpuPolicyOptions(),
 			notNeeded(ownTuning, texts("allow_ecores conmgr_max_connections conmgr_threads conmgr_use_poll "+
 				"conmgr_connect_timeout conmgr_read_timeout conmgr_write_timeout conmgr_wait_write_delay conmgr_quiesce_timeout")),
 			unsupported(noBinding, texts("contain_spank l3cache_as_socket numa_node_as_socket")),
@@ -149,7 +151,6 @@ func needlessKeys() []key {
 			switches("TrackWCKey=Yes"), unlisted("AccountingStoragePass AccountingStorageParameters AccountingStorageLoc "+
 				"DefaultStorageHost DefaultStorageLoc DefaultStoragePass DefaultStoragePort DefaultStorageType DefaultStorageUser")),
 		notNeeded("srun opens no port", texts("SrunPortRange")),
-		notNeeded("CPU time and peak memory are always recorded", texts("JobAcctGatherFrequency")),
 		notNeeded(ownLogs, texts("StateSaveLocation SlurmdSpoolDir SlurmctldPidFile SlurmdPidFile SlurmctldLogFile "+
 			"SlurmdLogFile SlurmSchedLogFile SlurmSchedLogLevel SlurmctldDebug SlurmdDebug SlurmctldSyslogDebug "+
 			"SlurmdSyslogDebug DebugFlags LogTimeFormat")),
@@ -166,14 +167,9 @@ func needlessKeys() []key {
 func missingKeys() []key {
 	return slices.Concat(
 		unsupported(noAccounts, texts("AccountingStorageEnforce=none MCSPlugin MCSParameters")),
-		unsupported("History counts CPUs, memory and nodes only", texts("AccountingStorageTRES")),
 		unsupported("History goes to ClickHouse only", texts("AccountingStorageExternalHost JobCompType JobCompHost JobCompUser"),
 			numbers("JobCompPort"), unlisted("JobCompLoc JobCompParams JobCompPass")),
-		unsupported("Energy, networks and file systems are not sampled", measures("sec", "AcctGatherNodeFreq=0"),
-			texts("AcctGatherEnergyType AcctGatherFilesystemType AcctGatherInterconnectType AcctGatherProfileType"),
-			unlisted("AcctGatherInfinibandType")),
 		unsupported(noPrivacy, texts("PrivateData=none")),
-		unsupported(noGres, texts("GresTypes GpuFreqDef JobDefaults"), numbers("DefCpuPerGPU DefMemPerGPU")),
 		unsupported(noPreemption, texts("PreemptType PreemptParameters"), measures("sec", "SchedulerTimeSlice=30"),
 			[]key{preemptMode().byDefault("OFF"), {name: "PreemptExemptTime", read: valid(minutes), idle: []string{"-1", "00:00:00"}}}),
 		unsupported(noBinding, switches("AllowSpecResourcesUsage=No")),
@@ -186,9 +182,9 @@ func missingKeys() []key {
 		unsupported("The limits on steps are fixed at Slurm's defaults", numbers("MaxStepCount=40000 MaxTasksPerNode=512")),
 		unsupported(noHooks, named(key{repeats: true}, "Prolog Epilog PrologSlurmctld EpilogSlurmctld"),
 			texts("PrologFlags PrEpParameters JobSubmitPlugins CliFilterPlugins "+
-				"PlugStackConfig BurstBufferType NodeFeaturesPlugins HealthCheckProgram HealthCheckNodeState=ANY "+
+				"PlugStackConfig BurstBufferType NodeFeaturesPlugins "+
 				"UnkillableStepProgram SlurmctldPrimaryOnProg SlurmctldPrimaryOffProg"),
-			measures("sec", "HealthCheckInterval=0"), numbers("PrologEpilogTimeout"), unlisted("BurstBufferParameters")),
+			numbers("PrologEpilogTimeout"), unlisted("BurstBufferParameters")),
 		unsupported("No mail is sent", texts("MailProg MailDomain")),
 		unsupported("Jobs are not requeued by their exit code", texts("RequeueExit RequeueExitHold")),
 		unsupported(noPowerSaving, texts("ResumeProgram ResumeFailProgram SuspendProgram RebootProgram SuspendExcNodes "+

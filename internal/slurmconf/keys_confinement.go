@@ -81,6 +81,8 @@ var cgroupKeys = sync.OnceValue(func() *table {
 				to(yesNo, func(t *target, v bool) { t.confinement.IgnoreSystemd = v })).byDefault("no"),
 			honoured("ConstrainCores", "Keep jobs and steps on their CPUs",
 				to(yesNo, func(t *target, v bool) { t.confinement.Cores = v })).byDefault("no"),
+			honoured("ConstrainDevices", "Keep jobs and steps from the generic resources' files that they were not given",
+				to(yesNo, func(t *target, v bool) { t.confinement.Devices = v })).byDefault("no"),
 			honoured("ConstrainRAMSpace", "Limit the memory of jobs and steps",
 				to(yesNo, func(t *target, v bool) { t.confinement.memory.ConstrainRAM = v })).byDefault("no"),
 			honoured("ConstrainSwapSpace", "Limit their memory and swap together",
@@ -102,7 +104,6 @@ var cgroupKeys = sync.OnceValue(func() *table {
 			texts("CgroupAutomount CgroupMountpoint EnableControllers IgnoreSystemdOnFailure SystemdTimeout")),
 		notNeeded("Slurm itself has dropped it", texts("AllowedDevicesFile AllowedKmemSpace CgroupReleaseAgentDir "+
 			"ConstrainKmemSpace MaxKmemPercent MinKmemSpace TaskAffinity")),
-		unsupported(noGres, switches("ConstrainDevices=no")),
 		unsupported("A signal for a step goes to its tasks", switches("SignalChildrenProcesses=no")))
 })
 

@@ -137,7 +137,7 @@ func selectTypeParameters() key {
 		},
 		unsupported("The layout of tasks over nodes and cores is fixed",
 			texts("CR_ONE_TASK_PER_CORE CR_CORE_DEFAULT_DIST_BLOCK CR_Pack_Nodes")),
-		unsupported(noGres, texts("ENFORCE_BINDING_GRES LL_SHARED_GRES MULTIPLE_SHARING_GRES_PJ ONE_TASK_PER_SHARING_GRES")),
+		unsupported("Shares of a GPU are packed, a job's come from one GPU, and binding is enforced job by job", texts("ENFORCE_BINDING_GRES LL_SHARED_GRES MULTIPLE_SHARING_GRES_PJ ONE_TASK_PER_SHARING_GRES")),
 		unsupported(noCray, texts("OTHER_CONS_RES OTHER_CONS_TRES")),
 	).byDefault("CR_Core_Memory").shownBy(strings.ToUpper)
 }

@@ -29,7 +29,7 @@ func ForMachine(hostname string, m api.Machine) *api.Config {
 	}
 	host := cmp.Or(hostname, name)
 	node := api.NodeConfig{
-		Name: name, Hostname: host, Addr: host, Weight: 1, RealMemory: max(m.Mem, 1), TmpDisk: m.TmpDisk,
+		Name: name, Hostname: host, Addr: host, Weight: 1, AutoDetect: api.DetectAll, RealMemory: max(m.Mem, 1), TmpDisk: m.TmpDisk,
 		CPUs: max(m.CPUs, 1), Boards: 1, Sockets: m.Sockets, CoresPerSocket: m.CoresPerSocket, ThreadsPerCore: m.ThreadsPerCore,
 	}
 	// A container's share of a machine, or a mix of cores, has no regular shape.

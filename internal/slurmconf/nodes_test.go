@@ -79,21 +79,40 @@ NodeName=g1,elsewhere Name=gpu Type=a100 File=/dev/a[0-1] Count=2 Cores=0-3 Flag
 	if err != nil {
 		t.Fatal(err)
 	}
+	device := func(index int, file string) api.Device {
+		return api.Device{Index: index, Files: []string{file}, Cores: []int{0, 1, 2, 3}}
+	}
+	expect(t, cfg.Nodes[0].AutoDetect, api.DetectOff)
 	expect(t, cfg.Nodes[0].Gres, []api.Gres{
-		{Name: "gpu", Type: "a100", Count: 2, Files: []string{"/dev/a0", "/dev/a1"}, Flags: []string{"nvidia_gpu_env"}},
-		{Name: "gpu", Type: "k80", Count: 1, Files: []string{"/dev/k"}},
+		{Name: "gpu", Type: "a100", Count: 2, Devices: []api.Device{device(1, "/dev/a0"), device(2, "/dev/a1")}, Flags: []string{"nvidia_gpu_env"}},
+		{Name: "gpu", Type: "k80", Count: 1, Devices: []api.Device{{Files: []string{"/dev/k"}}}},
 		{Name: "bw", Type: "lustre", Count: 4096, Flags: []string{"no_consume"}},
 	})
 	expect(t, cfg.Nodes[1].Gres[0], api.Gres{Name: "gpu", Type: "a100", Count: 2})
 
 	for line, want := range map[string]string{
-		"Name=gpu File=/dev/a[0-1] Count=3": "gres.conf:1: Count: 3 does not match the 2 files",
-		"File=/dev/a":                       "needs a Name",
-		"Name=gpu Typ=x":                    "did you mean Type?",
-		"Name=gpu Count=9999999P":           "expected a count",
-		"Name=gpu File=/dev/a[0-1024]":      "more than 1024 files",
+		"Name=gpu File=/dev/a[0-1] Count=3":          "gres.conf:1: Count: 3 does not match the 2 files",
+		"File=/dev/a":                                "needs a Name",
+		"Name=gpu File=/dev/a\nName=gpu File=/dev/a": "gres.conf:2: File: /dev/a is given twice for g1",
+		"Name=gpu File=/dev/a Links=-1,x":            "expected a list of numbers",
+		"Name=gpu Typ=x":                             "did you mean Type?",
+		"Name=gpu Count=9999999P":                    "expected a count",
+		"Name=gpu File=/dev/a[0-1024]":               "more than 1024 files",
 	} {
 		_, _, err := load(t, map[string]string{"slurm.conf": conf, "gres.conf": line})
 		expectError(t, err, want)
 	}
+}
+
+func TestSharesNameTheirGPUsByFile(t *testing.T) {
+	cfg, _, err := load(t, map[string]string{"slurm.conf": "NodeName=g[1-2] Gres=gpu:2,shard:7", "gres.conf": "\ufeffNodeName=g2 AutoDetect=off DynamicMIG=no\r\n" +
+		"Name=shard Count=5 File=/dev/b\r\nName=shard Count=2 File=/dev/a\r\nName=gpu File=/dev/a Links=-1,2\r\nName=gpu MultipleFiles=/dev/b,/dev/c\r\n" +
+		"AutoDetect=nvml DynamicMIG=yes"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	first, second := &cfg.Nodes[0], &cfg.Nodes[1]
+	expect(t, first.Gres[0].Devices, []api.Device{{Files: []string{"/dev/a"}, Links: []int{-1, 2}}, {Index: 1, Files: []string{"/dev/b", "/dev/c"}}})
+	expect(t, first.Gres[1].Devices, []api.Device{{Index: 1, Count: 5}, {Count: 2}})
+	expect(t, []any{first.AutoDetect, first.DynamicMIG, second.AutoDetect, second.DynamicMIG}, []any{api.DetectAll, true, api.DetectOff, false})
 }

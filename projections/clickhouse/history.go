@@ -90,7 +90,7 @@ func (p *page) add(encoded []byte) error {
 		return nil
 	}
 	if !p.req.Steps {
-		record = api.Record{Job: record.Job}
+		record = record.WithoutSteps()
 	}
 	if p.ids.narrow(&record.Job) {
 		p.records, p.sizes, p.stepsApart = append(p.records, record), append(p.sizes, size), p.stepsApart+record.StepsApart

@@ -4,6 +4,8 @@ import (
 	"context"
 	"math"
 
+	"github.com/sluice-hpc/sluice/internal/gres"
+	"github.com/sluice-hpc/sluice/internal/placement"
 	"github.com/sluice-hpc/sluice/internal/taskset"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -40,7 +42,7 @@ const jobColumns = ` (lead_id, place, restarts, log_sequence, job_id, array_task
 	user, uid, group_name, gid, name, account, qos, wckey, partition, state, reason, exit_code, exit_signal,
 	derived_exit_code, derived_exit_signal,
 	submit_time, eligible_time, start_time, end_time, suspend_time, suspended_seconds, time_limit, priority, backfilled,
-	nodes, cpus, mem_mib, node_names, features, licenses, comment, work_dir, submit_line, script_hash, env_hash, record)`
+	nodes, cpus, mem_mib, node_names, features, licenses, gres, comment, work_dir, submit_line, script_hash, env_hash, record)`
 
 // WriteJobs stores what History and the jobs view show of the attempts.
 func (db *DB) WriteJobs(ctx context.Context, attempts []*Attempt) error {
@@ -57,7 +59,7 @@ func (db *DB) WriteJobs(ctx context.Context, attempts []*Attempt) error {
 			moment(job.SubmitTime), moment(job.EligibleTime), moment(job.StartTime), moment(job.EndTime),
 			moment(job.SuspendTime), job.SuspendedSeconds, int64(spec.TimeLimit), job.Priority, job.Backfilled,
 			uint32(job.Nodes), uint32(job.CPUs), job.Mem, nodeNames(job.Shares), spec.Resources.Constraint, licenseCounts(spec.Licenses),
-			spec.Comment, spec.WorkDir, spec.SubmitLine, a.ScriptHash, a.EnvHash, record,
+			gresCounts(job), spec.Comment, spec.WorkDir, spec.SubmitLine, a.ScriptHash, a.EnvHash, record,
 		}
 	})
 }
@@ -102,6 +104,21 @@ func licenseCounts(licenses []api.License) map[string]uint32 {
 	counts := make(map[string]uint32, len(licenses))
 	for _, license := range licenses {
 		counts[license.Name] += uint32(license.Count)
+	}
+	return counts
+}
+
+// gresCounts has each resource under its name, and under NAME:TYPE too. For a job that has run it has
+// all that the job held, whether or not that counts as TRES.
+func gresCounts(job *api.Job) map[string]int64 {
+	amounts, counts := job.Gres, map[string]int64{}
+	if len(job.Shares) > 0 {
+		amounts = placement.SizeOf(job.Shares).Gres
+	}
+	for _, a := range amounts {
+		if counts[a.Name] += a.Count; a.Type != "" {
+			counts[gres.Label(a.Name, a.Type)] += a.Count
+		}
 	}
 	return counts
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/sluice-hpc/sluice/internal/gres"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -38,7 +39,8 @@ func numberOf(step *api.Step) int64 {
 const stepColumns = ` (lead_id, place, restarts, number, log_sequence, job_id, step_id, user, name, state, exit_code, exit_signal,
 	start_time, end_time, suspend_time, suspended_seconds, node_list, nodes, cpus, mem_mib, tasks,
 	user_micros, system_micros, max_rss_bytes, read_bytes, write_bytes,
-	task_min_micros, task_max_micros, task_max_rss_bytes, task_sum_rss_bytes, max_rss_node, max_rss_task, record)`
+	task_min_micros, task_max_micros, task_max_rss_bytes, task_sum_rss_bytes, max_rss_node, max_rss_task, record,
+	gpus, gpu_busy_millis, gpu_watched_millis, gpu_mem_bytes, gpu_millijoules, net_in_bytes, net_out_bytes, fabric_in_bytes, fabric_out_bytes)`
 
 // WriteSteps stores what the steps view shows, and what History shows of a job whose steps are kept apart.
 func (db *DB) WriteSteps(ctx context.Context, rows []*StepRow) error {
@@ -48,12 +50,19 @@ func (db *DB) WriteSteps(ctx context.Context, rows []*StepRow) error {
 		record, _ = s.MarshalMsg(record[:0]) // Only interface fields can fail, and there are none.
 		usage, tasks := cmp.Or(s.Usage, &api.Usage{}), cmp.Or(s.TaskUsage(), &api.TaskUsage{})
 		cpu, rss := &tasks.CPUMicros, &tasks.RSSBytes
+		metered, watched := cmp.Or(usage.Metered, &api.Metered{}), (*int64)(nil)
+		if metered.GPUBusyMillis != nil {
+			watched = &metered.GPUWatchedMillis
+		}
+		network, fabric := countsOf(metered.Network), countsOf(metered.Fabric)
 		return []any{
 			r.key.lead, r.key.place, r.key.restarts, numberOf(s), r.sequence, r.jobID, s.StepID, r.user, s.Name, string(s.State),
 			int32(s.Exit.Code), int32(s.Exit.Signal), moment(s.StartTime), moment(s.EndTime), moment(s.SuspendTime), s.SuspendedSeconds,
 			s.NodeList, uint32(s.Nodes), uint32(s.CPUs), s.Mem, uint32(s.Tasks),
 			usage.UserMicros, usage.SystemMicros, usage.MaxRSSBytes, usage.ReadBytes, usage.WriteBytes,
 			cpu.Min.Value, cpu.Max.Value, rss.Max.Value, rss.Sum, rss.Max.Node, uint32(rss.Max.Rank), record,
+			gres.Total(s.Gres, api.GPU), metered.GPUBusyMillis, watched, metered.GPUMemBytes, metered.GPUMillijoules,
+			network.inBytes, network.outBytes, fabric.inBytes, fabric.outBytes,
 		}
 	})
 }

@@ -110,6 +110,12 @@ func (s *State) apply(event events.Event) {
 		s.nodeRegistered(e)
 	case *events.NodeLost:
 		s.nodeLost(e)
+	case *events.NodeFaulted:
+		s.nodeFaulted(e)
+	case *events.GPUFailed:
+		s.gpuFailed(e)
+	case *events.GPUsIdle:
+		s.gpusIdle(e)
 
 	case *events.Configured:
 		s.ConfigDigest = e.Digest
@@ -128,6 +134,9 @@ func (s *State) apply(event events.Event) {
 // settle works out what follows from a frame's events and from the time that has passed. It waits
 // for the end of the frame so that every event meets the records that its writer saw.
 func (s *State) settle() {
+	if s.hardwareChanged {
+		s.install(s.Config(), s.Nodes)
+	}
 	s.fireTimers()
 	for len(s.dirty) > 0 || len(s.awakened) > 0 {
 		s.wakeWaiters()

@@ -2,15 +2,16 @@ package cluster
 
 import (
 	"github.com/sluice-hpc/sluice/internal/backfill"
+	"github.com/sluice-hpc/sluice/internal/placement"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
 // BackfillInput copies what backfill needs to plan the best maxJobs queued jobs, so that it can work
 // while the state moves on.
 func (s *State) BackfillInput(now int64, maxJobs int) backfill.Input {
-	input := backfill.Input{Now: now, Site: s.Site, Usable: make([]bool, len(s.Nodes))}
+	input := backfill.Input{Now: now, Site: s.Site, Offered: make([]placement.Free, len(s.Nodes))}
 	for i, node := range s.Nodes {
-		input.Usable[i] = node.InService()
+		input.Offered[i] = s.Offered(i)
 		for job := range node.Jobs() {
 			if job.Run.Shares[0].Node != node.Name {
 				continue

@@ -15,7 +15,7 @@ func (s *State) Check() error {
 	var faults []error
 	fault := func(format string, args ...any) { faults = append(faults, fmt.Errorf(format, args...)) }
 	var counts api.JobCounts
-	nodes, licenses, arrays := map[string]placement.Free{}, map[string]int{}, map[*Array]*Array{}
+	nodes, licenses, arrays := make([]placement.Held, len(s.Nodes)), map[string]int{}, map[*Array]*Array{}
 	queued, unfinished := 0, 0
 	for job := range s.Jobs() {
 		if err := s.checkJob(job); err != nil {
@@ -34,7 +34,7 @@ func (s *State) Check() error {
 		case job.Active():
 			counts.Running, tasks.Active = counts.Running+1, tasks.Active+1
 			unfinished++
-			addUse(job, nodes, licenses)
+			s.addUse(job, nodes, licenses)
 		}
 	}
 	if counts.Pending != s.Counts.Pending || counts.Running != s.Counts.Running {
@@ -49,9 +49,9 @@ func (s *State) Check() error {
 			fault("array %d has lost count of its tasks", array.ID)
 		}
 	}
-	for _, node := range s.Nodes {
-		if used := nodes[node.Name]; used.CPUs != node.AllocCPUs || used.Mem != node.AllocMem {
-			fault("node %s: jobs hold %+v, but it counts %d CPUs and %d MiB", node.Name, used, node.AllocCPUs, node.AllocMem)
+	for i, node := range s.Nodes {
+		if !nodes[i].Equal(node.Held) {
+			fault("node %s: jobs hold %+v, but it counts %+v", node.Name, nodes[i], node.Held)
 		}
 	}
 	for name, used := range s.licensesUsed {
@@ -62,13 +62,11 @@ func (s *State) Check() error {
 	return errors.Join(faults...)
 }
 
-func addUse(job *Job, nodes map[string]placement.Free, licenses map[string]int) {
+func (s *State) addUse(job *Job, nodes []placement.Held, licenses map[string]int) {
 	for _, share := range job.Run.Shares {
-		used := nodes[share.Node]
-		if job.State == api.Suspended {
-			share.CPUs = 0
+		if i, found := s.Site.NodeIndex(share.Node); found {
+			nodes[i] = nodes[i].Plus(s.HeldBy(job, i, share), +1)
 		}
-		nodes[share.Node] = placement.Free{CPUs: used.CPUs + share.CPUs, Mem: used.Mem + share.Mem}
 	}
 	for _, license := range job.Spec.Licenses {
 		licenses[license.Name] += license.Count

@@ -12,12 +12,13 @@ import (
 
 // transient are the only fields in which a state may differ from the one read from its snapshot.
 var transient = map[string]string{
-	"State.changes":     "what the last frame did",
-	"State.dirty":       "empty between frames",
-	"State.awakened":    "empty between frames",
-	"State.waiters":     "pruned lazily; a missing waiter shows when later frames are folded",
-	"jobIndex.dirty":    "false between frames",
-	"jobIndex.reported": "only matters within a frame",
+	"State.changes":         "what the last frame did",
+	"State.dirty":           "empty between frames",
+	"State.awakened":        "empty between frames",
+	"State.hardwareChanged": "false between frames",
+	"State.waiters":         "pruned lazily; a missing waiter shows when later frames are folded",
+	"jobIndex.dirty":        "false between frames",
+	"jobIndex.reported":     "only matters within a frame",
 }
 
 // comparer compares two states field by field, the unexported ones too. It knows nothing of what a

@@ -12,35 +12,30 @@ import (
 // IsAdmin reports whether a user may change anything.
 func (s *State) IsAdmin(user string) bool { return slices.Contains(s.Config().Admins, user) }
 
-// configure replaces the configuration. Any job may be affected, so all are filed again.
+// configure replaces the configuration. Any job may be affected, so all are counted and filed again.
 func (s *State) configure(config *api.Config) {
-	nodes, added := make([]*Node, len(config.Nodes)), map[string]*Node{}
+	nodes := make([]*Node, len(config.Nodes))
 	for i := range config.Nodes {
 		if nodes[i] = s.Node(config.Nodes[i].Name); nodes[i] == nil {
 			nodes[i] = s.newNode(&config.Nodes[i])
-			added[nodes[i].Name] = nodes[i]
 		}
 	}
-	s.Site, s.Nodes = placement.NewSite(config), nodes
+	s.install(config, nodes)
+	s.changes.Nodes = append(s.changes.Nodes, nodes...) // Their orders repeat some of the configuration.
+}
+
+func (s *State) install(config *api.Config, nodes []*Node) {
+	for _, node := range nodes {
+		node.Held = placement.Held{}
+	}
+	s.Nodes, s.hardwareChanged = nodes, false
+	s.Site = placement.NewSiteWith(config, func(i int) []api.Gres { return resolveGres(config, i, nodes[i].Machine) })
 	s.makeQueues()
-	s.jobs.Scan(func(_ uint64, job *Job) bool {
+	for job := range s.Jobs() {
 		job.index.places = nil
 		s.recheck(job)
 		if job.Active() {
-			reclaim(job, added)
-		}
-		return true
-	})
-}
-
-// reclaim counts a job's shares of nodes that were dropped from the configuration and have come back.
-func reclaim(job *Job, nodes map[string]*Node) {
-	for _, share := range job.Run.Shares {
-		if node := nodes[share.Node]; node != nil {
-			node.jobs.Set(job.ID, job)
-			if node.AllocMem += share.Mem; job.State != api.Suspended {
-				node.AllocCPUs += share.CPUs
-			}
+			s.holdShares(job, +1)
 		}
 	}
 }

@@ -15,7 +15,7 @@ const (
 	NoDuty Duty = iota
 	// Conclude means that the job's run has ended.
 	Conclude
-	// Evacuate means that one of the job's nodes is down.
+	// Evacuate means that one of the job's nodes is down, or one of its GPUs has failed.
 	Evacuate
 	// Warn means that the job's --signal is due.
 	Warn
@@ -29,6 +29,8 @@ const (
 	DropAbandoned
 	// TimeOutSteps means that some of the job's steps have used up their own time.
 	TimeOutSteps
+	// DropIdle means that the job has left its GPUs idle for too long.
+	DropIdle
 )
 
 // Duties yields the jobs that are owed a decision, in order of id.
@@ -82,8 +84,11 @@ func (s *State) runningDuty(job *Job, wake *earliest) Duty {
 	if slices.ContainsFunc(job.Run.Shares, func(share api.Share) bool {
 		node := s.Node(share.Node)
 		return node == nil || node.Down
-	}) {
+	}) || s.failedGPU(job) != "" {
 		return Evacuate
+	}
+	if job.Run.IdleVerdict > 0 {
+		return DropIdle
 	}
 	if job.State == api.Suspended {
 		return NoDuty

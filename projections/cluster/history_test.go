@@ -74,9 +74,18 @@ var inventors = []struct {
 	}},
 	{1, func(h history) events.Event { return &events.ClientLost{Of: pick(h, h.run(), h.step())} }},
 	{2, func(h history) events.Event {
-		return &events.NodeRegistered{Node: h.node(), Returned: !h.rarely(), Fault: pick(h, "", "", "small")}
+		found := []api.FoundGPU{{UUID: "a", Model: "m"}, {UUID: "b", Model: "m"}}[:pick(h, 1, 2, 2)]
+		return &events.NodeRegistered{Node: h.node(), Machine: api.Machine{GPUs: found}, Returned: !h.rarely(), Fault: pick(h, "", "", "small")}
 	}},
 	{1, func(h history) events.Event { return &events.NodeLost{Node: h.node()} }},
+	{1, func(h history) events.Event {
+		return &events.GPUFailed{Node: h.node(), Device: pick(h, 0, 1), Cause: "XID 79", Drain: h.rarely()}
+	}},
+	{1, func(h history) events.Event {
+		return &events.GPURepartitioned{Node: h.node(), Device: pick(h, 0, 1), Profile: pick(h, "", "1g.5gb")}
+	}},
+	{1, func(h history) events.Event { return &events.NodeFaulted{Node: h.node(), Cause: "no file"} }},
+	{1, func(h history) events.Event { return &events.GPUsIdle{Run: h.run(), Seconds: 60, Final: h.rarely()} }},
 
 	{1, history.configured},
 	{1, func(h history) events.Event {
@@ -166,7 +175,7 @@ func (h history) end() nodeapi.RunEnd {
 
 func (h history) shares() (shares []api.Share) {
 	for _, node := range pick(h, []string{"n1"}, []string{"n2"}, []string{"n1", "n3"}) {
-		shares = append(shares, api.Share{Node: node, CPUs: pick(h, 1, 2), Mem: 10, Tasks: 1})
+		shares = append(shares, api.Share{Node: node, CPUs: pick(h, 1, 2), Mem: 10, Tasks: 1, Gres: pick(h, nil, []api.Grant{{Name: api.GPU, Device: pick(h, 0, 1), Count: 1}})})
 	}
 	return shares
 }
@@ -222,6 +231,7 @@ func (h history) configured() events.Event {
 func (h history) nodeConfig(name string) api.NodeConfig {
 	node := logtest.Configured(0).Config.Nodes[0]
 	node.Name, node.Weight, node.State = name, pick[int64](h, 1, 2), pick(h, "", "", "DRAIN")
+	node.AutoDetect = pick(h, "", api.DetectAll)
 	return node
 }
 

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"github.com/sluice-hpc/sluice/events"
+	"github.com/sluice-hpc/sluice/internal/placement"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -104,21 +105,32 @@ func notAfter(moment, limit int64) int64 {
 // occupy takes or gives back what a job's run holds.
 func (s *State) occupy(job *Job, sign int) {
 	s.holdLicenses(job.Spec, sign)
+	s.holdShares(job, sign)
+	s.ordersChanged(job.Run.Shares)
+}
+
+func (s *State) holdShares(job *Job, sign int) {
 	for _, share := range job.Run.Shares {
-		node := s.Node(share.Node)
-		if node == nil {
+		index, found := s.Site.NodeIndex(share.Node)
+		if !found {
 			continue
 		}
-		node.AllocCPUs += sign * share.CPUs
-		node.AllocMem += int64(sign) * share.Mem
-		if sign > 0 {
+		node := s.Nodes[index]
+		if node.Held = node.Held.Plus(s.HeldBy(job, index, share), sign); sign > 0 {
 			node.jobs.Set(job.ID, job)
 		} else {
 			node.jobs.Delete(job.ID)
 			node.LastBusy = s.Now()
 		}
 	}
-	s.ordersChanged(job.Run.Shares)
+}
+
+// HeldBy is what one of a job's shares takes of its node. A suspended job lets go of its CPUs only.
+func (s *State) HeldBy(job *Job, node int, share api.Share) placement.Held {
+	if job.State == api.Suspended {
+		share.CPUs, share.Sockets = 0, nil
+	}
+	return s.Site.Held(node, &share)
 }
 
 func (s *State) holdLicenses(spec *api.JobSpec, sign int) {

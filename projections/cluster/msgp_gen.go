@@ -574,8 +574,8 @@ func (z *LastFrame) Msgsize() (s int) {
 func (z *Node) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(9)
-	var zb0001Mask uint16 /* 9 bits */
+	zb0001Len := uint32(10)
+	var zb0001Mask uint16 /* 10 bits */
 	_ = zb0001Mask
 	if z.Machine == nil {
 		zb0001Len--
@@ -604,6 +604,10 @@ func (z *Node) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.LastBusy == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x100
+	}
+	if z.FailedGPUs == nil {
+		zb0001Len--
+		zb0001Mask |= 0x200
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -662,6 +666,18 @@ func (z *Node) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "last_busy"
 			o = append(o, 0xa9, 0x6c, 0x61, 0x73, 0x74, 0x5f, 0x62, 0x75, 0x73, 0x79)
 			o = msgp.AppendInt64(o, z.LastBusy)
+		}
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
+			// string "failed_gpus"
+			o = append(o, 0xab, 0x66, 0x61, 0x69, 0x6c, 0x65, 0x64, 0x5f, 0x67, 0x70, 0x75, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.FailedGPUs)))
+			for za0001 := range z.FailedGPUs {
+				o, err = z.FailedGPUs[za0001].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "FailedGPUs", za0001)
+					return
+				}
+			}
 		}
 	}
 	return
@@ -750,6 +766,25 @@ func (z *Node) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "LastBusy")
 				return
 			}
+		case "failed_gpus":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "FailedGPUs")
+				return
+			}
+			if cap(z.FailedGPUs) >= int(zb0002) {
+				z.FailedGPUs = (z.FailedGPUs)[:zb0002]
+			} else {
+				z.FailedGPUs = make([]api.DeviceFault, zb0002)
+			}
+			for za0001 := range z.FailedGPUs {
+				bts, err = z.FailedGPUs[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "FailedGPUs", za0001)
+					return
+				}
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -770,7 +805,10 @@ func (z *Node) Msgsize() (s int) {
 	} else {
 		s += z.Machine.Msgsize()
 	}
-	s += 5 + msgp.BoolSize + 10 + msgp.BoolSize + 5 + msgp.BoolSize + 6 + msgp.BoolSize + 5 + msgp.BoolSize + 7 + z.Reason.Msgsize() + 10 + msgp.Int64Size
+	s += 5 + msgp.BoolSize + 10 + msgp.BoolSize + 5 + msgp.BoolSize + 6 + msgp.BoolSize + 5 + msgp.BoolSize + 7 + z.Reason.Msgsize() + 10 + msgp.Int64Size + 12 + msgp.ArrayHeaderSize
+	for za0001 := range z.FailedGPUs {
+		s += z.FailedGPUs[za0001].Msgsize()
+	}
 	return
 }
 
@@ -806,8 +844,8 @@ func (z Progress) Msgsize() (s int) {
 func (z *Run) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(15)
-	var zb0001Mask uint16 /* 15 bits */
+	zb0001Len := uint32(18)
+	var zb0001Mask uint32 /* 18 bits */
 	_ = zb0001Mask
 	if z.Backfilled == false {
 		zb0001Len--
@@ -849,12 +887,24 @@ func (z *Run) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x2000
 	}
-	if z.Steps == nil {
+	if z.GPUFault == "" {
 		zb0001Len--
 		zb0001Mask |= 0x4000
 	}
+	if z.IdleWarning == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x8000
+	}
+	if z.IdleVerdict == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x10000
+	}
+	if z.Steps == nil {
+		zb0001Len--
+		zb0001Mask |= 0x20000
+	}
 	// variable map header, size zb0001Len
-	o = append(o, 0x80|uint8(zb0001Len))
+	o = msgp.AppendMapHeader(o, zb0001Len)
 
 	// skip if no fields are to be emitted
 	if zb0001Len != 0 {
@@ -951,6 +1001,21 @@ func (z *Run) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendInt64(o, z.SuspendedSeconds)
 		}
 		if (zb0001Mask & 0x4000) == 0 { // if not omitted
+			// string "gpu_fault"
+			o = append(o, 0xa9, 0x67, 0x70, 0x75, 0x5f, 0x66, 0x61, 0x75, 0x6c, 0x74)
+			o = msgp.AppendString(o, z.GPUFault)
+		}
+		if (zb0001Mask & 0x8000) == 0 { // if not omitted
+			// string "idle_warning"
+			o = append(o, 0xac, 0x69, 0x64, 0x6c, 0x65, 0x5f, 0x77, 0x61, 0x72, 0x6e, 0x69, 0x6e, 0x67)
+			o = msgp.AppendInt(o, z.IdleWarning)
+		}
+		if (zb0001Mask & 0x10000) == 0 { // if not omitted
+			// string "idle_verdict"
+			o = append(o, 0xac, 0x69, 0x64, 0x6c, 0x65, 0x5f, 0x76, 0x65, 0x72, 0x64, 0x69, 0x63, 0x74)
+			o = msgp.AppendInt(o, z.IdleVerdict)
+		}
+		if (zb0001Mask & 0x20000) == 0 { // if not omitted
 			// string "steps"
 			o = append(o, 0xa5, 0x73, 0x74, 0x65, 0x70, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Steps)))
@@ -1109,6 +1174,24 @@ func (z *Run) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "SuspendedSeconds")
 				return
 			}
+		case "gpu_fault":
+			z.GPUFault, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "GPUFault")
+				return
+			}
+		case "idle_warning":
+			z.IdleWarning, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "IdleWarning")
+				return
+			}
+		case "idle_verdict":
+			z.IdleVerdict, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "IdleVerdict")
+				return
+			}
 		case "steps":
 			var zb0004 uint32
 			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
@@ -1153,7 +1236,7 @@ func (z *Run) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Run) Msgsize() (s int) {
-	s = 1 + 10 + msgp.StringPrefixSize + len(z.Partition) + 7 + msgp.ArrayHeaderSize
+	s = 3 + 10 + msgp.StringPrefixSize + len(z.Partition) + 7 + msgp.ArrayHeaderSize
 	for za0001 := range z.Shares {
 		s += z.Shares[za0001].Msgsize()
 	}
@@ -1167,7 +1250,7 @@ func (z *Run) Msgsize() (s int) {
 	} else {
 		s += z.End.Msgsize()
 	}
-	s += 9 + msgp.Int64Size + 13 + msgp.Int64Size + 18 + msgp.Int64Size + 6 + msgp.ArrayHeaderSize
+	s += 9 + msgp.Int64Size + 13 + msgp.Int64Size + 18 + msgp.Int64Size + 10 + msgp.StringPrefixSize + len(z.GPUFault) + 13 + msgp.IntSize + 13 + msgp.IntSize + 6 + msgp.ArrayHeaderSize
 	for za0003 := range z.Steps {
 		if z.Steps[za0003] == nil {
 			s += msgp.NilSize

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"iter"
+	"reflect"
 
 	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/internal/placement"
@@ -57,7 +58,7 @@ func (s *State) Offered(index int) placement.Free {
 	if !s.Nodes[index].InService() {
 		return placement.Free{}
 	}
-	return s.Site.Capacity(index)
+	return s.Site.Capacity(index).Less(s.outOfService(index))
 }
 
 // Free is what a node has left for jobs.
@@ -66,8 +67,7 @@ func (s *State) Free(index int) placement.Free {
 	if !node.InService() {
 		return placement.Free{}
 	}
-	capacity := s.Site.Capacity(index)
-	return placement.Free{CPUs: capacity.CPUs - node.AllocCPUs, Mem: capacity.Mem - node.AllocMem}
+	return s.Offered(index).Less(node.Held)
 }
 
 func (s *State) reason(text string, by events.Actor) api.NodeReason {
@@ -83,6 +83,8 @@ func (s *State) nodeRegistered(e *events.NodeRegistered) {
 		return
 	}
 	node.Machine, node.Lost, node.Dismissed = &e.Machine, false, false
+	index, _ := s.Site.NodeIndex(e.Node)
+	s.hardwareChanged = s.hardwareChanged || !reflect.DeepEqual(resolveGres(s.Config(), index, node.Machine), s.Site.Gres(index))
 	if node.LastBusy == 0 {
 		node.LastBusy = s.Now()
 	}
@@ -106,6 +108,12 @@ func (s *State) nodeLost(e *events.NodeLost) {
 	s.nodeChanged(node)
 }
 
+func (s *State) nodeFaulted(e *events.NodeFaulted) {
+	if node := s.Node(e.Node); node != nil {
+		s.orderNode(node, events.Drain, s.reason(e.Cause, events.Actor{}))
+	}
+}
+
 func (s *State) nodesOrdered(e *events.NodesOrdered) {
 	for _, name := range e.Nodes {
 		if node := s.Node(name); node != nil {
@@ -125,7 +133,7 @@ func (s *State) orderNode(node *Node, order events.NodeOrder, reason api.NodeRea
 	case events.Down:
 		node.Down, node.Dismissed = true, node.Lost
 	case events.Resume:
-		node.Down, node.Drain, node.Fail = false, false, false
+		node.Down, node.Drain, node.Fail, node.FailedGPUs = false, false, false, nil
 	case events.Explain:
 	}
 	if reason.Text != "" {

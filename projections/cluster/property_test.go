@@ -146,7 +146,7 @@ func TestASnapshotOfALaterReleaseIsRefused(t *testing.T) {
 func TestCheckNoticesAWrongTotal(t *testing.T) {
 	for name, spoil := range map[string]func(*State){
 		"pending jobs": func(s *State) { s.Counts.Pending++ },
-		"CPUs":         func(s *State) { s.Nodes[0].AllocCPUs++ },
+		"CPUs":         func(s *State) { s.Nodes[0].Held.CPUs++ },
 		"licences":     func(s *State) { s.licensesUsed["cad"]++ },
 		"names":        func(s *State) { s.namesakes.Clear() },
 	} {

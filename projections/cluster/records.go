@@ -4,6 +4,7 @@ import (
 	"github.com/tidwall/btree"
 
 	"github.com/sluice-hpc/sluice/events"
+	"github.com/sluice-hpc/sluice/internal/placement"
 	"github.com/sluice-hpc/sluice/internal/taskset"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
@@ -69,6 +70,12 @@ type Run struct {
 
 	SuspendTime      int64 `msg:"suspend_time,omitempty"`
 	SuspendedSeconds int64 `msg:"suspended_seconds,omitempty"`
+
+	// GPUFault says which of the run's GPUs failed under it, and why.
+	GPUFault string `msg:"gpu_fault,omitempty"`
+	// IdleWarning and IdleVerdict are for how many seconds its GPUs had been idle when it was warned, and given up.
+	IdleWarning int `msg:"idle_warning,omitempty"`
+	IdleVerdict int `msg:"idle_verdict,omitempty"`
 
 	// Steps are in order of number. The script is not among them.
 	Steps []*Step `msg:"steps,omitempty"`
@@ -163,9 +170,11 @@ type Node struct {
 	Reason    api.NodeReason `msg:"reason"`
 	LastBusy  int64          `msg:"last_busy,omitempty"`
 
-	AllocCPUs int                     `msg:"-"`
-	AllocMem  int64                   `msg:"-"`
-	jobs      btree.Map[uint64, *Job] `msg:"-"`
+	// FailedGPUs are out of service.
+	FailedGPUs []api.DeviceFault `msg:"failed_gpus,omitempty"`
+
+	Held placement.Held          `msg:"-"`
+	jobs btree.Map[uint64, *Job] `msg:"-"`
 }
 
 // LastFrame is where a writer last wrote, and who it was.

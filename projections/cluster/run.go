@@ -109,8 +109,9 @@ func (s *State) resume(job *Job) {
 
 func (s *State) holdCPUs(job *Job, sign int) {
 	for _, share := range job.Run.Shares {
-		if node := s.Node(share.Node); node != nil {
-			node.AllocCPUs += sign * share.CPUs
+		if index, found := s.Site.NodeIndex(share.Node); found {
+			node := s.Nodes[index]
+			node.Held = node.Held.Plus(s.Site.Held(index, &api.Share{CPUs: share.CPUs, Sockets: share.Sockets}), sign)
 		}
 	}
 	s.ordersChanged(job.Run.Shares)

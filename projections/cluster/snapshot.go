@@ -13,7 +13,6 @@ import (
 	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/internal/packcheck"
 	"github.com/sluice-hpc/sluice/internal/taskset"
-	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
 // snapshotFormat is the version of a snapshot: the MessagePack array [format, head, job..., answer...].
@@ -95,8 +94,8 @@ func (s *State) restore(data []byte) (err error) {
 	if len(head.Nodes) != len(head.Config.Nodes) || slices.Contains(head.Nodes, nil) {
 		return errors.New("its nodes are not those of its configuration")
 	}
-	s.configure(&head.Config)
-	s.Position, s.ConfigDigest, s.Nodes, s.nextJobID = head.Position, head.ConfigDigest, head.Nodes, head.NextJobID
+	s.install(&head.Config, head.Nodes)
+	s.Position, s.ConfigDigest, s.nextJobID = head.Position, head.ConfigDigest, head.NextJobID
 	s.Version, s.PayloadsSealed, s.orderOffset = head.Version, head.PayloadsSealed, head.OrderOffset
 	for _, writer := range head.Writers {
 		s.Writers[writer.Name] = writer.Last
@@ -164,9 +163,6 @@ func (s *State) load(saved *savedJob, previous *Job) (err error) {
 	}
 	if job.Run != nil {
 		job.Run.indexSteps()
-	}
-	if job.State == api.Suspended {
-		s.holdCPUs(job, -1)
 	}
 	s.jobs.Load(job.ID, job)
 	return nil

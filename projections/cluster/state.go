@@ -39,6 +39,8 @@ type State struct {
 	arrays       map[uint64]*Array
 	licensesUsed map[string]int
 	answers      answers
+	// hardwareChanged says that a node has registered with other GPUs than the Site knows.
+	hardwareChanged bool
 
 	queues    []*Queue
 	duties    btree.Map[uint64, *Job]

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/sluice-hpc/sluice/internal/gres"
 	"github.com/sluice-hpc/sluice/internal/hostlist"
+	"github.com/sluice-hpc/sluice/internal/placement"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -18,13 +20,15 @@ func (s *State) View(job *Job) api.Job {
 		CancelledBy: job.CancelledBy,
 	}
 	if job.Run != nil {
-		describeRun(&view, job)
+		s.describeRun(&view, job)
 		return view
 	}
 	view.Partition = strings.Join(job.Spec.Partitions, ",")
 	for _, name := range job.Spec.Partitions {
 		if partition := s.Site.Partition(name); partition != nil {
-			view.Nodes, view.CPUs, view.Mem = partition.Least(&job.Spec.Resources)
+			least := partition.Least(&job.Spec.Resources)
+			view.Nodes, view.CPUs, view.Mem = least.Nodes, least.CPUs, least.Mem
+			view.Gres = gres.Tracked(least.Gres, s.Config().TrackedGres)
 			break
 		}
 	}
@@ -34,14 +38,12 @@ func (s *State) View(job *Job) api.Job {
 	return view
 }
 
-func describeRun(view *api.Job, job *Job) {
+func (s *State) describeRun(view *api.Job, job *Job) {
 	run := job.Run
 	view.Partition, view.StartTime, view.Backfilled = run.Partition, run.StartTime, run.Backfilled
 	view.Shares, view.Nodes, view.NodeList = run.Shares, len(run.Shares), NodeList(run.Shares)
-	for _, share := range run.Shares {
-		view.CPUs += share.CPUs
-		view.Mem += share.Mem
-	}
+	size := placement.SizeOf(run.Shares)
+	view.CPUs, view.Mem, view.Gres = size.CPUs, size.Mem, gres.Tracked(size.Gres, s.Config().TrackedGres)
 	if job.Active() {
 		view.EndTime = cmp.Or(run.StopTime, job.Limit())
 	}
@@ -50,6 +52,7 @@ func describeRun(view *api.Job, job *Job) {
 	if run.End != nil {
 		view.Exit, view.SystemComment = run.End.Exit, run.End.Failure
 	}
+	view.SystemComment = cmp.Or(run.GPUFault, view.SystemComment, s.idleComment(run))
 }
 
 // NodeList is the hostlist of an allocation.
@@ -103,10 +106,11 @@ func (s *State) ViewNodes() []api.Node {
 		config := &s.Config().Nodes[i]
 		views[i] = api.Node{
 			Config: *config, State: s.nodeState(i), Flags: node.flags(config), Reason: node.Reason,
-			AllocCPUs: node.AllocCPUs, LastBusy: node.LastBusy, Machine: node.Machine,
+			AllocCPUs: node.Held.CPUs, AllocGres: s.Site.Inventory(i).Held(node.Held.Gres), LastBusy: node.LastBusy, Machine: node.Machine,
 		}
+		views[i].Config.Gres, views[i].FailedGPUs = s.Site.Gres(i), node.FailedGPUs
 		if s.Config().Select.Memory {
-			views[i].AllocMem = node.AllocMem
+			views[i].AllocMem = node.Held.Mem
 		}
 	}
 	for _, partition := range s.Site.Partitions {
@@ -126,9 +130,9 @@ func (s *State) nodeState(index int) api.NodeState {
 		return api.NodeFuture
 	case node.Machine == nil && configured != string(api.FlagCloud):
 		return api.NodeUnknown
-	case node.AllocCPUs == 0:
+	case node.Held.CPUs == 0:
 		return api.NodeIdle
-	case node.AllocCPUs < s.Site.Capacity(index).CPUs:
+	case node.Held.CPUs < s.Site.Capacity(index).CPUs:
 		return api.NodeMixed
 	}
 	return api.NodeAllocated

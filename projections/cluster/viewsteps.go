@@ -3,6 +3,7 @@ package cluster
 import (
 	"strconv"
 
+	"github.com/sluice-hpc/sluice/internal/gres"
 	"github.com/sluice-hpc/sluice/internal/hostlist"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
@@ -66,6 +67,7 @@ func BatchStep(job *Job) (step api.Step, launched bool) {
 	step = api.Step{
 		StepID: api.BatchStep, Name: api.BatchStep, State: api.Running, StartTime: run.StartTime,
 		NodeList: host.Node, Nodes: 1, CPUs: host.CPUs, Mem: host.Mem, Tasks: 1, SuspendedSeconds: run.SuspendedSeconds,
+		Gres: gres.Sum(nil, host.Gres),
 	}
 	if job.State == api.Suspended {
 		step.State, step.SuspendTime = api.Suspended, run.SuspendTime
@@ -89,6 +91,7 @@ func (s *Step) View() api.Step {
 	var lost []string
 	for i, share := range s.Shares {
 		view.CPUs, view.Mem, view.Tasks = view.CPUs+share.CPUs, view.Mem+share.Mem, view.Tasks+share.Tasks
+		view.Gres = gres.Sum(view.Gres, share.Gres)
 		if s.Progress[i] == Lost {
 			lost = append(lost, share.Node)
 		}

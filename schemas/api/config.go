@@ -31,7 +31,13 @@ type Config struct {
 	Priority  PriorityConfig  `json:"priority"`
 	Memory    MemoryLimits    `json:"memory"`
 	Store     StoreFlags      `json:"store"`
-	Broadcast BroadcastConfig `json:"broadcast,omitzero"`
+	// GresTypes names the generic resources that jobs may ask for, with those that any node has.
+	GresTypes []string `json:"gres_types,omitempty"`
+	// TrackedGres lists, as NAME or NAME:TYPE, those that count as TRES beside "gpu". With none, all do.
+	TrackedGres []string        `json:"tracked_gres,omitempty"`
+	GPU         GPUDefaults     `json:"gpu,omitzero"`
+	Monitoring  Monitoring      `json:"monitoring"`
+	Broadcast   BroadcastConfig `json:"broadcast,omitzero"`
 	// Confinement is missing if the configuration asks for none.
 	Confinement *Confinement `json:"confinement,omitempty"`
 
@@ -92,6 +98,15 @@ type MemoryLimits struct {
 	MaxPerNode int64 `json:"max_per_node,omitempty"`
 }
 
+// GPUDefaults are what a job gets with each GPU unless it says otherwise. A partition's replace the cluster's.
+type GPUDefaults struct {
+	CPUs int   `json:"cpus,omitempty"`
+	Mem  int64 `json:"mem,omitempty"`
+}
+
+// IsZero reports whether there are none.
+func (d GPUDefaults) IsZero() bool { return d == GPUDefaults{} }
+
 // StoreFlags is AccountingStoreFlags: what accounting keeps beyond a job's record.
 type StoreFlags struct {
 	Comment bool `json:"comment,omitempty"`
@@ -135,17 +150,18 @@ type NodeConfig struct {
 	Reason  string `json:"reason,omitempty"`
 	Comment string `json:"comment,omitempty"`
 	Extra   string `json:"extra,omitempty"`
+	// AutoDetect is DetectOff, DetectAll, or empty to use what is found only to complete Gres.
+	AutoDetect string `json:"auto_detect,omitempty"`
+	// DynamicMIG lets the node's GPUs be cut into MIG instances, and made whole again, as jobs need.
+	DynamicMIG bool `json:"dynamic_mig,omitempty"`
 }
 
-// Gres is a node's generic resources of one name and type.
-type Gres struct {
-	Name  string `json:"name"`
-	Type  string `json:"type,omitempty"`
-	Count int64  `json:"count"`
-	// Files and Flags come from gres.conf.
-	Files []string `json:"files,omitempty"`
-	Flags []string `json:"flags,omitempty"`
-}
+// The values of AutoDetect.
+const (
+	DetectOff = "off"
+	// DetectAll gives a node whose Gres names no GPU all that are found.
+	DetectAll = "all"
+)
 
 // NodeSet names a group of nodes, by hostlist or by feature.
 type NodeSet struct {
@@ -183,6 +199,7 @@ type Partition struct {
 	MaxNodes          int          `json:"max_nodes"`
 	MaxCPUsPerNode    int          `json:"max_cpus_per_node"`
 	Memory            MemoryLimits `json:"memory"`
+	GPU               GPUDefaults  `json:"gpu,omitzero"`
 	PriorityTier      int          `json:"priority_tier,omitempty"`
 	PriorityJobFactor int          `json:"priority_job_factor,omitempty"`
 	// Exclusive gives every job whole nodes (OverSubscribe=EXCLUSIVE).

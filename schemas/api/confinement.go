@@ -9,6 +9,8 @@ type Confinement struct {
 	// Affinity is task/affinity, and Cores is task/cgroup with ConstrainCores.
 	Affinity bool `json:"affinity,omitempty"`
 	Cores    bool `json:"cores,omitempty"`
+	// Devices is task/cgroup with ConstrainDevices.
+	Devices bool `json:"devices,omitempty"`
 	// Bind and BindVerbose are the default of --cpu-bind, from TaskPluginParam.
 	Bind        string `json:"bind,omitempty"`
 	BindVerbose bool   `json:"bind_verbose,omitempty"`

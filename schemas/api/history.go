@@ -57,3 +57,13 @@ type Record struct {
 	StepsApart int  `json:"steps_apart,omitempty"`
 	Continued  bool `json:"continued,omitempty"`
 }
+
+// WithoutSteps keeps of the steps' usage only what was metered: as in Slurm, a job alone shows its
+// energy and not its CPU time.
+func (r *Record) WithoutSteps() Record {
+	bare := Record{Job: r.Job}
+	if r.Usage != nil && r.Usage.Metered != nil {
+		bare.Usage = &Usage{Metered: r.Usage.Metered}
+	}
+	return bare
+}

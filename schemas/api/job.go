@@ -53,14 +53,19 @@ type Usage struct {
 	WriteBytes   int64 `json:"write_bytes,omitempty"`
 	// Tasks is missing for a batch script.
 	Tasks *TaskUsage `json:"tasks,omitempty"`
+	// Metered is missing if nothing of it was measured.
+	Metered *Metered `json:"metered,omitempty"`
 }
 
 // Share is what a job holds on one node.
 type Share struct {
-	Node  string `json:"node"`
-	CPUs  int    `json:"cpus"`
-	Mem   int64  `json:"mem,omitempty"`
-	Tasks int    `json:"tasks,omitempty"`
+	Node  string  `json:"node"`
+	CPUs  int     `json:"cpus"`
+	Mem   int64   `json:"mem,omitempty"`
+	Tasks int     `json:"tasks,omitempty"`
+	Gres  []Grant `json:"gres,omitempty"`
+	// Sockets says how many of the CPUs are on each socket, where some device is nearer to one.
+	Sockets []int `json:"sockets,omitempty"`
 }
 
 // Job is a job at one moment. Tasks of an array that have not started share one Job.
@@ -98,6 +103,8 @@ type Job struct {
 	Nodes int   `json:"nodes,omitempty"`
 	CPUs  int   `json:"cpus,omitempty"`
 	Mem   int64 `json:"mem,omitempty"`
+	// Gres has the same totals for the generic resources that count as TRES.
+	Gres []GresCount `json:"gres,omitempty"`
 	// NodeList is a hostlist of Shares. The script runs on the first share's node.
 	NodeList string  `json:"node_list,omitempty"`
 	Shares   []Share `json:"shares,omitempty"`
@@ -110,7 +117,7 @@ type Job struct {
 	DerivedExit Exit `json:"derived_exit,omitzero"`
 	// Steps are there only if the query asked for them.
 	Steps []Step `json:"steps,omitempty"`
-	// SystemComment says why the job's script could not be launched.
+	// SystemComment says why the job's script could not be launched, or what was wrong with its GPUs.
 	SystemComment string `json:"system_comment,omitempty"`
 	// CancelledBy is the uid of whoever cancelled the job.
 	CancelledBy *uint32 `json:"cancelled_by,omitempty"`
@@ -156,6 +163,6 @@ func (u Usage) Plus(other Usage) Usage {
 	return Usage{
 		UserMicros: u.UserMicros + other.UserMicros, SystemMicros: u.SystemMicros + other.SystemMicros,
 		ReadBytes: u.ReadBytes + other.ReadBytes, WriteBytes: u.WriteBytes + other.WriteBytes,
-		MaxRSSBytes: max(u.MaxRSSBytes, other.MaxRSSBytes), Tasks: u.Tasks.Plus(other.Tasks),
+		MaxRSSBytes: max(u.MaxRSSBytes, other.MaxRSSBytes), Tasks: u.Tasks.Plus(other.Tasks), Metered: u.Metered.Plus(other.Metered),
 	}
 }

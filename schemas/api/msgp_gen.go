@@ -35,6 +35,532 @@ func (z Action) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *Activity) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(12)
+	var zb0001Mask uint16 /* 12 bits */
+	_ = zb0001Mask
+	if z.Account == "" {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.CPUs == nil {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.MemBytes == nil {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	if z.GPUs == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	if z.BusyGPUs == nil {
+		zb0001Len--
+		zb0001Mask |= 0x80
+	}
+	if z.GPUMemBytes == nil {
+		zb0001Len--
+		zb0001Mask |= 0x100
+	}
+	if z.GPUWatts == nil {
+		zb0001Len--
+		zb0001Mask |= 0x200
+	}
+	if z.InRate == nil {
+		zb0001Len--
+		zb0001Mask |= 0x400
+	}
+	if z.OutRate == nil {
+		zb0001Len--
+		zb0001Mask |= 0x800
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "job_id"
+		o = append(o, 0xa6, 0x6a, 0x6f, 0x62, 0x5f, 0x69, 0x64)
+		o = msgp.AppendUint64(o, z.JobID)
+		// string "user"
+		o = append(o, 0xa4, 0x75, 0x73, 0x65, 0x72)
+		o = msgp.AppendString(o, z.User)
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "account"
+			o = append(o, 0xa7, 0x61, 0x63, 0x63, 0x6f, 0x75, 0x6e, 0x74)
+			o = msgp.AppendString(o, z.Account)
+		}
+		// string "nodes"
+		o = append(o, 0xa5, 0x6e, 0x6f, 0x64, 0x65, 0x73)
+		o = msgp.AppendInt(o, z.Nodes)
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "cpus"
+			o = append(o, 0xa4, 0x63, 0x70, 0x75, 0x73)
+			if z.CPUs == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendFloat64(o, *z.CPUs)
+			}
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "mem_bytes"
+			o = append(o, 0xa9, 0x6d, 0x65, 0x6d, 0x5f, 0x62, 0x79, 0x74, 0x65, 0x73)
+			if z.MemBytes == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendFloat64(o, *z.MemBytes)
+			}
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "gpus"
+			o = append(o, 0xa4, 0x67, 0x70, 0x75, 0x73)
+			o = msgp.AppendFloat64(o, z.GPUs)
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "busy_gpus"
+			o = append(o, 0xa9, 0x62, 0x75, 0x73, 0x79, 0x5f, 0x67, 0x70, 0x75, 0x73)
+			if z.BusyGPUs == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendFloat64(o, *z.BusyGPUs)
+			}
+		}
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "gpu_mem_bytes"
+			o = append(o, 0xad, 0x67, 0x70, 0x75, 0x5f, 0x6d, 0x65, 0x6d, 0x5f, 0x62, 0x79, 0x74, 0x65, 0x73)
+			if z.GPUMemBytes == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendFloat64(o, *z.GPUMemBytes)
+			}
+		}
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
+			// string "gpu_watts"
+			o = append(o, 0xa9, 0x67, 0x70, 0x75, 0x5f, 0x77, 0x61, 0x74, 0x74, 0x73)
+			if z.GPUWatts == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendFloat64(o, *z.GPUWatts)
+			}
+		}
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
+			// string "in_rate"
+			o = append(o, 0xa7, 0x69, 0x6e, 0x5f, 0x72, 0x61, 0x74, 0x65)
+			if z.InRate == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendFloat64(o, *z.InRate)
+			}
+		}
+		if (zb0001Mask & 0x800) == 0 { // if not omitted
+			// string "out_rate"
+			o = append(o, 0xa8, 0x6f, 0x75, 0x74, 0x5f, 0x72, 0x61, 0x74, 0x65)
+			if z.OutRate == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendFloat64(o, *z.OutRate)
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Activity) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "job_id":
+			z.JobID, bts, err = msgp.ReadUint64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "JobID")
+				return
+			}
+		case "user":
+			z.User, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "User")
+				return
+			}
+		case "account":
+			z.Account, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Account")
+				return
+			}
+		case "nodes":
+			z.Nodes, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Nodes")
+				return
+			}
+		case "cpus":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.CPUs = nil
+			} else {
+				if z.CPUs == nil {
+					z.CPUs = new(float64)
+				}
+				*z.CPUs, bts, err = msgp.ReadFloat64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "CPUs")
+					return
+				}
+			}
+		case "mem_bytes":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.MemBytes = nil
+			} else {
+				if z.MemBytes == nil {
+					z.MemBytes = new(float64)
+				}
+				*z.MemBytes, bts, err = msgp.ReadFloat64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "MemBytes")
+					return
+				}
+			}
+		case "gpus":
+			z.GPUs, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "GPUs")
+				return
+			}
+		case "busy_gpus":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.BusyGPUs = nil
+			} else {
+				if z.BusyGPUs == nil {
+					z.BusyGPUs = new(float64)
+				}
+				*z.BusyGPUs, bts, err = msgp.ReadFloat64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "BusyGPUs")
+					return
+				}
+			}
+		case "gpu_mem_bytes":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.GPUMemBytes = nil
+			} else {
+				if z.GPUMemBytes == nil {
+					z.GPUMemBytes = new(float64)
+				}
+				*z.GPUMemBytes, bts, err = msgp.ReadFloat64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "GPUMemBytes")
+					return
+				}
+			}
+		case "gpu_watts":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.GPUWatts = nil
+			} else {
+				if z.GPUWatts == nil {
+					z.GPUWatts = new(float64)
+				}
+				*z.GPUWatts, bts, err = msgp.ReadFloat64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "GPUWatts")
+					return
+				}
+			}
+		case "in_rate":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.InRate = nil
+			} else {
+				if z.InRate == nil {
+					z.InRate = new(float64)
+				}
+				*z.InRate, bts, err = msgp.ReadFloat64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "InRate")
+					return
+				}
+			}
+		case "out_rate":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.OutRate = nil
+			} else {
+				if z.OutRate == nil {
+					z.OutRate = new(float64)
+				}
+				*z.OutRate, bts, err = msgp.ReadFloat64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "OutRate")
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Activity) Msgsize() (s int) {
+	s = 1 + 7 + msgp.Uint64Size + 5 + msgp.StringPrefixSize + len(z.User) + 8 + msgp.StringPrefixSize + len(z.Account) + 6 + msgp.IntSize + 5
+	if z.CPUs == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.Float64Size
+	}
+	s += 10
+	if z.MemBytes == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.Float64Size
+	}
+	s += 5 + msgp.Float64Size + 10
+	if z.BusyGPUs == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.Float64Size
+	}
+	s += 14
+	if z.GPUMemBytes == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.Float64Size
+	}
+	s += 10
+	if z.GPUWatts == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.Float64Size
+	}
+	s += 8
+	if z.InRate == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.Float64Size
+	}
+	s += 9
+	if z.OutRate == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.Float64Size
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *ActivityReply) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 2
+	// string "time"
+	o = append(o, 0x82, 0xa4, 0x74, 0x69, 0x6d, 0x65)
+	o = msgp.AppendInt64(o, z.Time)
+	// string "jobs"
+	o = append(o, 0xa4, 0x6a, 0x6f, 0x62, 0x73)
+	o = msgp.AppendArrayHeader(o, uint32(len(z.Jobs)))
+	for za0001 := range z.Jobs {
+		o, err = z.Jobs[za0001].MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Jobs", za0001)
+			return
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *ActivityReply) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "time":
+			z.Time, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Time")
+				return
+			}
+		case "jobs":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Jobs")
+				return
+			}
+			if cap(z.Jobs) >= int(zb0002) {
+				z.Jobs = (z.Jobs)[:zb0002]
+			} else {
+				z.Jobs = make([]Activity, zb0002)
+			}
+			for za0001 := range z.Jobs {
+				bts, err = z.Jobs[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Jobs", za0001)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *ActivityReply) Msgsize() (s int) {
+	s = 1 + 5 + msgp.Int64Size + 5 + msgp.ArrayHeaderSize
+	for za0001 := range z.Jobs {
+		s += z.Jobs[za0001].Msgsize()
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *ActivityRequest) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(1)
+	var zb0001Mask uint8 /* 1 bits */
+	_ = zb0001Mask
+	if z.Users == nil {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+	if (zb0001Mask & 0x1) == 0 { // if not omitted
+		// string "users"
+		o = append(o, 0xa5, 0x75, 0x73, 0x65, 0x72, 0x73)
+		o = msgp.AppendArrayHeader(o, uint32(len(z.Users)))
+		for za0001 := range z.Users {
+			o = msgp.AppendString(o, z.Users[za0001])
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *ActivityRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "users":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Users")
+				return
+			}
+			if cap(z.Users) >= int(zb0002) {
+				z.Users = (z.Users)[:zb0002]
+			} else {
+				z.Users = make([]string, zb0002)
+			}
+			for za0001 := range z.Users {
+				z.Users[za0001], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Users", za0001)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *ActivityRequest) Msgsize() (s int) {
+	s = 1 + 6 + msgp.ArrayHeaderSize
+	for za0001 := range z.Users {
+		s += msgp.StringPrefixSize + len(z.Users[za0001])
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *ArrayPart) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
@@ -1768,8 +2294,8 @@ func (z Code) Msgsize() (s int) {
 func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(29)
-	var zb0001Mask uint32 /* 29 bits */
+	zb0001Len := uint32(33)
+	var zb0001Mask uint64 /* 33 bits */
 	_ = zb0001Mask
 	if z.Admins == nil {
 		zb0001Len--
@@ -1799,33 +2325,45 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x10000
 	}
-	if z.Broadcast.IsZero() {
+	if z.GresTypes == nil {
 		zb0001Len--
 		zb0001Mask |= 0x400000
 	}
-	if z.Confinement == nil {
+	if z.TrackedGres == nil {
 		zb0001Len--
 		zb0001Mask |= 0x800000
 	}
-	if z.Licenses == nil {
+	if z.GPU.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x1000000
 	}
-	if z.Nodes == nil {
-		zb0001Len--
-		zb0001Mask |= 0x2000000
-	}
-	if z.NodeSets == nil {
+	if z.Broadcast.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x4000000
 	}
-	if z.Partitions == nil {
+	if z.Confinement == nil {
 		zb0001Len--
 		zb0001Mask |= 0x8000000
 	}
-	if z.Settings == nil {
+	if z.Licenses == nil {
 		zb0001Len--
 		zb0001Mask |= 0x10000000
+	}
+	if z.Nodes == nil {
+		zb0001Len--
+		zb0001Mask |= 0x20000000
+	}
+	if z.NodeSets == nil {
+		zb0001Len--
+		zb0001Mask |= 0x40000000
+	}
+	if z.Partitions == nil {
+		zb0001Len--
+		zb0001Mask |= 0x80000000
+	}
+	if z.Settings == nil {
+		zb0001Len--
+		zb0001Mask |= 0x100000000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -2017,6 +2555,61 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 			}
 		}
 		if (zb0001Mask & 0x400000) == 0 { // if not omitted
+			// string "gres_types"
+			o = append(o, 0xaa, 0x67, 0x72, 0x65, 0x73, 0x5f, 0x74, 0x79, 0x70, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.GresTypes)))
+			for za0002 := range z.GresTypes {
+				o = msgp.AppendString(o, z.GresTypes[za0002])
+			}
+		}
+		if (zb0001Mask & 0x800000) == 0 { // if not omitted
+			// string "tracked_gres"
+			o = append(o, 0xac, 0x74, 0x72, 0x61, 0x63, 0x6b, 0x65, 0x64, 0x5f, 0x67, 0x72, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.TrackedGres)))
+			for za0003 := range z.TrackedGres {
+				o = msgp.AppendString(o, z.TrackedGres[za0003])
+			}
+		}
+		if (zb0001Mask & 0x1000000) == 0 { // if not omitted
+			// string "gpu"
+			o = append(o, 0xa3, 0x67, 0x70, 0x75)
+			// check for omitted fields
+			zb0005Len := uint32(2)
+			var zb0005Mask uint8 /* 2 bits */
+			_ = zb0005Mask
+			if z.GPU.CPUs == 0 {
+				zb0005Len--
+				zb0005Mask |= 0x1
+			}
+			if z.GPU.Mem == 0 {
+				zb0005Len--
+				zb0005Mask |= 0x2
+			}
+			// variable map header, size zb0005Len
+			o = append(o, 0x80|uint8(zb0005Len))
+
+			// skip if no fields are to be emitted
+			if zb0005Len != 0 {
+				if (zb0005Mask & 0x1) == 0 { // if not omitted
+					// string "cpus"
+					o = append(o, 0xa4, 0x63, 0x70, 0x75, 0x73)
+					o = msgp.AppendInt(o, z.GPU.CPUs)
+				}
+				if (zb0005Mask & 0x2) == 0 { // if not omitted
+					// string "mem"
+					o = append(o, 0xa3, 0x6d, 0x65, 0x6d)
+					o = msgp.AppendInt64(o, z.GPU.Mem)
+				}
+			}
+		}
+		// string "monitoring"
+		o = append(o, 0xaa, 0x6d, 0x6f, 0x6e, 0x69, 0x74, 0x6f, 0x72, 0x69, 0x6e, 0x67)
+		o, err = z.Monitoring.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Monitoring")
+			return
+		}
+		if (zb0001Mask & 0x4000000) == 0 { // if not omitted
 			// string "broadcast"
 			o = append(o, 0xa9, 0x62, 0x72, 0x6f, 0x61, 0x64, 0x63, 0x61, 0x73, 0x74)
 			o, err = z.Broadcast.MarshalMsg(o)
@@ -2025,7 +2618,7 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x800000) == 0 { // if not omitted
+		if (zb0001Mask & 0x8000000) == 0 { // if not omitted
 			// string "confinement"
 			o = append(o, 0xab, 0x63, 0x6f, 0x6e, 0x66, 0x69, 0x6e, 0x65, 0x6d, 0x65, 0x6e, 0x74)
 			if z.Confinement == nil {
@@ -2038,94 +2631,94 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x1000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x10000000) == 0 { // if not omitted
 			// string "licenses"
 			o = append(o, 0xa8, 0x6c, 0x69, 0x63, 0x65, 0x6e, 0x73, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Licenses)))
-			for za0002 := range z.Licenses {
+			for za0004 := range z.Licenses {
 				// map header, size 2
 				// string "name"
 				o = append(o, 0x82, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
-				o = msgp.AppendString(o, z.Licenses[za0002].Name)
+				o = msgp.AppendString(o, z.Licenses[za0004].Name)
 				// string "count"
 				o = append(o, 0xa5, 0x63, 0x6f, 0x75, 0x6e, 0x74)
-				o = msgp.AppendInt(o, z.Licenses[za0002].Count)
+				o = msgp.AppendInt(o, z.Licenses[za0004].Count)
 			}
 		}
-		if (zb0001Mask & 0x2000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x20000000) == 0 { // if not omitted
 			// string "nodes"
 			o = append(o, 0xa5, 0x6e, 0x6f, 0x64, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Nodes)))
-			for za0003 := range z.Nodes {
-				o, err = z.Nodes[za0003].MarshalMsg(o)
+			for za0005 := range z.Nodes {
+				o, err = z.Nodes[za0005].MarshalMsg(o)
 				if err != nil {
-					err = msgp.WrapError(err, "Nodes", za0003)
+					err = msgp.WrapError(err, "Nodes", za0005)
 					return
 				}
 			}
 		}
-		if (zb0001Mask & 0x4000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x40000000) == 0 { // if not omitted
 			// string "node_sets"
 			o = append(o, 0xa9, 0x6e, 0x6f, 0x64, 0x65, 0x5f, 0x73, 0x65, 0x74, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.NodeSets)))
-			for za0004 := range z.NodeSets {
+			for za0006 := range z.NodeSets {
 				// check for omitted fields
-				zb0006Len := uint32(3)
-				var zb0006Mask uint8 /* 3 bits */
-				_ = zb0006Mask
-				if z.NodeSets[za0004].Nodes == "" {
-					zb0006Len--
-					zb0006Mask |= 0x2
+				zb0007Len := uint32(3)
+				var zb0007Mask uint8 /* 3 bits */
+				_ = zb0007Mask
+				if z.NodeSets[za0006].Nodes == "" {
+					zb0007Len--
+					zb0007Mask |= 0x2
 				}
-				if z.NodeSets[za0004].Feature == "" {
-					zb0006Len--
-					zb0006Mask |= 0x4
+				if z.NodeSets[za0006].Feature == "" {
+					zb0007Len--
+					zb0007Mask |= 0x4
 				}
-				// variable map header, size zb0006Len
-				o = append(o, 0x80|uint8(zb0006Len))
+				// variable map header, size zb0007Len
+				o = append(o, 0x80|uint8(zb0007Len))
 
 				// skip if no fields are to be emitted
-				if zb0006Len != 0 {
+				if zb0007Len != 0 {
 					// string "name"
 					o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
-					o = msgp.AppendString(o, z.NodeSets[za0004].Name)
-					if (zb0006Mask & 0x2) == 0 { // if not omitted
+					o = msgp.AppendString(o, z.NodeSets[za0006].Name)
+					if (zb0007Mask & 0x2) == 0 { // if not omitted
 						// string "nodes"
 						o = append(o, 0xa5, 0x6e, 0x6f, 0x64, 0x65, 0x73)
-						o = msgp.AppendString(o, z.NodeSets[za0004].Nodes)
+						o = msgp.AppendString(o, z.NodeSets[za0006].Nodes)
 					}
-					if (zb0006Mask & 0x4) == 0 { // if not omitted
+					if (zb0007Mask & 0x4) == 0 { // if not omitted
 						// string "feature"
 						o = append(o, 0xa7, 0x66, 0x65, 0x61, 0x74, 0x75, 0x72, 0x65)
-						o = msgp.AppendString(o, z.NodeSets[za0004].Feature)
+						o = msgp.AppendString(o, z.NodeSets[za0006].Feature)
 					}
 				}
 			}
 		}
-		if (zb0001Mask & 0x8000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x80000000) == 0 { // if not omitted
 			// string "partitions"
 			o = append(o, 0xaa, 0x70, 0x61, 0x72, 0x74, 0x69, 0x74, 0x69, 0x6f, 0x6e, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Partitions)))
-			for za0005 := range z.Partitions {
-				o, err = z.Partitions[za0005].MarshalMsg(o)
+			for za0007 := range z.Partitions {
+				o, err = z.Partitions[za0007].MarshalMsg(o)
 				if err != nil {
-					err = msgp.WrapError(err, "Partitions", za0005)
+					err = msgp.WrapError(err, "Partitions", za0007)
 					return
 				}
 			}
 		}
-		if (zb0001Mask & 0x10000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x100000000) == 0 { // if not omitted
 			// string "settings"
 			o = append(o, 0xa8, 0x73, 0x65, 0x74, 0x74, 0x69, 0x6e, 0x67, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Settings)))
-			for za0006 := range z.Settings {
+			for za0008 := range z.Settings {
 				// map header, size 2
 				// string "key"
 				o = append(o, 0x82, 0xa3, 0x6b, 0x65, 0x79)
-				o = msgp.AppendString(o, z.Settings[za0006].Key)
+				o = msgp.AppendString(o, z.Settings[za0008].Key)
 				// string "value"
 				o = append(o, 0xa5, 0x76, 0x61, 0x6c, 0x75, 0x65)
-				o = msgp.AppendString(o, z.Settings[za0006].Value)
+				o = msgp.AppendString(o, z.Settings[za0008].Value)
 			}
 		}
 	}
@@ -2394,6 +2987,85 @@ func (z *Config) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					}
 				}
 			}
+		case "gres_types":
+			var zb0006 uint32
+			zb0006, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "GresTypes")
+				return
+			}
+			if cap(z.GresTypes) >= int(zb0006) {
+				z.GresTypes = (z.GresTypes)[:zb0006]
+			} else {
+				z.GresTypes = make([]string, zb0006)
+			}
+			for za0002 := range z.GresTypes {
+				z.GresTypes[za0002], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "GresTypes", za0002)
+					return
+				}
+			}
+		case "tracked_gres":
+			var zb0007 uint32
+			zb0007, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "TrackedGres")
+				return
+			}
+			if cap(z.TrackedGres) >= int(zb0007) {
+				z.TrackedGres = (z.TrackedGres)[:zb0007]
+			} else {
+				z.TrackedGres = make([]string, zb0007)
+			}
+			for za0003 := range z.TrackedGres {
+				z.TrackedGres[za0003], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "TrackedGres", za0003)
+					return
+				}
+			}
+		case "gpu":
+			var zb0008 uint32
+			zb0008, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "GPU")
+				return
+			}
+			for zb0008 > 0 {
+				zb0008--
+				field, bts, err = msgp.ReadMapKeyZC(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "GPU")
+					return
+				}
+				switch msgp.UnsafeString(field) {
+				case "cpus":
+					z.GPU.CPUs, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "GPU", "CPUs")
+						return
+					}
+				case "mem":
+					z.GPU.Mem, bts, err = msgp.ReadInt64Bytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "GPU", "Mem")
+						return
+					}
+				default:
+					bts, err = msgp.Skip(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "GPU")
+						return
+					}
+				}
+			}
+		case "monitoring":
+			bts, err = z.Monitoring.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Monitoring")
+				return
+			}
 		case "broadcast":
 			bts, err = z.Broadcast.UnmarshalMsg(bts)
 			if err != nil {
@@ -2418,188 +3090,188 @@ func (z *Config) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				}
 			}
 		case "licenses":
-			var zb0006 uint32
-			zb0006, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			var zb0009 uint32
+			zb0009, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Licenses")
 				return
 			}
-			if cap(z.Licenses) >= int(zb0006) {
-				z.Licenses = (z.Licenses)[:zb0006]
+			if cap(z.Licenses) >= int(zb0009) {
+				z.Licenses = (z.Licenses)[:zb0009]
 			} else {
-				z.Licenses = make([]License, zb0006)
+				z.Licenses = make([]License, zb0009)
 			}
-			for za0002 := range z.Licenses {
-				var zb0007 uint32
-				zb0007, bts, err = msgp.ReadMapHeaderBytes(bts)
-				if err != nil {
-					err = msgp.WrapError(err, "Licenses", za0002)
-					return
-				}
-				for zb0007 > 0 {
-					zb0007--
-					field, bts, err = msgp.ReadMapKeyZC(bts)
-					if err != nil {
-						err = msgp.WrapError(err, "Licenses", za0002)
-						return
-					}
-					switch msgp.UnsafeString(field) {
-					case "name":
-						z.Licenses[za0002].Name, bts, err = msgp.ReadStringBytes(bts)
-						if err != nil {
-							err = msgp.WrapError(err, "Licenses", za0002, "Name")
-							return
-						}
-					case "count":
-						z.Licenses[za0002].Count, bts, err = msgp.ReadIntBytes(bts)
-						if err != nil {
-							err = msgp.WrapError(err, "Licenses", za0002, "Count")
-							return
-						}
-					default:
-						bts, err = msgp.Skip(bts)
-						if err != nil {
-							err = msgp.WrapError(err, "Licenses", za0002)
-							return
-						}
-					}
-				}
-			}
-		case "nodes":
-			var zb0008 uint32
-			zb0008, bts, err = msgp.ReadArrayHeaderBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Nodes")
-				return
-			}
-			if cap(z.Nodes) >= int(zb0008) {
-				z.Nodes = (z.Nodes)[:zb0008]
-			} else {
-				z.Nodes = make([]NodeConfig, zb0008)
-			}
-			for za0003 := range z.Nodes {
-				bts, err = z.Nodes[za0003].UnmarshalMsg(bts)
-				if err != nil {
-					err = msgp.WrapError(err, "Nodes", za0003)
-					return
-				}
-			}
-		case "node_sets":
-			var zb0009 uint32
-			zb0009, bts, err = msgp.ReadArrayHeaderBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "NodeSets")
-				return
-			}
-			if cap(z.NodeSets) >= int(zb0009) {
-				z.NodeSets = (z.NodeSets)[:zb0009]
-			} else {
-				z.NodeSets = make([]NodeSet, zb0009)
-			}
-			for za0004 := range z.NodeSets {
+			for za0004 := range z.Licenses {
 				var zb0010 uint32
 				zb0010, bts, err = msgp.ReadMapHeaderBytes(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "NodeSets", za0004)
+					err = msgp.WrapError(err, "Licenses", za0004)
 					return
 				}
 				for zb0010 > 0 {
 					zb0010--
 					field, bts, err = msgp.ReadMapKeyZC(bts)
 					if err != nil {
-						err = msgp.WrapError(err, "NodeSets", za0004)
+						err = msgp.WrapError(err, "Licenses", za0004)
 						return
 					}
 					switch msgp.UnsafeString(field) {
 					case "name":
-						z.NodeSets[za0004].Name, bts, err = msgp.ReadStringBytes(bts)
+						z.Licenses[za0004].Name, bts, err = msgp.ReadStringBytes(bts)
 						if err != nil {
-							err = msgp.WrapError(err, "NodeSets", za0004, "Name")
+							err = msgp.WrapError(err, "Licenses", za0004, "Name")
 							return
 						}
-					case "nodes":
-						z.NodeSets[za0004].Nodes, bts, err = msgp.ReadStringBytes(bts)
+					case "count":
+						z.Licenses[za0004].Count, bts, err = msgp.ReadIntBytes(bts)
 						if err != nil {
-							err = msgp.WrapError(err, "NodeSets", za0004, "Nodes")
-							return
-						}
-					case "feature":
-						z.NodeSets[za0004].Feature, bts, err = msgp.ReadStringBytes(bts)
-						if err != nil {
-							err = msgp.WrapError(err, "NodeSets", za0004, "Feature")
+							err = msgp.WrapError(err, "Licenses", za0004, "Count")
 							return
 						}
 					default:
 						bts, err = msgp.Skip(bts)
 						if err != nil {
-							err = msgp.WrapError(err, "NodeSets", za0004)
+							err = msgp.WrapError(err, "Licenses", za0004)
 							return
 						}
 					}
 				}
 			}
-		case "partitions":
+		case "nodes":
 			var zb0011 uint32
 			zb0011, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
-				err = msgp.WrapError(err, "Partitions")
+				err = msgp.WrapError(err, "Nodes")
 				return
 			}
-			if cap(z.Partitions) >= int(zb0011) {
-				z.Partitions = (z.Partitions)[:zb0011]
+			if cap(z.Nodes) >= int(zb0011) {
+				z.Nodes = (z.Nodes)[:zb0011]
 			} else {
-				z.Partitions = make([]Partition, zb0011)
+				z.Nodes = make([]NodeConfig, zb0011)
 			}
-			for za0005 := range z.Partitions {
-				bts, err = z.Partitions[za0005].UnmarshalMsg(bts)
+			for za0005 := range z.Nodes {
+				bts, err = z.Nodes[za0005].UnmarshalMsg(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "Partitions", za0005)
+					err = msgp.WrapError(err, "Nodes", za0005)
 					return
 				}
 			}
-		case "settings":
+		case "node_sets":
 			var zb0012 uint32
 			zb0012, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
-				err = msgp.WrapError(err, "Settings")
+				err = msgp.WrapError(err, "NodeSets")
 				return
 			}
-			if cap(z.Settings) >= int(zb0012) {
-				z.Settings = (z.Settings)[:zb0012]
+			if cap(z.NodeSets) >= int(zb0012) {
+				z.NodeSets = (z.NodeSets)[:zb0012]
 			} else {
-				z.Settings = make([]Setting, zb0012)
+				z.NodeSets = make([]NodeSet, zb0012)
 			}
-			for za0006 := range z.Settings {
+			for za0006 := range z.NodeSets {
 				var zb0013 uint32
 				zb0013, bts, err = msgp.ReadMapHeaderBytes(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "Settings", za0006)
+					err = msgp.WrapError(err, "NodeSets", za0006)
 					return
 				}
 				for zb0013 > 0 {
 					zb0013--
 					field, bts, err = msgp.ReadMapKeyZC(bts)
 					if err != nil {
-						err = msgp.WrapError(err, "Settings", za0006)
+						err = msgp.WrapError(err, "NodeSets", za0006)
 						return
 					}
 					switch msgp.UnsafeString(field) {
-					case "key":
-						z.Settings[za0006].Key, bts, err = msgp.ReadStringBytes(bts)
+					case "name":
+						z.NodeSets[za0006].Name, bts, err = msgp.ReadStringBytes(bts)
 						if err != nil {
-							err = msgp.WrapError(err, "Settings", za0006, "Key")
+							err = msgp.WrapError(err, "NodeSets", za0006, "Name")
 							return
 						}
-					case "value":
-						z.Settings[za0006].Value, bts, err = msgp.ReadStringBytes(bts)
+					case "nodes":
+						z.NodeSets[za0006].Nodes, bts, err = msgp.ReadStringBytes(bts)
 						if err != nil {
-							err = msgp.WrapError(err, "Settings", za0006, "Value")
+							err = msgp.WrapError(err, "NodeSets", za0006, "Nodes")
+							return
+						}
+					case "feature":
+						z.NodeSets[za0006].Feature, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "NodeSets", za0006, "Feature")
 							return
 						}
 					default:
 						bts, err = msgp.Skip(bts)
 						if err != nil {
-							err = msgp.WrapError(err, "Settings", za0006)
+							err = msgp.WrapError(err, "NodeSets", za0006)
+							return
+						}
+					}
+				}
+			}
+		case "partitions":
+			var zb0014 uint32
+			zb0014, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Partitions")
+				return
+			}
+			if cap(z.Partitions) >= int(zb0014) {
+				z.Partitions = (z.Partitions)[:zb0014]
+			} else {
+				z.Partitions = make([]Partition, zb0014)
+			}
+			for za0007 := range z.Partitions {
+				bts, err = z.Partitions[za0007].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Partitions", za0007)
+					return
+				}
+			}
+		case "settings":
+			var zb0015 uint32
+			zb0015, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Settings")
+				return
+			}
+			if cap(z.Settings) >= int(zb0015) {
+				z.Settings = (z.Settings)[:zb0015]
+			} else {
+				z.Settings = make([]Setting, zb0015)
+			}
+			for za0008 := range z.Settings {
+				var zb0016 uint32
+				zb0016, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Settings", za0008)
+					return
+				}
+				for zb0016 > 0 {
+					zb0016--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Settings", za0008)
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "key":
+						z.Settings[za0008].Key, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Settings", za0008, "Key")
+							return
+						}
+					case "value":
+						z.Settings[za0008].Value, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Settings", za0008, "Value")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Settings", za0008)
 							return
 						}
 					}
@@ -2623,31 +3295,39 @@ func (z *Config) Msgsize() (s int) {
 	for za0001 := range z.Admins {
 		s += msgp.StringPrefixSize + len(z.Admins[za0001])
 	}
-	s += 13 + msgp.Uint64Size + 14 + msgp.IntSize + 15 + msgp.IntSize + 16 + msgp.IntSize + 16 + msgp.IntSize + 12 + msgp.IntSize + 10 + msgp.IntSize + 16 + msgp.IntSize + 15 + msgp.IntSize + 18 + msgp.IntSize + 12 + msgp.BoolSize + 16 + msgp.BoolSize + 20 + msgp.StringPrefixSize + len(z.EnforcePartLimits) + 20 + msgp.BoolSize + 17 + msgp.BoolSize + 7 + 1 + 5 + msgp.StringPrefixSize + len(z.Select.Unit) + 7 + msgp.BoolSize + 13 + msgp.BoolSize + 10 + z.Scheduler.Msgsize() + 9 + 1 + 12 + msgp.BoolSize + 17 + msgp.Int64Size + 7 + z.Memory.Msgsize() + 6 + 1 + 8 + msgp.BoolSize + 7 + msgp.BoolSize + 4 + msgp.BoolSize + 10 + z.Broadcast.Msgsize() + 12
+	s += 13 + msgp.Uint64Size + 14 + msgp.IntSize + 15 + msgp.IntSize + 16 + msgp.IntSize + 16 + msgp.IntSize + 12 + msgp.IntSize + 10 + msgp.IntSize + 16 + msgp.IntSize + 15 + msgp.IntSize + 18 + msgp.IntSize + 12 + msgp.BoolSize + 16 + msgp.BoolSize + 20 + msgp.StringPrefixSize + len(z.EnforcePartLimits) + 20 + msgp.BoolSize + 17 + msgp.BoolSize + 7 + 1 + 5 + msgp.StringPrefixSize + len(z.Select.Unit) + 7 + msgp.BoolSize + 13 + msgp.BoolSize + 10 + z.Scheduler.Msgsize() + 9 + 1 + 12 + msgp.BoolSize + 17 + msgp.Int64Size + 7 + z.Memory.Msgsize() + 6 + 1 + 8 + msgp.BoolSize + 7 + msgp.BoolSize + 4 + msgp.BoolSize + 11 + msgp.ArrayHeaderSize
+	for za0002 := range z.GresTypes {
+		s += msgp.StringPrefixSize + len(z.GresTypes[za0002])
+	}
+	s += 13 + msgp.ArrayHeaderSize
+	for za0003 := range z.TrackedGres {
+		s += msgp.StringPrefixSize + len(z.TrackedGres[za0003])
+	}
+	s += 4 + 1 + 5 + msgp.IntSize + 4 + msgp.Int64Size + 11 + z.Monitoring.Msgsize() + 10 + z.Broadcast.Msgsize() + 12
 	if z.Confinement == nil {
 		s += msgp.NilSize
 	} else {
 		s += z.Confinement.Msgsize()
 	}
 	s += 9 + msgp.ArrayHeaderSize
-	for za0002 := range z.Licenses {
-		s += 1 + 5 + msgp.StringPrefixSize + len(z.Licenses[za0002].Name) + 6 + msgp.IntSize
+	for za0004 := range z.Licenses {
+		s += 1 + 5 + msgp.StringPrefixSize + len(z.Licenses[za0004].Name) + 6 + msgp.IntSize
 	}
 	s += 6 + msgp.ArrayHeaderSize
-	for za0003 := range z.Nodes {
-		s += z.Nodes[za0003].Msgsize()
+	for za0005 := range z.Nodes {
+		s += z.Nodes[za0005].Msgsize()
 	}
 	s += 10 + msgp.ArrayHeaderSize
-	for za0004 := range z.NodeSets {
-		s += 1 + 5 + msgp.StringPrefixSize + len(z.NodeSets[za0004].Name) + 6 + msgp.StringPrefixSize + len(z.NodeSets[za0004].Nodes) + 8 + msgp.StringPrefixSize + len(z.NodeSets[za0004].Feature)
+	for za0006 := range z.NodeSets {
+		s += 1 + 5 + msgp.StringPrefixSize + len(z.NodeSets[za0006].Name) + 6 + msgp.StringPrefixSize + len(z.NodeSets[za0006].Nodes) + 8 + msgp.StringPrefixSize + len(z.NodeSets[za0006].Feature)
 	}
 	s += 11 + msgp.ArrayHeaderSize
-	for za0005 := range z.Partitions {
-		s += z.Partitions[za0005].Msgsize()
+	for za0007 := range z.Partitions {
+		s += z.Partitions[za0007].Msgsize()
 	}
 	s += 9 + msgp.ArrayHeaderSize
-	for za0006 := range z.Settings {
-		s += 1 + 4 + msgp.StringPrefixSize + len(z.Settings[za0006].Key) + 6 + msgp.StringPrefixSize + len(z.Settings[za0006].Value)
+	for za0008 := range z.Settings {
+		s += 1 + 4 + msgp.StringPrefixSize + len(z.Settings[za0008].Key) + 6 + msgp.StringPrefixSize + len(z.Settings[za0008].Value)
 	}
 	return
 }
@@ -2656,8 +3336,8 @@ func (z *Config) Msgsize() (s int) {
 func (z *Confinement) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(11)
-	var zb0001Mask uint16 /* 11 bits */
+	zb0001Len := uint32(12)
+	var zb0001Mask uint16 /* 12 bits */
 	_ = zb0001Mask
 	if z.Track == false {
 		zb0001Len--
@@ -2675,33 +3355,37 @@ func (z *Confinement) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x8
 	}
-	if z.Bind == "" {
+	if z.Devices == false {
 		zb0001Len--
 		zb0001Mask |= 0x10
 	}
-	if z.BindVerbose == false {
+	if z.Bind == "" {
 		zb0001Len--
 		zb0001Mask |= 0x20
 	}
-	if z.Memory == nil {
+	if z.BindVerbose == false {
 		zb0001Len--
 		zb0001Mask |= 0x40
 	}
-	if z.CgroupVersion == 0 {
+	if z.Memory == nil {
 		zb0001Len--
 		zb0001Mask |= 0x80
 	}
-	if z.IgnoreSystemd == false {
+	if z.CgroupVersion == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x100
 	}
-	if z.PrivateDirs == nil {
+	if z.IgnoreSystemd == false {
 		zb0001Len--
 		zb0001Mask |= 0x200
 	}
-	if z.OCI == nil {
+	if z.PrivateDirs == nil {
 		zb0001Len--
 		zb0001Mask |= 0x400
+	}
+	if z.OCI == nil {
+		zb0001Len--
+		zb0001Mask |= 0x800
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -2729,16 +3413,21 @@ func (z *Confinement) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendBool(o, z.Cores)
 		}
 		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "devices"
+			o = append(o, 0xa7, 0x64, 0x65, 0x76, 0x69, 0x63, 0x65, 0x73)
+			o = msgp.AppendBool(o, z.Devices)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
 			// string "bind"
 			o = append(o, 0xa4, 0x62, 0x69, 0x6e, 0x64)
 			o = msgp.AppendString(o, z.Bind)
 		}
-		if (zb0001Mask & 0x20) == 0 { // if not omitted
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
 			// string "bind_verbose"
 			o = append(o, 0xac, 0x62, 0x69, 0x6e, 0x64, 0x5f, 0x76, 0x65, 0x72, 0x62, 0x6f, 0x73, 0x65)
 			o = msgp.AppendBool(o, z.BindVerbose)
 		}
-		if (zb0001Mask & 0x40) == 0 { // if not omitted
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
 			// string "memory"
 			o = append(o, 0xa6, 0x6d, 0x65, 0x6d, 0x6f, 0x72, 0x79)
 			if z.Memory == nil {
@@ -2751,17 +3440,17 @@ func (z *Confinement) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x80) == 0 { // if not omitted
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
 			// string "cgroup_version"
 			o = append(o, 0xae, 0x63, 0x67, 0x72, 0x6f, 0x75, 0x70, 0x5f, 0x76, 0x65, 0x72, 0x73, 0x69, 0x6f, 0x6e)
 			o = msgp.AppendInt(o, z.CgroupVersion)
 		}
-		if (zb0001Mask & 0x100) == 0 { // if not omitted
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
 			// string "ignore_systemd"
 			o = append(o, 0xae, 0x69, 0x67, 0x6e, 0x6f, 0x72, 0x65, 0x5f, 0x73, 0x79, 0x73, 0x74, 0x65, 0x6d, 0x64)
 			o = msgp.AppendBool(o, z.IgnoreSystemd)
 		}
-		if (zb0001Mask & 0x200) == 0 { // if not omitted
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
 			// string "private_dirs"
 			o = append(o, 0xac, 0x70, 0x72, 0x69, 0x76, 0x61, 0x74, 0x65, 0x5f, 0x64, 0x69, 0x72, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.PrivateDirs)))
@@ -2773,7 +3462,7 @@ func (z *Confinement) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x400) == 0 { // if not omitted
+		if (zb0001Mask & 0x800) == 0 { // if not omitted
 			// string "oci"
 			o = append(o, 0xa3, 0x6f, 0x63, 0x69)
 			if z.OCI == nil {
@@ -2830,6 +3519,12 @@ func (z *Confinement) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			z.Cores, bts, err = msgp.ReadBoolBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Cores")
+				return
+			}
+		case "devices":
+			z.Devices, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Devices")
 				return
 			}
 		case "bind":
@@ -2923,7 +3618,7 @@ func (z *Confinement) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Confinement) Msgsize() (s int) {
-	s = 1 + 6 + msgp.BoolSize + 8 + msgp.BoolSize + 9 + msgp.BoolSize + 6 + msgp.BoolSize + 5 + msgp.StringPrefixSize + len(z.Bind) + 13 + msgp.BoolSize + 7
+	s = 1 + 6 + msgp.BoolSize + 8 + msgp.BoolSize + 9 + msgp.BoolSize + 6 + msgp.BoolSize + 8 + msgp.BoolSize + 5 + msgp.StringPrefixSize + len(z.Bind) + 13 + msgp.BoolSize + 7
 	if z.Memory == nil {
 		s += msgp.NilSize
 	} else {
@@ -3686,6 +4381,349 @@ func (z DependencyKind) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *Device) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(8)
+	var zb0001Mask uint8 /* 8 bits */
+	_ = zb0001Mask
+	if z.Files == nil {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.Cores == nil {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.Links == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.Count == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.UUID == "" {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	if z.Selector == "" {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	if z.Part == nil {
+		zb0001Len--
+		zb0001Mask |= 0x80
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "index"
+		o = append(o, 0xa5, 0x69, 0x6e, 0x64, 0x65, 0x78)
+		o = msgp.AppendInt(o, z.Index)
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "files"
+			o = append(o, 0xa5, 0x66, 0x69, 0x6c, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Files)))
+			for za0001 := range z.Files {
+				o = msgp.AppendString(o, z.Files[za0001])
+			}
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "cores"
+			o = append(o, 0xa5, 0x63, 0x6f, 0x72, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Cores)))
+			for za0002 := range z.Cores {
+				o = msgp.AppendInt(o, z.Cores[za0002])
+			}
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "links"
+			o = append(o, 0xa5, 0x6c, 0x69, 0x6e, 0x6b, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Links)))
+			for za0003 := range z.Links {
+				o = msgp.AppendInt(o, z.Links[za0003])
+			}
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "count"
+			o = append(o, 0xa5, 0x63, 0x6f, 0x75, 0x6e, 0x74)
+			o = msgp.AppendInt64(o, z.Count)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "uuid"
+			o = append(o, 0xa4, 0x75, 0x75, 0x69, 0x64)
+			o = msgp.AppendString(o, z.UUID)
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "selector"
+			o = append(o, 0xa8, 0x73, 0x65, 0x6c, 0x65, 0x63, 0x74, 0x6f, 0x72)
+			o = msgp.AppendString(o, z.Selector)
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "part"
+			o = append(o, 0xa4, 0x70, 0x61, 0x72, 0x74)
+			if z.Part == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				// map header, size 2
+				// string "place"
+				o = append(o, 0x82, 0xa5, 0x70, 0x6c, 0x61, 0x63, 0x65)
+				o = msgp.AppendInt(o, z.Part.Place)
+				// string "of"
+				o = append(o, 0xa2, 0x6f, 0x66)
+				o = msgp.AppendInt(o, z.Part.Of)
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Device) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "index":
+			z.Index, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Index")
+				return
+			}
+		case "files":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Files")
+				return
+			}
+			if cap(z.Files) >= int(zb0002) {
+				z.Files = (z.Files)[:zb0002]
+			} else {
+				z.Files = make([]string, zb0002)
+			}
+			for za0001 := range z.Files {
+				z.Files[za0001], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Files", za0001)
+					return
+				}
+			}
+		case "cores":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Cores")
+				return
+			}
+			if cap(z.Cores) >= int(zb0003) {
+				z.Cores = (z.Cores)[:zb0003]
+			} else {
+				z.Cores = make([]int, zb0003)
+			}
+			for za0002 := range z.Cores {
+				z.Cores[za0002], bts, err = msgp.ReadIntBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Cores", za0002)
+					return
+				}
+			}
+		case "links":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Links")
+				return
+			}
+			if cap(z.Links) >= int(zb0004) {
+				z.Links = (z.Links)[:zb0004]
+			} else {
+				z.Links = make([]int, zb0004)
+			}
+			for za0003 := range z.Links {
+				z.Links[za0003], bts, err = msgp.ReadIntBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Links", za0003)
+					return
+				}
+			}
+		case "count":
+			z.Count, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Count")
+				return
+			}
+		case "uuid":
+			z.UUID, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "UUID")
+				return
+			}
+		case "selector":
+			z.Selector, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Selector")
+				return
+			}
+		case "part":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Part = nil
+			} else {
+				if z.Part == nil {
+					z.Part = new(GPUPart)
+				}
+				var zb0005 uint32
+				zb0005, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Part")
+					return
+				}
+				for zb0005 > 0 {
+					zb0005--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Part")
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "place":
+						z.Part.Place, bts, err = msgp.ReadIntBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Part", "Place")
+							return
+						}
+					case "of":
+						z.Part.Of, bts, err = msgp.ReadIntBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Part", "Of")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Part")
+							return
+						}
+					}
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Device) Msgsize() (s int) {
+	s = 1 + 6 + msgp.IntSize + 6 + msgp.ArrayHeaderSize
+	for za0001 := range z.Files {
+		s += msgp.StringPrefixSize + len(z.Files[za0001])
+	}
+	s += 6 + msgp.ArrayHeaderSize + (len(z.Cores) * (msgp.IntSize)) + 6 + msgp.ArrayHeaderSize + (len(z.Links) * (msgp.IntSize)) + 6 + msgp.Int64Size + 5 + msgp.StringPrefixSize + len(z.UUID) + 9 + msgp.StringPrefixSize + len(z.Selector) + 5
+	if z.Part == nil {
+		s += msgp.NilSize
+	} else {
+		s += 1 + 6 + msgp.IntSize + 3 + msgp.IntSize
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z DeviceFault) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 3
+	// string "device"
+	o = append(o, 0x83, 0xa6, 0x64, 0x65, 0x76, 0x69, 0x63, 0x65)
+	o = msgp.AppendInt(o, z.Device)
+	// string "cause"
+	o = append(o, 0xa5, 0x63, 0x61, 0x75, 0x73, 0x65)
+	o = msgp.AppendString(o, z.Cause)
+	// string "time"
+	o = append(o, 0xa4, 0x74, 0x69, 0x6d, 0x65)
+	o = msgp.AppendInt64(o, z.Time)
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *DeviceFault) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "device":
+			z.Device, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Device")
+				return
+			}
+		case "cause":
+			z.Cause, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Cause")
+				return
+			}
+		case "time":
+			z.Time, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Time")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z DeviceFault) Msgsize() (s int) {
+	s = 1 + 7 + msgp.IntSize + 6 + msgp.StringPrefixSize + len(z.Cause) + 5 + msgp.Int64Size
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *DiagReply) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// map header, size 6
@@ -4099,6 +5137,294 @@ func (z Exit) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *FoundGPU) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(10)
+	var zb0001Mask uint16 /* 10 bits */
+	_ = zb0001Mask
+	if z.Mem == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.Cores == nil {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	if z.Links == nil {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	if z.MIG == false {
+		zb0001Len--
+		zb0001Mask |= 0x80
+	}
+	if z.Instances == nil {
+		zb0001Len--
+		zb0001Mask |= 0x100
+	}
+	if z.Profiles == nil {
+		zb0001Len--
+		zb0001Mask |= 0x200
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "vendor"
+		o = append(o, 0xa6, 0x76, 0x65, 0x6e, 0x64, 0x6f, 0x72)
+		o = msgp.AppendString(o, z.Vendor)
+		// string "uuid"
+		o = append(o, 0xa4, 0x75, 0x75, 0x69, 0x64)
+		o = msgp.AppendString(o, z.UUID)
+		// string "model"
+		o = append(o, 0xa5, 0x6d, 0x6f, 0x64, 0x65, 0x6c)
+		o = msgp.AppendString(o, z.Model)
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "mem"
+			o = append(o, 0xa3, 0x6d, 0x65, 0x6d)
+			o = msgp.AppendInt64(o, z.Mem)
+		}
+		// string "file"
+		o = append(o, 0xa4, 0x66, 0x69, 0x6c, 0x65)
+		o = msgp.AppendString(o, z.File)
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "cores"
+			o = append(o, 0xa5, 0x63, 0x6f, 0x72, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Cores)))
+			for za0001 := range z.Cores {
+				o = msgp.AppendInt(o, z.Cores[za0001])
+			}
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "links"
+			o = append(o, 0xa5, 0x6c, 0x69, 0x6e, 0x6b, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Links)))
+			for za0002 := range z.Links {
+				o = msgp.AppendInt(o, z.Links[za0002])
+			}
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "mig"
+			o = append(o, 0xa3, 0x6d, 0x69, 0x67)
+			o = msgp.AppendBool(o, z.MIG)
+		}
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "instances"
+			o = append(o, 0xa9, 0x69, 0x6e, 0x73, 0x74, 0x61, 0x6e, 0x63, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Instances)))
+			for za0003 := range z.Instances {
+				o, err = z.Instances[za0003].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Instances", za0003)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
+			// string "profiles"
+			o = append(o, 0xa8, 0x70, 0x72, 0x6f, 0x66, 0x69, 0x6c, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Profiles)))
+			for za0004 := range z.Profiles {
+				// map header, size 2
+				// string "name"
+				o = append(o, 0x82, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+				o = msgp.AppendString(o, z.Profiles[za0004].Name)
+				// string "count"
+				o = append(o, 0xa5, 0x63, 0x6f, 0x75, 0x6e, 0x74)
+				o = msgp.AppendInt(o, z.Profiles[za0004].Count)
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *FoundGPU) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "vendor":
+			z.Vendor, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Vendor")
+				return
+			}
+		case "uuid":
+			z.UUID, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "UUID")
+				return
+			}
+		case "model":
+			z.Model, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Model")
+				return
+			}
+		case "mem":
+			z.Mem, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Mem")
+				return
+			}
+		case "file":
+			z.File, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "File")
+				return
+			}
+		case "cores":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Cores")
+				return
+			}
+			if cap(z.Cores) >= int(zb0002) {
+				z.Cores = (z.Cores)[:zb0002]
+			} else {
+				z.Cores = make([]int, zb0002)
+			}
+			for za0001 := range z.Cores {
+				z.Cores[za0001], bts, err = msgp.ReadIntBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Cores", za0001)
+					return
+				}
+			}
+		case "links":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Links")
+				return
+			}
+			if cap(z.Links) >= int(zb0003) {
+				z.Links = (z.Links)[:zb0003]
+			} else {
+				z.Links = make([]int, zb0003)
+			}
+			for za0002 := range z.Links {
+				z.Links[za0002], bts, err = msgp.ReadIntBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Links", za0002)
+					return
+				}
+			}
+		case "mig":
+			z.MIG, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "MIG")
+				return
+			}
+		case "instances":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Instances")
+				return
+			}
+			if cap(z.Instances) >= int(zb0004) {
+				z.Instances = (z.Instances)[:zb0004]
+			} else {
+				z.Instances = make([]MIGInstance, zb0004)
+			}
+			for za0003 := range z.Instances {
+				bts, err = z.Instances[za0003].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Instances", za0003)
+					return
+				}
+			}
+		case "profiles":
+			var zb0005 uint32
+			zb0005, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Profiles")
+				return
+			}
+			if cap(z.Profiles) >= int(zb0005) {
+				z.Profiles = (z.Profiles)[:zb0005]
+			} else {
+				z.Profiles = make([]MIGProfile, zb0005)
+			}
+			for za0004 := range z.Profiles {
+				var zb0006 uint32
+				zb0006, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Profiles", za0004)
+					return
+				}
+				for zb0006 > 0 {
+					zb0006--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Profiles", za0004)
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "name":
+						z.Profiles[za0004].Name, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Profiles", za0004, "Name")
+							return
+						}
+					case "count":
+						z.Profiles[za0004].Count, bts, err = msgp.ReadIntBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Profiles", za0004, "Count")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Profiles", za0004)
+							return
+						}
+					}
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *FoundGPU) Msgsize() (s int) {
+	s = 1 + 7 + msgp.StringPrefixSize + len(z.Vendor) + 5 + msgp.StringPrefixSize + len(z.UUID) + 6 + msgp.StringPrefixSize + len(z.Model) + 4 + msgp.Int64Size + 5 + msgp.StringPrefixSize + len(z.File) + 6 + msgp.ArrayHeaderSize + (len(z.Cores) * (msgp.IntSize)) + 6 + msgp.ArrayHeaderSize + (len(z.Links) * (msgp.IntSize)) + 4 + msgp.BoolSize + 10 + msgp.ArrayHeaderSize
+	for za0003 := range z.Instances {
+		s += z.Instances[za0003].Msgsize()
+	}
+	s += 9 + msgp.ArrayHeaderSize
+	for za0004 := range z.Profiles {
+		s += 1 + 5 + msgp.StringPrefixSize + len(z.Profiles[za0004].Name) + 6 + msgp.IntSize
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *Frame) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// map header, size 3
@@ -4375,6 +5701,370 @@ func (z FramesRequest) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z GPUDefaults) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(2)
+	var zb0001Mask uint8 /* 2 bits */
+	_ = zb0001Mask
+	if z.CPUs == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Mem == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "cpus"
+			o = append(o, 0xa4, 0x63, 0x70, 0x75, 0x73)
+			o = msgp.AppendInt(o, z.CPUs)
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "mem"
+			o = append(o, 0xa3, 0x6d, 0x65, 0x6d)
+			o = msgp.AppendInt64(o, z.Mem)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *GPUDefaults) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "cpus":
+			z.CPUs, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "CPUs")
+				return
+			}
+		case "mem":
+			z.Mem, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Mem")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z GPUDefaults) Msgsize() (s int) {
+	s = 1 + 5 + msgp.IntSize + 4 + msgp.Int64Size
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *GPUHours) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(7)
+	var zb0001Mask uint8 /* 7 bits */
+	_ = zb0001Mask
+	if z.User == "" {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Account == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "user"
+			o = append(o, 0xa4, 0x75, 0x73, 0x65, 0x72)
+			o = msgp.AppendString(o, z.User)
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "account"
+			o = append(o, 0xa7, 0x61, 0x63, 0x63, 0x6f, 0x75, 0x6e, 0x74)
+			o = msgp.AppendString(o, z.Account)
+		}
+		// string "jobs"
+		o = append(o, 0xa4, 0x6a, 0x6f, 0x62, 0x73)
+		o = msgp.AppendUint64(o, z.Jobs)
+		// string "held"
+		o = append(o, 0xa4, 0x68, 0x65, 0x6c, 0x64)
+		o = msgp.AppendFloat64(o, z.Held)
+		// string "measured"
+		o = append(o, 0xa8, 0x6d, 0x65, 0x61, 0x73, 0x75, 0x72, 0x65, 0x64)
+		o = msgp.AppendFloat64(o, z.Measured)
+		// string "busy"
+		o = append(o, 0xa4, 0x62, 0x75, 0x73, 0x79)
+		o = msgp.AppendFloat64(o, z.Busy)
+		// string "idle"
+		o = append(o, 0xa4, 0x69, 0x64, 0x6c, 0x65)
+		o = msgp.AppendFloat64(o, z.Idle)
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *GPUHours) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "user":
+			z.User, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "User")
+				return
+			}
+		case "account":
+			z.Account, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Account")
+				return
+			}
+		case "jobs":
+			z.Jobs, bts, err = msgp.ReadUint64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Jobs")
+				return
+			}
+		case "held":
+			z.Held, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Held")
+				return
+			}
+		case "measured":
+			z.Measured, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Measured")
+				return
+			}
+		case "busy":
+			z.Busy, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Busy")
+				return
+			}
+		case "idle":
+			z.Idle, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Idle")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *GPUHours) Msgsize() (s int) {
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.User) + 8 + msgp.StringPrefixSize + len(z.Account) + 5 + msgp.Uint64Size + 5 + msgp.Float64Size + 9 + msgp.Float64Size + 5 + msgp.Float64Size + 5 + msgp.Float64Size
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z GPUPart) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 2
+	// string "place"
+	o = append(o, 0x82, 0xa5, 0x70, 0x6c, 0x61, 0x63, 0x65)
+	o = msgp.AppendInt(o, z.Place)
+	// string "of"
+	o = append(o, 0xa2, 0x6f, 0x66)
+	o = msgp.AppendInt(o, z.Of)
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *GPUPart) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "place":
+			z.Place, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Place")
+				return
+			}
+		case "of":
+			z.Of, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Of")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z GPUPart) Msgsize() (s int) {
+	s = 1 + 6 + msgp.IntSize + 3 + msgp.IntSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *Grant) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
+	_ = zb0001Mask
+	if z.Type == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "name"
+		o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+		o = msgp.AppendString(o, z.Name)
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "type"
+			o = append(o, 0xa4, 0x74, 0x79, 0x70, 0x65)
+			o = msgp.AppendString(o, z.Type)
+		}
+		// string "device"
+		o = append(o, 0xa6, 0x64, 0x65, 0x76, 0x69, 0x63, 0x65)
+		o = msgp.AppendInt(o, z.Device)
+		// string "count"
+		o = append(o, 0xa5, 0x63, 0x6f, 0x75, 0x6e, 0x74)
+		o = msgp.AppendInt64(o, z.Count)
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Grant) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "name":
+			z.Name, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Name")
+				return
+			}
+		case "type":
+			z.Type, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Type")
+				return
+			}
+		case "device":
+			z.Device, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Device")
+				return
+			}
+		case "count":
+			z.Count, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Count")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Grant) Msgsize() (s int) {
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.Name) + 5 + msgp.StringPrefixSize + len(z.Type) + 7 + msgp.IntSize + 6 + msgp.Int64Size
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *Gres) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
@@ -4385,11 +6075,11 @@ func (z *Gres) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x2
 	}
-	if z.Files == nil {
+	if z.Flags == nil {
 		zb0001Len--
 		zb0001Mask |= 0x8
 	}
-	if z.Flags == nil {
+	if z.Devices == nil {
 		zb0001Len--
 		zb0001Mask |= 0x10
 	}
@@ -4410,19 +6100,23 @@ func (z *Gres) MarshalMsg(b []byte) (o []byte, err error) {
 		o = append(o, 0xa5, 0x63, 0x6f, 0x75, 0x6e, 0x74)
 		o = msgp.AppendInt64(o, z.Count)
 		if (zb0001Mask & 0x8) == 0 { // if not omitted
-			// string "files"
-			o = append(o, 0xa5, 0x66, 0x69, 0x6c, 0x65, 0x73)
-			o = msgp.AppendArrayHeader(o, uint32(len(z.Files)))
-			for za0001 := range z.Files {
-				o = msgp.AppendString(o, z.Files[za0001])
-			}
-		}
-		if (zb0001Mask & 0x10) == 0 { // if not omitted
 			// string "flags"
 			o = append(o, 0xa5, 0x66, 0x6c, 0x61, 0x67, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Flags)))
-			for za0002 := range z.Flags {
-				o = msgp.AppendString(o, z.Flags[za0002])
+			for za0001 := range z.Flags {
+				o = msgp.AppendString(o, z.Flags[za0001])
+			}
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "devices"
+			o = append(o, 0xa7, 0x64, 0x65, 0x76, 0x69, 0x63, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Devices)))
+			for za0002 := range z.Devices {
+				o, err = z.Devices[za0002].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Devices", za0002)
+					return
+				}
 			}
 		}
 	}
@@ -4465,41 +6159,41 @@ func (z *Gres) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Count")
 				return
 			}
-		case "files":
+		case "flags":
 			var zb0002 uint32
 			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Files")
-				return
-			}
-			if cap(z.Files) >= int(zb0002) {
-				z.Files = (z.Files)[:zb0002]
-			} else {
-				z.Files = make([]string, zb0002)
-			}
-			for za0001 := range z.Files {
-				z.Files[za0001], bts, err = msgp.ReadStringBytes(bts)
-				if err != nil {
-					err = msgp.WrapError(err, "Files", za0001)
-					return
-				}
-			}
-		case "flags":
-			var zb0003 uint32
-			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Flags")
 				return
 			}
-			if cap(z.Flags) >= int(zb0003) {
-				z.Flags = (z.Flags)[:zb0003]
+			if cap(z.Flags) >= int(zb0002) {
+				z.Flags = (z.Flags)[:zb0002]
 			} else {
-				z.Flags = make([]string, zb0003)
+				z.Flags = make([]string, zb0002)
 			}
-			for za0002 := range z.Flags {
-				z.Flags[za0002], bts, err = msgp.ReadStringBytes(bts)
+			for za0001 := range z.Flags {
+				z.Flags[za0001], bts, err = msgp.ReadStringBytes(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "Flags", za0002)
+					err = msgp.WrapError(err, "Flags", za0001)
+					return
+				}
+			}
+		case "devices":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Devices")
+				return
+			}
+			if cap(z.Devices) >= int(zb0003) {
+				z.Devices = (z.Devices)[:zb0003]
+			} else {
+				z.Devices = make([]Device, zb0003)
+			}
+			for za0002 := range z.Devices {
+				bts, err = z.Devices[za0002].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Devices", za0002)
 					return
 				}
 			}
@@ -4518,13 +6212,98 @@ func (z *Gres) UnmarshalMsg(bts []byte) (o []byte, err error) {
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Gres) Msgsize() (s int) {
 	s = 1 + 5 + msgp.StringPrefixSize + len(z.Name) + 5 + msgp.StringPrefixSize + len(z.Type) + 6 + msgp.Int64Size + 6 + msgp.ArrayHeaderSize
-	for za0001 := range z.Files {
-		s += msgp.StringPrefixSize + len(z.Files[za0001])
+	for za0001 := range z.Flags {
+		s += msgp.StringPrefixSize + len(z.Flags[za0001])
 	}
-	s += 6 + msgp.ArrayHeaderSize
-	for za0002 := range z.Flags {
-		s += msgp.StringPrefixSize + len(z.Flags[za0002])
+	s += 8 + msgp.ArrayHeaderSize
+	for za0002 := range z.Devices {
+		s += z.Devices[za0002].Msgsize()
 	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z GresCount) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
+	_ = zb0001Mask
+	if z.Type == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "name"
+		o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+		o = msgp.AppendString(o, z.Name)
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "type"
+			o = append(o, 0xa4, 0x74, 0x79, 0x70, 0x65)
+			o = msgp.AppendString(o, z.Type)
+		}
+		// string "count"
+		o = append(o, 0xa5, 0x63, 0x6f, 0x75, 0x6e, 0x74)
+		o = msgp.AppendInt64(o, z.Count)
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *GresCount) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "name":
+			z.Name, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Name")
+				return
+			}
+		case "type":
+			z.Type, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Type")
+				return
+			}
+		case "count":
+			z.Count, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Count")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z GresCount) Msgsize() (s int) {
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.Name) + 5 + msgp.StringPrefixSize + len(z.Type) + 6 + msgp.Int64Size
 	return
 }
 
@@ -5262,11 +7041,186 @@ func (z *HistoryRequest) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *IdleGPUsReply) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 1
+	// string "rows"
+	o = append(o, 0x81, 0xa4, 0x72, 0x6f, 0x77, 0x73)
+	o = msgp.AppendArrayHeader(o, uint32(len(z.Rows)))
+	for za0001 := range z.Rows {
+		o, err = z.Rows[za0001].MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Rows", za0001)
+			return
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *IdleGPUsReply) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "rows":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Rows")
+				return
+			}
+			if cap(z.Rows) >= int(zb0002) {
+				z.Rows = (z.Rows)[:zb0002]
+			} else {
+				z.Rows = make([]GPUHours, zb0002)
+			}
+			for za0001 := range z.Rows {
+				bts, err = z.Rows[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Rows", za0001)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *IdleGPUsReply) Msgsize() (s int) {
+	s = 1 + 5 + msgp.ArrayHeaderSize
+	for za0001 := range z.Rows {
+		s += z.Rows[za0001].Msgsize()
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *IdleGPUsRequest) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
+	_ = zb0001Mask
+	if z.ByUser == false {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.ByAccount == false {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "since"
+		o = append(o, 0xa5, 0x73, 0x69, 0x6e, 0x63, 0x65)
+		o = msgp.AppendInt64(o, z.Since)
+		// string "until"
+		o = append(o, 0xa5, 0x75, 0x6e, 0x74, 0x69, 0x6c)
+		o = msgp.AppendInt64(o, z.Until)
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "by_user"
+			o = append(o, 0xa7, 0x62, 0x79, 0x5f, 0x75, 0x73, 0x65, 0x72)
+			o = msgp.AppendBool(o, z.ByUser)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "by_account"
+			o = append(o, 0xaa, 0x62, 0x79, 0x5f, 0x61, 0x63, 0x63, 0x6f, 0x75, 0x6e, 0x74)
+			o = msgp.AppendBool(o, z.ByAccount)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *IdleGPUsRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "since":
+			z.Since, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Since")
+				return
+			}
+		case "until":
+			z.Until, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Until")
+				return
+			}
+		case "by_user":
+			z.ByUser, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ByUser")
+				return
+			}
+		case "by_account":
+			z.ByAccount, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ByAccount")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *IdleGPUsRequest) Msgsize() (s int) {
+	s = 1 + 6 + msgp.Int64Size + 6 + msgp.Int64Size + 8 + msgp.BoolSize + 11 + msgp.BoolSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(29)
-	var zb0001Mask uint32 /* 29 bits */
+	zb0001Len := uint32(30)
+	var zb0001Mask uint32 /* 30 bits */
 	_ = zb0001Mask
 	if z.Array == nil {
 		zb0001Len--
@@ -5328,41 +7282,45 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x80000
 	}
-	if z.NodeList == "" {
+	if z.Gres == nil {
 		zb0001Len--
 		zb0001Mask |= 0x100000
 	}
-	if z.Shares == nil {
+	if z.NodeList == "" {
 		zb0001Len--
 		zb0001Mask |= 0x200000
 	}
-	if z.PlannedNodes == "" {
+	if z.Shares == nil {
 		zb0001Len--
 		zb0001Mask |= 0x400000
 	}
-	if z.Backfilled == false {
+	if z.PlannedNodes == "" {
 		zb0001Len--
 		zb0001Mask |= 0x800000
 	}
-	if z.Exit.IsZero() {
+	if z.Backfilled == false {
 		zb0001Len--
 		zb0001Mask |= 0x1000000
 	}
-	if z.DerivedExit.IsZero() {
+	if z.Exit.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x2000000
 	}
-	if z.Steps == nil {
+	if z.DerivedExit.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x4000000
 	}
-	if z.SystemComment == "" {
+	if z.Steps == nil {
 		zb0001Len--
 		zb0001Mask |= 0x8000000
 	}
-	if z.CancelledBy == nil {
+	if z.SystemComment == "" {
 		zb0001Len--
 		zb0001Mask |= 0x10000000
+	}
+	if z.CancelledBy == nil {
+		zb0001Len--
+		zb0001Mask |= 0x20000000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -5504,76 +7462,76 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendInt64(o, z.Mem)
 		}
 		if (zb0001Mask & 0x100000) == 0 { // if not omitted
+			// string "gres"
+			o = append(o, 0xa4, 0x67, 0x72, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Gres)))
+			for za0001 := range z.Gres {
+				// check for omitted fields
+				zb0003Len := uint32(3)
+				var zb0003Mask uint8 /* 3 bits */
+				_ = zb0003Mask
+				if z.Gres[za0001].Type == "" {
+					zb0003Len--
+					zb0003Mask |= 0x2
+				}
+				// variable map header, size zb0003Len
+				o = append(o, 0x80|uint8(zb0003Len))
+
+				// skip if no fields are to be emitted
+				if zb0003Len != 0 {
+					// string "name"
+					o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+					o = msgp.AppendString(o, z.Gres[za0001].Name)
+					if (zb0003Mask & 0x2) == 0 { // if not omitted
+						// string "type"
+						o = append(o, 0xa4, 0x74, 0x79, 0x70, 0x65)
+						o = msgp.AppendString(o, z.Gres[za0001].Type)
+					}
+					// string "count"
+					o = append(o, 0xa5, 0x63, 0x6f, 0x75, 0x6e, 0x74)
+					o = msgp.AppendInt64(o, z.Gres[za0001].Count)
+				}
+			}
+		}
+		if (zb0001Mask & 0x200000) == 0 { // if not omitted
 			// string "node_list"
 			o = append(o, 0xa9, 0x6e, 0x6f, 0x64, 0x65, 0x5f, 0x6c, 0x69, 0x73, 0x74)
 			o = msgp.AppendString(o, z.NodeList)
 		}
-		if (zb0001Mask & 0x200000) == 0 { // if not omitted
+		if (zb0001Mask & 0x400000) == 0 { // if not omitted
 			// string "shares"
 			o = append(o, 0xa6, 0x73, 0x68, 0x61, 0x72, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Shares)))
-			for za0001 := range z.Shares {
-				o, err = z.Shares[za0001].MarshalMsg(o)
+			for za0002 := range z.Shares {
+				o, err = z.Shares[za0002].MarshalMsg(o)
 				if err != nil {
-					err = msgp.WrapError(err, "Shares", za0001)
+					err = msgp.WrapError(err, "Shares", za0002)
 					return
 				}
 			}
 		}
-		if (zb0001Mask & 0x400000) == 0 { // if not omitted
+		if (zb0001Mask & 0x800000) == 0 { // if not omitted
 			// string "planned_nodes"
 			o = append(o, 0xad, 0x70, 0x6c, 0x61, 0x6e, 0x6e, 0x65, 0x64, 0x5f, 0x6e, 0x6f, 0x64, 0x65, 0x73)
 			o = msgp.AppendString(o, z.PlannedNodes)
 		}
-		if (zb0001Mask & 0x800000) == 0 { // if not omitted
+		if (zb0001Mask & 0x1000000) == 0 { // if not omitted
 			// string "backfilled"
 			o = append(o, 0xaa, 0x62, 0x61, 0x63, 0x6b, 0x66, 0x69, 0x6c, 0x6c, 0x65, 0x64)
 			o = msgp.AppendBool(o, z.Backfilled)
 		}
-		if (zb0001Mask & 0x1000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000000) == 0 { // if not omitted
 			// string "exit"
 			o = append(o, 0xa4, 0x65, 0x78, 0x69, 0x74)
-			// check for omitted fields
-			zb0003Len := uint32(2)
-			var zb0003Mask uint8 /* 2 bits */
-			_ = zb0003Mask
-			if z.Exit.Code == 0 {
-				zb0003Len--
-				zb0003Mask |= 0x1
-			}
-			if z.Exit.Signal == 0 {
-				zb0003Len--
-				zb0003Mask |= 0x2
-			}
-			// variable map header, size zb0003Len
-			o = append(o, 0x80|uint8(zb0003Len))
-
-			// skip if no fields are to be emitted
-			if zb0003Len != 0 {
-				if (zb0003Mask & 0x1) == 0 { // if not omitted
-					// string "code"
-					o = append(o, 0xa4, 0x63, 0x6f, 0x64, 0x65)
-					o = msgp.AppendInt(o, z.Exit.Code)
-				}
-				if (zb0003Mask & 0x2) == 0 { // if not omitted
-					// string "signal"
-					o = append(o, 0xa6, 0x73, 0x69, 0x67, 0x6e, 0x61, 0x6c)
-					o = msgp.AppendInt(o, z.Exit.Signal)
-				}
-			}
-		}
-		if (zb0001Mask & 0x2000000) == 0 { // if not omitted
-			// string "derived_exit"
-			o = append(o, 0xac, 0x64, 0x65, 0x72, 0x69, 0x76, 0x65, 0x64, 0x5f, 0x65, 0x78, 0x69, 0x74)
 			// check for omitted fields
 			zb0004Len := uint32(2)
 			var zb0004Mask uint8 /* 2 bits */
 			_ = zb0004Mask
-			if z.DerivedExit.Code == 0 {
+			if z.Exit.Code == 0 {
 				zb0004Len--
 				zb0004Mask |= 0x1
 			}
-			if z.DerivedExit.Signal == 0 {
+			if z.Exit.Signal == 0 {
 				zb0004Len--
 				zb0004Mask |= 0x2
 			}
@@ -5585,33 +7543,65 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 				if (zb0004Mask & 0x1) == 0 { // if not omitted
 					// string "code"
 					o = append(o, 0xa4, 0x63, 0x6f, 0x64, 0x65)
-					o = msgp.AppendInt(o, z.DerivedExit.Code)
+					o = msgp.AppendInt(o, z.Exit.Code)
 				}
 				if (zb0004Mask & 0x2) == 0 { // if not omitted
+					// string "signal"
+					o = append(o, 0xa6, 0x73, 0x69, 0x67, 0x6e, 0x61, 0x6c)
+					o = msgp.AppendInt(o, z.Exit.Signal)
+				}
+			}
+		}
+		if (zb0001Mask & 0x4000000) == 0 { // if not omitted
+			// string "derived_exit"
+			o = append(o, 0xac, 0x64, 0x65, 0x72, 0x69, 0x76, 0x65, 0x64, 0x5f, 0x65, 0x78, 0x69, 0x74)
+			// check for omitted fields
+			zb0005Len := uint32(2)
+			var zb0005Mask uint8 /* 2 bits */
+			_ = zb0005Mask
+			if z.DerivedExit.Code == 0 {
+				zb0005Len--
+				zb0005Mask |= 0x1
+			}
+			if z.DerivedExit.Signal == 0 {
+				zb0005Len--
+				zb0005Mask |= 0x2
+			}
+			// variable map header, size zb0005Len
+			o = append(o, 0x80|uint8(zb0005Len))
+
+			// skip if no fields are to be emitted
+			if zb0005Len != 0 {
+				if (zb0005Mask & 0x1) == 0 { // if not omitted
+					// string "code"
+					o = append(o, 0xa4, 0x63, 0x6f, 0x64, 0x65)
+					o = msgp.AppendInt(o, z.DerivedExit.Code)
+				}
+				if (zb0005Mask & 0x2) == 0 { // if not omitted
 					// string "signal"
 					o = append(o, 0xa6, 0x73, 0x69, 0x67, 0x6e, 0x61, 0x6c)
 					o = msgp.AppendInt(o, z.DerivedExit.Signal)
 				}
 			}
 		}
-		if (zb0001Mask & 0x4000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x8000000) == 0 { // if not omitted
 			// string "steps"
 			o = append(o, 0xa5, 0x73, 0x74, 0x65, 0x70, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Steps)))
-			for za0002 := range z.Steps {
-				o, err = z.Steps[za0002].MarshalMsg(o)
+			for za0003 := range z.Steps {
+				o, err = z.Steps[za0003].MarshalMsg(o)
 				if err != nil {
-					err = msgp.WrapError(err, "Steps", za0002)
+					err = msgp.WrapError(err, "Steps", za0003)
 					return
 				}
 			}
 		}
-		if (zb0001Mask & 0x8000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x10000000) == 0 { // if not omitted
 			// string "system_comment"
 			o = append(o, 0xae, 0x73, 0x79, 0x73, 0x74, 0x65, 0x6d, 0x5f, 0x63, 0x6f, 0x6d, 0x6d, 0x65, 0x6e, 0x74)
 			o = msgp.AppendString(o, z.SystemComment)
 		}
-		if (zb0001Mask & 0x10000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x20000000) == 0 { // if not omitted
 			// string "cancelled_by"
 			o = append(o, 0xac, 0x63, 0x61, 0x6e, 0x63, 0x65, 0x6c, 0x6c, 0x65, 0x64, 0x5f, 0x62, 0x79)
 			if z.CancelledBy == nil {
@@ -5823,6 +7813,60 @@ func (z *Job) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Mem")
 				return
 			}
+		case "gres":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Gres")
+				return
+			}
+			if cap(z.Gres) >= int(zb0004) {
+				z.Gres = (z.Gres)[:zb0004]
+			} else {
+				z.Gres = make([]GresCount, zb0004)
+			}
+			for za0001 := range z.Gres {
+				var zb0005 uint32
+				zb0005, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Gres", za0001)
+					return
+				}
+				for zb0005 > 0 {
+					zb0005--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Gres", za0001)
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "name":
+						z.Gres[za0001].Name, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Gres", za0001, "Name")
+							return
+						}
+					case "type":
+						z.Gres[za0001].Type, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Gres", za0001, "Type")
+							return
+						}
+					case "count":
+						z.Gres[za0001].Count, bts, err = msgp.ReadInt64Bytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Gres", za0001, "Count")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Gres", za0001)
+							return
+						}
+					}
+				}
+			}
 		case "node_list":
 			z.NodeList, bts, err = msgp.ReadStringBytes(bts)
 			if err != nil {
@@ -5830,21 +7874,21 @@ func (z *Job) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				return
 			}
 		case "shares":
-			var zb0004 uint32
-			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			var zb0006 uint32
+			zb0006, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Shares")
 				return
 			}
-			if cap(z.Shares) >= int(zb0004) {
-				z.Shares = (z.Shares)[:zb0004]
+			if cap(z.Shares) >= int(zb0006) {
+				z.Shares = (z.Shares)[:zb0006]
 			} else {
-				z.Shares = make([]Share, zb0004)
+				z.Shares = make([]Share, zb0006)
 			}
-			for za0001 := range z.Shares {
-				bts, err = z.Shares[za0001].UnmarshalMsg(bts)
+			for za0002 := range z.Shares {
+				bts, err = z.Shares[za0002].UnmarshalMsg(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "Shares", za0001)
+					err = msgp.WrapError(err, "Shares", za0002)
 					return
 				}
 			}
@@ -5861,14 +7905,14 @@ func (z *Job) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				return
 			}
 		case "exit":
-			var zb0005 uint32
-			zb0005, bts, err = msgp.ReadMapHeaderBytes(bts)
+			var zb0007 uint32
+			zb0007, bts, err = msgp.ReadMapHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Exit")
 				return
 			}
-			for zb0005 > 0 {
-				zb0005--
+			for zb0007 > 0 {
+				zb0007--
 				field, bts, err = msgp.ReadMapKeyZC(bts)
 				if err != nil {
 					err = msgp.WrapError(err, "Exit")
@@ -5896,14 +7940,14 @@ func (z *Job) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				}
 			}
 		case "derived_exit":
-			var zb0006 uint32
-			zb0006, bts, err = msgp.ReadMapHeaderBytes(bts)
+			var zb0008 uint32
+			zb0008, bts, err = msgp.ReadMapHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "DerivedExit")
 				return
 			}
-			for zb0006 > 0 {
-				zb0006--
+			for zb0008 > 0 {
+				zb0008--
 				field, bts, err = msgp.ReadMapKeyZC(bts)
 				if err != nil {
 					err = msgp.WrapError(err, "DerivedExit")
@@ -5931,21 +7975,21 @@ func (z *Job) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				}
 			}
 		case "steps":
-			var zb0007 uint32
-			zb0007, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			var zb0009 uint32
+			zb0009, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Steps")
 				return
 			}
-			if cap(z.Steps) >= int(zb0007) {
-				z.Steps = (z.Steps)[:zb0007]
+			if cap(z.Steps) >= int(zb0009) {
+				z.Steps = (z.Steps)[:zb0009]
 			} else {
-				z.Steps = make([]Step, zb0007)
+				z.Steps = make([]Step, zb0009)
 			}
-			for za0002 := range z.Steps {
-				bts, err = z.Steps[za0002].UnmarshalMsg(bts)
+			for za0003 := range z.Steps {
+				bts, err = z.Steps[za0003].UnmarshalMsg(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "Steps", za0002)
+					err = msgp.WrapError(err, "Steps", za0003)
 					return
 				}
 			}
@@ -5998,13 +8042,17 @@ func (z *Job) Msgsize() (s int) {
 	} else {
 		s += 1 + 7 + msgp.Uint64Size + 7 + msgp.IntSize + 5 + msgp.IntSize
 	}
-	s += 6 + z.Owner.Msgsize() + 5 + z.Spec.Msgsize() + 6 + msgp.StringPrefixSize + len(string(z.State)) + 7 + msgp.StringPrefixSize + len(z.Reason) + 11 + msgp.StringPrefixSize + len(z.Dependency) + 9 + msgp.Int64Size + 9 + msgp.IntSize + 12 + msgp.Int64Size + 14 + msgp.Int64Size + 11 + msgp.Int64Size + 9 + msgp.Int64Size + 13 + msgp.Int64Size + 18 + msgp.Int64Size + 10 + msgp.StringPrefixSize + len(z.Partition) + 6 + msgp.IntSize + 5 + msgp.IntSize + 4 + msgp.Int64Size + 10 + msgp.StringPrefixSize + len(z.NodeList) + 7 + msgp.ArrayHeaderSize
-	for za0001 := range z.Shares {
-		s += z.Shares[za0001].Msgsize()
+	s += 6 + z.Owner.Msgsize() + 5 + z.Spec.Msgsize() + 6 + msgp.StringPrefixSize + len(string(z.State)) + 7 + msgp.StringPrefixSize + len(z.Reason) + 11 + msgp.StringPrefixSize + len(z.Dependency) + 9 + msgp.Int64Size + 9 + msgp.IntSize + 12 + msgp.Int64Size + 14 + msgp.Int64Size + 11 + msgp.Int64Size + 9 + msgp.Int64Size + 13 + msgp.Int64Size + 18 + msgp.Int64Size + 10 + msgp.StringPrefixSize + len(z.Partition) + 6 + msgp.IntSize + 5 + msgp.IntSize + 4 + msgp.Int64Size + 5 + msgp.ArrayHeaderSize
+	for za0001 := range z.Gres {
+		s += 1 + 5 + msgp.StringPrefixSize + len(z.Gres[za0001].Name) + 5 + msgp.StringPrefixSize + len(z.Gres[za0001].Type) + 6 + msgp.Int64Size
+	}
+	s += 10 + msgp.StringPrefixSize + len(z.NodeList) + 7 + msgp.ArrayHeaderSize
+	for za0002 := range z.Shares {
+		s += z.Shares[za0002].Msgsize()
 	}
 	s += 14 + msgp.StringPrefixSize + len(z.PlannedNodes) + 11 + msgp.BoolSize + 5 + 1 + 5 + msgp.IntSize + 7 + msgp.IntSize + 13 + 1 + 5 + msgp.IntSize + 7 + msgp.IntSize + 6 + msgp.ArrayHeaderSize
-	for za0002 := range z.Steps {
-		s += z.Steps[za0002].Msgsize()
+	for za0003 := range z.Steps {
+		s += z.Steps[za0003].Msgsize()
 	}
 	s += 15 + msgp.StringPrefixSize + len(z.SystemComment) + 13
 	if z.CancelledBy == nil {
@@ -6911,8 +8959,8 @@ func (z *JobFilter) Msgsize() (s int) {
 func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(51)
-	var zb0001Mask uint64 /* 51 bits */
+	zb0001Len := uint32(63)
+	var zb0001Mask uint64 /* 63 bits */
 	_ = zb0001Mask
 	if z.Client == "" {
 		zb0001Len--
@@ -7014,105 +9062,153 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x2000000
 	}
-	if z.Time.IsZero() {
+	if z.Prefer == "" {
 		zb0001Len--
 		zb0001Mask |= 0x4000000
 	}
-	if z.TimeMin.IsZero() {
+	if z.Gres == "" {
 		zb0001Len--
 		zb0001Mask |= 0x8000000
 	}
-	if z.Begin.IsZero() {
+	if z.GresFlags == "" {
 		zb0001Len--
 		zb0001Mask |= 0x10000000
 	}
-	if z.Deadline.IsZero() {
+	if z.GPUs.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x20000000
 	}
-	if z.Signal.IsZero() {
+	if z.GPUsPerNode.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x40000000
 	}
-	if z.Array.IsZero() {
+	if z.GPUsPerSocket.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x80000000
 	}
-	if z.Dependency.IsZero() {
+	if z.GPUsPerTask.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x100000000
 	}
-	if z.KillOnInvalidDep == nil {
+	if z.TresPerTask == "" {
 		zb0001Len--
 		zb0001Mask |= 0x200000000
 	}
-	if z.Hold == false {
+	if z.SocketsPerNode == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x400000000
 	}
-	if z.Nice == 0 {
+	if z.CPUsPerGPU == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x800000000
 	}
-	if z.Priority.IsZero() {
+	if z.NtasksPerGPU == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x1000000000
 	}
-	if z.Requeue == nil {
+	if z.MemPerGPU.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x2000000000
 	}
-	if z.Chdir == "" {
+	if z.Time.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x4000000000
 	}
-	if z.Input == "" {
+	if z.TimeMin.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x8000000000
 	}
-	if z.Output == "" {
+	if z.Begin.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x10000000000
 	}
-	if z.Error == "" {
+	if z.Deadline.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x20000000000
 	}
-	if z.OpenMode == "" {
+	if z.Signal.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x40000000000
 	}
-	if z.MailType == "" {
+	if z.Array.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x80000000000
 	}
-	if z.MailUser == "" {
+	if z.Dependency.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x100000000000
 	}
-	if z.GID.IsZero() {
+	if z.KillOnInvalidDep == nil {
 		zb0001Len--
 		zb0001Mask |= 0x200000000000
 	}
-	if z.Umask.IsZero() {
+	if z.Hold == false {
 		zb0001Len--
 		zb0001Mask |= 0x400000000000
 	}
-	if z.Command == "" {
+	if z.Nice == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x800000000000
 	}
-	if z.SubmitLine == "" {
+	if z.Priority.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x1000000000000
 	}
-	if z.SubmitHost == "" {
+	if z.Requeue == nil {
 		zb0001Len--
 		zb0001Mask |= 0x2000000000000
 	}
-	if z.TestOnly == false {
+	if z.Chdir == "" {
 		zb0001Len--
 		zb0001Mask |= 0x4000000000000
+	}
+	if z.Input == "" {
+		zb0001Len--
+		zb0001Mask |= 0x8000000000000
+	}
+	if z.Output == "" {
+		zb0001Len--
+		zb0001Mask |= 0x10000000000000
+	}
+	if z.Error == "" {
+		zb0001Len--
+		zb0001Mask |= 0x20000000000000
+	}
+	if z.OpenMode == "" {
+		zb0001Len--
+		zb0001Mask |= 0x40000000000000
+	}
+	if z.MailType == "" {
+		zb0001Len--
+		zb0001Mask |= 0x80000000000000
+	}
+	if z.MailUser == "" {
+		zb0001Len--
+		zb0001Mask |= 0x100000000000000
+	}
+	if z.GID.IsZero() {
+		zb0001Len--
+		zb0001Mask |= 0x200000000000000
+	}
+	if z.Umask.IsZero() {
+		zb0001Len--
+		zb0001Mask |= 0x400000000000000
+	}
+	if z.Command == "" {
+		zb0001Len--
+		zb0001Mask |= 0x800000000000000
+	}
+	if z.SubmitLine == "" {
+		zb0001Len--
+		zb0001Mask |= 0x1000000000000000
+	}
+	if z.SubmitHost == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2000000000000000
+	}
+	if z.TestOnly == false {
+		zb0001Len--
+		zb0001Mask |= 0x4000000000000000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -7270,6 +9366,86 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendBool(o, z.Exclusive)
 		}
 		if (zb0001Mask & 0x4000000) == 0 { // if not omitted
+			// string "prefer"
+			o = append(o, 0xa6, 0x70, 0x72, 0x65, 0x66, 0x65, 0x72)
+			o = msgp.AppendString(o, z.Prefer)
+		}
+		if (zb0001Mask & 0x8000000) == 0 { // if not omitted
+			// string "gres"
+			o = append(o, 0xa4, 0x67, 0x72, 0x65, 0x73)
+			o = msgp.AppendString(o, z.Gres)
+		}
+		if (zb0001Mask & 0x10000000) == 0 { // if not omitted
+			// string "gres_flags"
+			o = append(o, 0xaa, 0x67, 0x72, 0x65, 0x73, 0x5f, 0x66, 0x6c, 0x61, 0x67, 0x73)
+			o = msgp.AppendString(o, z.GresFlags)
+		}
+		if (zb0001Mask & 0x20000000) == 0 { // if not omitted
+			// string "gpus"
+			o = append(o, 0xa4, 0x67, 0x70, 0x75, 0x73)
+			o, err = z.GPUs.MarshalMsg(o)
+			if err != nil {
+				err = msgp.WrapError(err, "GPUs")
+				return
+			}
+		}
+		if (zb0001Mask & 0x40000000) == 0 { // if not omitted
+			// string "gpus_per_node"
+			o = append(o, 0xad, 0x67, 0x70, 0x75, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x6e, 0x6f, 0x64, 0x65)
+			o, err = z.GPUsPerNode.MarshalMsg(o)
+			if err != nil {
+				err = msgp.WrapError(err, "GPUsPerNode")
+				return
+			}
+		}
+		if (zb0001Mask & 0x80000000) == 0 { // if not omitted
+			// string "gpus_per_socket"
+			o = append(o, 0xaf, 0x67, 0x70, 0x75, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x73, 0x6f, 0x63, 0x6b, 0x65, 0x74)
+			o, err = z.GPUsPerSocket.MarshalMsg(o)
+			if err != nil {
+				err = msgp.WrapError(err, "GPUsPerSocket")
+				return
+			}
+		}
+		if (zb0001Mask & 0x100000000) == 0 { // if not omitted
+			// string "gpus_per_task"
+			o = append(o, 0xad, 0x67, 0x70, 0x75, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x74, 0x61, 0x73, 0x6b)
+			o, err = z.GPUsPerTask.MarshalMsg(o)
+			if err != nil {
+				err = msgp.WrapError(err, "GPUsPerTask")
+				return
+			}
+		}
+		if (zb0001Mask & 0x200000000) == 0 { // if not omitted
+			// string "tres_per_task"
+			o = append(o, 0xad, 0x74, 0x72, 0x65, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x74, 0x61, 0x73, 0x6b)
+			o = msgp.AppendString(o, z.TresPerTask)
+		}
+		if (zb0001Mask & 0x400000000) == 0 { // if not omitted
+			// string "sockets_per_node"
+			o = append(o, 0xb0, 0x73, 0x6f, 0x63, 0x6b, 0x65, 0x74, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x6e, 0x6f, 0x64, 0x65)
+			o = msgp.AppendInt(o, z.SocketsPerNode)
+		}
+		if (zb0001Mask & 0x800000000) == 0 { // if not omitted
+			// string "cpus_per_gpu"
+			o = append(o, 0xac, 0x63, 0x70, 0x75, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x67, 0x70, 0x75)
+			o = msgp.AppendInt(o, z.CPUsPerGPU)
+		}
+		if (zb0001Mask & 0x1000000000) == 0 { // if not omitted
+			// string "ntasks_per_gpu"
+			o = append(o, 0xae, 0x6e, 0x74, 0x61, 0x73, 0x6b, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x67, 0x70, 0x75)
+			o = msgp.AppendInt(o, z.NtasksPerGPU)
+		}
+		if (zb0001Mask & 0x2000000000) == 0 { // if not omitted
+			// string "mem_per_gpu"
+			o = append(o, 0xab, 0x6d, 0x65, 0x6d, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x67, 0x70, 0x75)
+			o, err = z.MemPerGPU.MarshalMsg(o)
+			if err != nil {
+				err = msgp.WrapError(err, "MemPerGPU")
+				return
+			}
+		}
+		if (zb0001Mask & 0x4000000000) == 0 { // if not omitted
 			// string "time"
 			o = append(o, 0xa4, 0x74, 0x69, 0x6d, 0x65)
 			o, err = z.Time.MarshalMsg(o)
@@ -7278,7 +9454,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x8000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x8000000000) == 0 { // if not omitted
 			// string "time_min"
 			o = append(o, 0xa8, 0x74, 0x69, 0x6d, 0x65, 0x5f, 0x6d, 0x69, 0x6e)
 			o, err = z.TimeMin.MarshalMsg(o)
@@ -7287,7 +9463,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x10000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x10000000000) == 0 { // if not omitted
 			// string "begin"
 			o = append(o, 0xa5, 0x62, 0x65, 0x67, 0x69, 0x6e)
 			o, err = z.Begin.MarshalMsg(o)
@@ -7296,7 +9472,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x20000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x20000000000) == 0 { // if not omitted
 			// string "deadline"
 			o = append(o, 0xa8, 0x64, 0x65, 0x61, 0x64, 0x6c, 0x69, 0x6e, 0x65)
 			o, err = z.Deadline.MarshalMsg(o)
@@ -7305,7 +9481,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x40000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x40000000000) == 0 { // if not omitted
 			// string "signal"
 			o = append(o, 0xa6, 0x73, 0x69, 0x67, 0x6e, 0x61, 0x6c)
 			o, err = z.Signal.MarshalMsg(o)
@@ -7314,7 +9490,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x80000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x80000000000) == 0 { // if not omitted
 			// string "array"
 			o = append(o, 0xa5, 0x61, 0x72, 0x72, 0x61, 0x79)
 			o, err = z.Array.MarshalMsg(o)
@@ -7323,7 +9499,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x100000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x100000000000) == 0 { // if not omitted
 			// string "dependency"
 			o = append(o, 0xaa, 0x64, 0x65, 0x70, 0x65, 0x6e, 0x64, 0x65, 0x6e, 0x63, 0x79)
 			o, err = z.Dependency.MarshalMsg(o)
@@ -7332,7 +9508,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x200000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x200000000000) == 0 { // if not omitted
 			// string "kill_on_invalid_dep"
 			o = append(o, 0xb3, 0x6b, 0x69, 0x6c, 0x6c, 0x5f, 0x6f, 0x6e, 0x5f, 0x69, 0x6e, 0x76, 0x61, 0x6c, 0x69, 0x64, 0x5f, 0x64, 0x65, 0x70)
 			if z.KillOnInvalidDep == nil {
@@ -7341,17 +9517,17 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendBool(o, *z.KillOnInvalidDep)
 			}
 		}
-		if (zb0001Mask & 0x400000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x400000000000) == 0 { // if not omitted
 			// string "hold"
 			o = append(o, 0xa4, 0x68, 0x6f, 0x6c, 0x64)
 			o = msgp.AppendBool(o, z.Hold)
 		}
-		if (zb0001Mask & 0x800000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x800000000000) == 0 { // if not omitted
 			// string "nice"
 			o = append(o, 0xa4, 0x6e, 0x69, 0x63, 0x65)
 			o = msgp.AppendInt(o, z.Nice)
 		}
-		if (zb0001Mask & 0x1000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x1000000000000) == 0 { // if not omitted
 			// string "priority"
 			o = append(o, 0xa8, 0x70, 0x72, 0x69, 0x6f, 0x72, 0x69, 0x74, 0x79)
 			o, err = z.Priority.MarshalMsg(o)
@@ -7360,7 +9536,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x2000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000000000000) == 0 { // if not omitted
 			// string "requeue"
 			o = append(o, 0xa7, 0x72, 0x65, 0x71, 0x75, 0x65, 0x75, 0x65)
 			if z.Requeue == nil {
@@ -7369,42 +9545,42 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendBool(o, *z.Requeue)
 			}
 		}
-		if (zb0001Mask & 0x4000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000000000000) == 0 { // if not omitted
 			// string "chdir"
 			o = append(o, 0xa5, 0x63, 0x68, 0x64, 0x69, 0x72)
 			o = msgp.AppendString(o, z.Chdir)
 		}
-		if (zb0001Mask & 0x8000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x8000000000000) == 0 { // if not omitted
 			// string "input"
 			o = append(o, 0xa5, 0x69, 0x6e, 0x70, 0x75, 0x74)
 			o = msgp.AppendString(o, z.Input)
 		}
-		if (zb0001Mask & 0x10000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x10000000000000) == 0 { // if not omitted
 			// string "output"
 			o = append(o, 0xa6, 0x6f, 0x75, 0x74, 0x70, 0x75, 0x74)
 			o = msgp.AppendString(o, z.Output)
 		}
-		if (zb0001Mask & 0x20000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x20000000000000) == 0 { // if not omitted
 			// string "error"
 			o = append(o, 0xa5, 0x65, 0x72, 0x72, 0x6f, 0x72)
 			o = msgp.AppendString(o, z.Error)
 		}
-		if (zb0001Mask & 0x40000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x40000000000000) == 0 { // if not omitted
 			// string "open_mode"
 			o = append(o, 0xa9, 0x6f, 0x70, 0x65, 0x6e, 0x5f, 0x6d, 0x6f, 0x64, 0x65)
 			o = msgp.AppendString(o, z.OpenMode)
 		}
-		if (zb0001Mask & 0x80000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x80000000000000) == 0 { // if not omitted
 			// string "mail_type"
 			o = append(o, 0xa9, 0x6d, 0x61, 0x69, 0x6c, 0x5f, 0x74, 0x79, 0x70, 0x65)
 			o = msgp.AppendString(o, z.MailType)
 		}
-		if (zb0001Mask & 0x100000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x100000000000000) == 0 { // if not omitted
 			// string "mail_user"
 			o = append(o, 0xa9, 0x6d, 0x61, 0x69, 0x6c, 0x5f, 0x75, 0x73, 0x65, 0x72)
 			o = msgp.AppendString(o, z.MailUser)
 		}
-		if (zb0001Mask & 0x200000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x200000000000000) == 0 { // if not omitted
 			// string "gid"
 			o = append(o, 0xa3, 0x67, 0x69, 0x64)
 			o, err = z.GID.MarshalMsg(o)
@@ -7413,7 +9589,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x400000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x400000000000000) == 0 { // if not omitted
 			// string "umask"
 			o = append(o, 0xa5, 0x75, 0x6d, 0x61, 0x73, 0x6b)
 			o, err = z.Umask.MarshalMsg(o)
@@ -7422,22 +9598,22 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x800000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x800000000000000) == 0 { // if not omitted
 			// string "command"
 			o = append(o, 0xa7, 0x63, 0x6f, 0x6d, 0x6d, 0x61, 0x6e, 0x64)
 			o = msgp.AppendString(o, z.Command)
 		}
-		if (zb0001Mask & 0x1000000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x1000000000000000) == 0 { // if not omitted
 			// string "submit_line"
 			o = append(o, 0xab, 0x73, 0x75, 0x62, 0x6d, 0x69, 0x74, 0x5f, 0x6c, 0x69, 0x6e, 0x65)
 			o = msgp.AppendString(o, z.SubmitLine)
 		}
-		if (zb0001Mask & 0x2000000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000000000000000) == 0 { // if not omitted
 			// string "submit_host"
 			o = append(o, 0xab, 0x73, 0x75, 0x62, 0x6d, 0x69, 0x74, 0x5f, 0x68, 0x6f, 0x73, 0x74)
 			o = msgp.AppendString(o, z.SubmitHost)
 		}
-		if (zb0001Mask & 0x4000000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000000000000000) == 0 { // if not omitted
 			// string "test_only"
 			o = append(o, 0xa9, 0x74, 0x65, 0x73, 0x74, 0x5f, 0x6f, 0x6e, 0x6c, 0x79)
 			o = msgp.AppendBool(o, z.TestOnly)
@@ -7646,6 +9822,78 @@ func (z *JobRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Exclusive")
 				return
 			}
+		case "prefer":
+			z.Prefer, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Prefer")
+				return
+			}
+		case "gres":
+			z.Gres, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Gres")
+				return
+			}
+		case "gres_flags":
+			z.GresFlags, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "GresFlags")
+				return
+			}
+		case "gpus":
+			bts, err = z.GPUs.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "GPUs")
+				return
+			}
+		case "gpus_per_node":
+			bts, err = z.GPUsPerNode.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "GPUsPerNode")
+				return
+			}
+		case "gpus_per_socket":
+			bts, err = z.GPUsPerSocket.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "GPUsPerSocket")
+				return
+			}
+		case "gpus_per_task":
+			bts, err = z.GPUsPerTask.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "GPUsPerTask")
+				return
+			}
+		case "tres_per_task":
+			z.TresPerTask, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "TresPerTask")
+				return
+			}
+		case "sockets_per_node":
+			z.SocketsPerNode, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "SocketsPerNode")
+				return
+			}
+		case "cpus_per_gpu":
+			z.CPUsPerGPU, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "CPUsPerGPU")
+				return
+			}
+		case "ntasks_per_gpu":
+			z.NtasksPerGPU, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "NtasksPerGPU")
+				return
+			}
+		case "mem_per_gpu":
+			bts, err = z.MemPerGPU.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "MemPerGPU")
+				return
+			}
 		case "time":
 			bts, err = z.Time.UnmarshalMsg(bts)
 			if err != nil {
@@ -7840,7 +10088,7 @@ func (z *JobRequest) Msgsize() (s int) {
 	for za0002 := range z.Env {
 		s += msgp.StringPrefixSize + len(z.Env[za0002])
 	}
-	s += 13 + msgp.BoolSize + 5 + msgp.StringPrefixSize + len(z.Name) + 8 + msgp.StringPrefixSize + len(z.Account) + 4 + msgp.StringPrefixSize + len(z.QOS) + 6 + msgp.StringPrefixSize + len(z.WCKey) + 8 + msgp.StringPrefixSize + len(z.Comment) + 10 + msgp.StringPrefixSize + len(z.Partition) + 12 + msgp.StringPrefixSize + len(z.Reservation) + 9 + msgp.StringPrefixSize + len(z.Licenses) + 6 + z.Nodes.Msgsize() + 7 + msgp.IntSize + 16 + msgp.IntSize + 14 + msgp.IntSize + 8 + msgp.IntSize + 4 + z.Mem.Msgsize() + 12 + z.MemPerCPU.Msgsize() + 4 + z.Tmp.Msgsize() + 11 + msgp.StringPrefixSize + len(z.Constraint) + 9 + msgp.StringPrefixSize + len(z.Nodelist) + 8 + msgp.StringPrefixSize + len(z.Exclude) + 10 + msgp.BoolSize + 5 + z.Time.Msgsize() + 9 + z.TimeMin.Msgsize() + 6 + z.Begin.Msgsize() + 9 + z.Deadline.Msgsize() + 7 + z.Signal.Msgsize() + 6 + z.Array.Msgsize() + 11 + z.Dependency.Msgsize() + 20
+	s += 13 + msgp.BoolSize + 5 + msgp.StringPrefixSize + len(z.Name) + 8 + msgp.StringPrefixSize + len(z.Account) + 4 + msgp.StringPrefixSize + len(z.QOS) + 6 + msgp.StringPrefixSize + len(z.WCKey) + 8 + msgp.StringPrefixSize + len(z.Comment) + 10 + msgp.StringPrefixSize + len(z.Partition) + 12 + msgp.StringPrefixSize + len(z.Reservation) + 9 + msgp.StringPrefixSize + len(z.Licenses) + 6 + z.Nodes.Msgsize() + 7 + msgp.IntSize + 16 + msgp.IntSize + 14 + msgp.IntSize + 8 + msgp.IntSize + 4 + z.Mem.Msgsize() + 12 + z.MemPerCPU.Msgsize() + 4 + z.Tmp.Msgsize() + 11 + msgp.StringPrefixSize + len(z.Constraint) + 9 + msgp.StringPrefixSize + len(z.Nodelist) + 8 + msgp.StringPrefixSize + len(z.Exclude) + 10 + msgp.BoolSize + 7 + msgp.StringPrefixSize + len(z.Prefer) + 5 + msgp.StringPrefixSize + len(z.Gres) + 11 + msgp.StringPrefixSize + len(z.GresFlags) + 5 + z.GPUs.Msgsize() + 14 + z.GPUsPerNode.Msgsize() + 16 + z.GPUsPerSocket.Msgsize() + 14 + z.GPUsPerTask.Msgsize() + 14 + msgp.StringPrefixSize + len(z.TresPerTask) + 17 + msgp.IntSize + 13 + msgp.IntSize + 15 + msgp.IntSize + 12 + z.MemPerGPU.Msgsize() + 5 + z.Time.Msgsize() + 9 + z.TimeMin.Msgsize() + 6 + z.Begin.Msgsize() + 9 + z.Deadline.Msgsize() + 7 + z.Signal.Msgsize() + 6 + z.Array.Msgsize() + 11 + z.Dependency.Msgsize() + 20
 	if z.KillOnInvalidDep == nil {
 		s += msgp.NilSize
 	} else {
@@ -9159,11 +11407,176 @@ func (z Load) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *MIGInstance) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
+	_ = zb0001Mask
+	if z.Files == nil {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "uuid"
+		o = append(o, 0xa4, 0x75, 0x75, 0x69, 0x64)
+		o = msgp.AppendString(o, z.UUID)
+		// string "profile"
+		o = append(o, 0xa7, 0x70, 0x72, 0x6f, 0x66, 0x69, 0x6c, 0x65)
+		o = msgp.AppendString(o, z.Profile)
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "files"
+			o = append(o, 0xa5, 0x66, 0x69, 0x6c, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Files)))
+			for za0001 := range z.Files {
+				o = msgp.AppendString(o, z.Files[za0001])
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *MIGInstance) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "uuid":
+			z.UUID, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "UUID")
+				return
+			}
+		case "profile":
+			z.Profile, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Profile")
+				return
+			}
+		case "files":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Files")
+				return
+			}
+			if cap(z.Files) >= int(zb0002) {
+				z.Files = (z.Files)[:zb0002]
+			} else {
+				z.Files = make([]string, zb0002)
+			}
+			for za0001 := range z.Files {
+				z.Files[za0001], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Files", za0001)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *MIGInstance) Msgsize() (s int) {
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.UUID) + 8 + msgp.StringPrefixSize + len(z.Profile) + 6 + msgp.ArrayHeaderSize
+	for za0001 := range z.Files {
+		s += msgp.StringPrefixSize + len(z.Files[za0001])
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z MIGProfile) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 2
+	// string "name"
+	o = append(o, 0x82, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+	o = msgp.AppendString(o, z.Name)
+	// string "count"
+	o = append(o, 0xa5, 0x63, 0x6f, 0x75, 0x6e, 0x74)
+	o = msgp.AppendInt(o, z.Count)
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *MIGProfile) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "name":
+			z.Name, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Name")
+				return
+			}
+		case "count":
+			z.Count, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Count")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z MIGProfile) Msgsize() (s int) {
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.Name) + 6 + msgp.IntSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *Machine) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(12)
-	var zb0001Mask uint16 /* 12 bits */
+	zb0001Len := uint32(13)
+	var zb0001Mask uint16 /* 13 bits */
 	_ = zb0001Mask
 	if z.TmpDisk == 0 {
 		zb0001Len--
@@ -9192,6 +11605,10 @@ func (z *Machine) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.AgentUID == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x800
+	}
+	if z.GPUs == nil {
+		zb0001Len--
+		zb0001Mask |= 0x1000
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -9247,6 +11664,18 @@ func (z *Machine) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "agent_uid"
 			o = append(o, 0xa9, 0x61, 0x67, 0x65, 0x6e, 0x74, 0x5f, 0x75, 0x69, 0x64)
 			o = msgp.AppendUint32(o, z.AgentUID)
+		}
+		if (zb0001Mask & 0x1000) == 0 { // if not omitted
+			// string "gpus"
+			o = append(o, 0xa4, 0x67, 0x70, 0x75, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.GPUs)))
+			for za0001 := range z.GPUs {
+				o, err = z.GPUs[za0001].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "GPUs", za0001)
+					return
+				}
+			}
 		}
 	}
 	return
@@ -9342,6 +11771,25 @@ func (z *Machine) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "AgentUID")
 				return
 			}
+		case "gpus":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "GPUs")
+				return
+			}
+			if cap(z.GPUs) >= int(zb0002) {
+				z.GPUs = (z.GPUs)[:zb0002]
+			} else {
+				z.GPUs = make([]FoundGPU, zb0002)
+			}
+			for za0001 := range z.GPUs {
+				bts, err = z.GPUs[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "GPUs", za0001)
+					return
+				}
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -9356,7 +11804,10 @@ func (z *Machine) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Machine) Msgsize() (s int) {
-	s = 1 + 5 + msgp.IntSize + 8 + msgp.IntSize + 17 + msgp.IntSize + 17 + msgp.IntSize + 4 + msgp.Int64Size + 9 + msgp.Int64Size + 5 + msgp.StringPrefixSize + len(z.Arch) + 3 + msgp.StringPrefixSize + len(z.OS) + 8 + msgp.StringPrefixSize + len(z.Version) + 10 + msgp.Int64Size + 17 + msgp.Int64Size + 10 + msgp.Uint32Size
+	s = 1 + 5 + msgp.IntSize + 8 + msgp.IntSize + 17 + msgp.IntSize + 17 + msgp.IntSize + 4 + msgp.Int64Size + 9 + msgp.Int64Size + 5 + msgp.StringPrefixSize + len(z.Arch) + 3 + msgp.StringPrefixSize + len(z.OS) + 8 + msgp.StringPrefixSize + len(z.Version) + 10 + msgp.Int64Size + 17 + msgp.Int64Size + 10 + msgp.Uint32Size + 5 + msgp.ArrayHeaderSize
+	for za0001 := range z.GPUs {
+		s += z.GPUs[za0001].Msgsize()
+	}
 	return
 }
 
@@ -9647,6 +12098,260 @@ func (z *MemoryRules) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *Metered) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(6)
+	var zb0001Mask uint8 /* 6 bits */
+	_ = zb0001Mask
+	if z.GPUBusyMillis == nil {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.GPUWatchedMillis == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.GPUMemBytes == nil {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.GPUMillijoules == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.Network == nil {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.Fabric == nil {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "gpu_busy_millis"
+			o = append(o, 0xaf, 0x67, 0x70, 0x75, 0x5f, 0x62, 0x75, 0x73, 0x79, 0x5f, 0x6d, 0x69, 0x6c, 0x6c, 0x69, 0x73)
+			if z.GPUBusyMillis == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendInt64(o, *z.GPUBusyMillis)
+			}
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "gpu_watched_millis"
+			o = append(o, 0xb2, 0x67, 0x70, 0x75, 0x5f, 0x77, 0x61, 0x74, 0x63, 0x68, 0x65, 0x64, 0x5f, 0x6d, 0x69, 0x6c, 0x6c, 0x69, 0x73)
+			o = msgp.AppendInt64(o, z.GPUWatchedMillis)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "gpu_mem_bytes"
+			o = append(o, 0xad, 0x67, 0x70, 0x75, 0x5f, 0x6d, 0x65, 0x6d, 0x5f, 0x62, 0x79, 0x74, 0x65, 0x73)
+			if z.GPUMemBytes == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendInt64(o, *z.GPUMemBytes)
+			}
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "gpu_millijoules"
+			o = append(o, 0xaf, 0x67, 0x70, 0x75, 0x5f, 0x6d, 0x69, 0x6c, 0x6c, 0x69, 0x6a, 0x6f, 0x75, 0x6c, 0x65, 0x73)
+			if z.GPUMillijoules == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendInt64(o, *z.GPUMillijoules)
+			}
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "network"
+			o = append(o, 0xa7, 0x6e, 0x65, 0x74, 0x77, 0x6f, 0x72, 0x6b)
+			if z.Network == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Network.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Network")
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "fabric"
+			o = append(o, 0xa6, 0x66, 0x61, 0x62, 0x72, 0x69, 0x63)
+			if z.Fabric == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Fabric.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Fabric")
+					return
+				}
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Metered) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "gpu_busy_millis":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.GPUBusyMillis = nil
+			} else {
+				if z.GPUBusyMillis == nil {
+					z.GPUBusyMillis = new(int64)
+				}
+				*z.GPUBusyMillis, bts, err = msgp.ReadInt64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "GPUBusyMillis")
+					return
+				}
+			}
+		case "gpu_watched_millis":
+			z.GPUWatchedMillis, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "GPUWatchedMillis")
+				return
+			}
+		case "gpu_mem_bytes":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.GPUMemBytes = nil
+			} else {
+				if z.GPUMemBytes == nil {
+					z.GPUMemBytes = new(int64)
+				}
+				*z.GPUMemBytes, bts, err = msgp.ReadInt64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "GPUMemBytes")
+					return
+				}
+			}
+		case "gpu_millijoules":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.GPUMillijoules = nil
+			} else {
+				if z.GPUMillijoules == nil {
+					z.GPUMillijoules = new(int64)
+				}
+				*z.GPUMillijoules, bts, err = msgp.ReadInt64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "GPUMillijoules")
+					return
+				}
+			}
+		case "network":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Network = nil
+			} else {
+				if z.Network == nil {
+					z.Network = new(Traffic)
+				}
+				bts, err = z.Network.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Network")
+					return
+				}
+			}
+		case "fabric":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Fabric = nil
+			} else {
+				if z.Fabric == nil {
+					z.Fabric = new(Traffic)
+				}
+				bts, err = z.Fabric.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Fabric")
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Metered) Msgsize() (s int) {
+	s = 1 + 16
+	if z.GPUBusyMillis == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.Int64Size
+	}
+	s += 19 + msgp.Int64Size + 14
+	if z.GPUMemBytes == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.Int64Size
+	}
+	s += 16
+	if z.GPUMillijoules == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.Int64Size
+	}
+	s += 8
+	if z.Network == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Network.Msgsize()
+	}
+	s += 7
+	if z.Fabric == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Fabric.Msgsize()
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z Moment) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
@@ -9729,11 +12434,202 @@ func (z Moment) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *Monitoring) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(8)
+	var zb0001Mask uint8 /* 8 bits */
+	_ = zb0001Mask
+	if z.Interval == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.FaultDrainsNode == false {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.IdlePercent == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.IdleWarn == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.IdleCancel == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.HealthProgram == "" {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	if z.HealthInterval == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	if z.HealthStates == nil {
+		zb0001Len--
+		zb0001Mask |= 0x80
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "interval"
+			o = append(o, 0xa8, 0x69, 0x6e, 0x74, 0x65, 0x72, 0x76, 0x61, 0x6c)
+			o = msgp.AppendInt(o, z.Interval)
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "fault_drains_node"
+			o = append(o, 0xb1, 0x66, 0x61, 0x75, 0x6c, 0x74, 0x5f, 0x64, 0x72, 0x61, 0x69, 0x6e, 0x73, 0x5f, 0x6e, 0x6f, 0x64, 0x65)
+			o = msgp.AppendBool(o, z.FaultDrainsNode)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "idle_percent"
+			o = append(o, 0xac, 0x69, 0x64, 0x6c, 0x65, 0x5f, 0x70, 0x65, 0x72, 0x63, 0x65, 0x6e, 0x74)
+			o = msgp.AppendInt(o, z.IdlePercent)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "idle_warn"
+			o = append(o, 0xa9, 0x69, 0x64, 0x6c, 0x65, 0x5f, 0x77, 0x61, 0x72, 0x6e)
+			o = msgp.AppendInt(o, z.IdleWarn)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "idle_cancel"
+			o = append(o, 0xab, 0x69, 0x64, 0x6c, 0x65, 0x5f, 0x63, 0x61, 0x6e, 0x63, 0x65, 0x6c)
+			o = msgp.AppendInt(o, z.IdleCancel)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "health_program"
+			o = append(o, 0xae, 0x68, 0x65, 0x61, 0x6c, 0x74, 0x68, 0x5f, 0x70, 0x72, 0x6f, 0x67, 0x72, 0x61, 0x6d)
+			o = msgp.AppendString(o, z.HealthProgram)
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "health_interval"
+			o = append(o, 0xaf, 0x68, 0x65, 0x61, 0x6c, 0x74, 0x68, 0x5f, 0x69, 0x6e, 0x74, 0x65, 0x72, 0x76, 0x61, 0x6c)
+			o = msgp.AppendInt(o, z.HealthInterval)
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "health_states"
+			o = append(o, 0xad, 0x68, 0x65, 0x61, 0x6c, 0x74, 0x68, 0x5f, 0x73, 0x74, 0x61, 0x74, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.HealthStates)))
+			for za0001 := range z.HealthStates {
+				o = msgp.AppendString(o, z.HealthStates[za0001])
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Monitoring) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "interval":
+			z.Interval, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Interval")
+				return
+			}
+		case "fault_drains_node":
+			z.FaultDrainsNode, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "FaultDrainsNode")
+				return
+			}
+		case "idle_percent":
+			z.IdlePercent, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "IdlePercent")
+				return
+			}
+		case "idle_warn":
+			z.IdleWarn, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "IdleWarn")
+				return
+			}
+		case "idle_cancel":
+			z.IdleCancel, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "IdleCancel")
+				return
+			}
+		case "health_program":
+			z.HealthProgram, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "HealthProgram")
+				return
+			}
+		case "health_interval":
+			z.HealthInterval, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "HealthInterval")
+				return
+			}
+		case "health_states":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "HealthStates")
+				return
+			}
+			if cap(z.HealthStates) >= int(zb0002) {
+				z.HealthStates = (z.HealthStates)[:zb0002]
+			} else {
+				z.HealthStates = make([]string, zb0002)
+			}
+			for za0001 := range z.HealthStates {
+				z.HealthStates[za0001], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "HealthStates", za0001)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Monitoring) Msgsize() (s int) {
+	s = 1 + 9 + msgp.IntSize + 18 + msgp.BoolSize + 13 + msgp.IntSize + 10 + msgp.IntSize + 12 + msgp.IntSize + 15 + msgp.StringPrefixSize + len(z.HealthProgram) + 16 + msgp.IntSize + 14 + msgp.ArrayHeaderSize
+	for za0001 := range z.HealthStates {
+		s += msgp.StringPrefixSize + len(z.HealthStates[za0001])
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *Node) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(10)
-	var zb0001Mask uint16 /* 10 bits */
+	zb0001Len := uint32(12)
+	var zb0001Mask uint16 /* 12 bits */
 	_ = zb0001Mask
 	if z.Flags == nil {
 		zb0001Len--
@@ -9751,17 +12647,25 @@ func (z *Node) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x20
 	}
-	if z.LastBusy == 0 {
+	if z.AllocGres == nil {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	if z.FailedGPUs == nil {
 		zb0001Len--
 		zb0001Mask |= 0x80
 	}
+	if z.LastBusy == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x200
+	}
 	if z.Machine == nil {
 		zb0001Len--
-		zb0001Mask |= 0x100
+		zb0001Mask |= 0x400
 	}
 	if z.Load == nil {
 		zb0001Len--
-		zb0001Mask |= 0x200
+		zb0001Mask |= 0x800
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -9804,6 +12708,35 @@ func (z *Node) MarshalMsg(b []byte) (o []byte, err error) {
 			o = append(o, 0xa9, 0x61, 0x6c, 0x6c, 0x6f, 0x63, 0x5f, 0x6d, 0x65, 0x6d)
 			o = msgp.AppendInt64(o, z.AllocMem)
 		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "alloc_gres"
+			o = append(o, 0xaa, 0x61, 0x6c, 0x6c, 0x6f, 0x63, 0x5f, 0x67, 0x72, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.AllocGres)))
+			for za0003 := range z.AllocGres {
+				o, err = z.AllocGres[za0003].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "AllocGres", za0003)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "failed_gpus"
+			o = append(o, 0xab, 0x66, 0x61, 0x69, 0x6c, 0x65, 0x64, 0x5f, 0x67, 0x70, 0x75, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.FailedGPUs)))
+			for za0004 := range z.FailedGPUs {
+				// map header, size 3
+				// string "device"
+				o = append(o, 0x83, 0xa6, 0x64, 0x65, 0x76, 0x69, 0x63, 0x65)
+				o = msgp.AppendInt(o, z.FailedGPUs[za0004].Device)
+				// string "cause"
+				o = append(o, 0xa5, 0x63, 0x61, 0x75, 0x73, 0x65)
+				o = msgp.AppendString(o, z.FailedGPUs[za0004].Cause)
+				// string "time"
+				o = append(o, 0xa4, 0x74, 0x69, 0x6d, 0x65)
+				o = msgp.AppendInt64(o, z.FailedGPUs[za0004].Time)
+			}
+		}
 		// string "reason"
 		o = append(o, 0xa6, 0x72, 0x65, 0x61, 0x73, 0x6f, 0x6e)
 		o, err = z.Reason.MarshalMsg(o)
@@ -9811,12 +12744,12 @@ func (z *Node) MarshalMsg(b []byte) (o []byte, err error) {
 			err = msgp.WrapError(err, "Reason")
 			return
 		}
-		if (zb0001Mask & 0x80) == 0 { // if not omitted
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
 			// string "last_busy"
 			o = append(o, 0xa9, 0x6c, 0x61, 0x73, 0x74, 0x5f, 0x62, 0x75, 0x73, 0x79)
 			o = msgp.AppendInt64(o, z.LastBusy)
 		}
-		if (zb0001Mask & 0x100) == 0 { // if not omitted
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
 			// string "machine"
 			o = append(o, 0xa7, 0x6d, 0x61, 0x63, 0x68, 0x69, 0x6e, 0x65)
 			if z.Machine == nil {
@@ -9829,7 +12762,7 @@ func (z *Node) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x200) == 0 { // if not omitted
+		if (zb0001Mask & 0x800) == 0 { // if not omitted
 			// string "load"
 			o = append(o, 0xa4, 0x6c, 0x6f, 0x61, 0x64)
 			if z.Load == nil {
@@ -9936,6 +12869,79 @@ func (z *Node) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "AllocMem")
 				return
 			}
+		case "alloc_gres":
+			var zb0006 uint32
+			zb0006, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "AllocGres")
+				return
+			}
+			if cap(z.AllocGres) >= int(zb0006) {
+				z.AllocGres = (z.AllocGres)[:zb0006]
+			} else {
+				z.AllocGres = make([]Grant, zb0006)
+			}
+			for za0003 := range z.AllocGres {
+				bts, err = z.AllocGres[za0003].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "AllocGres", za0003)
+					return
+				}
+			}
+		case "failed_gpus":
+			var zb0007 uint32
+			zb0007, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "FailedGPUs")
+				return
+			}
+			if cap(z.FailedGPUs) >= int(zb0007) {
+				z.FailedGPUs = (z.FailedGPUs)[:zb0007]
+			} else {
+				z.FailedGPUs = make([]DeviceFault, zb0007)
+			}
+			for za0004 := range z.FailedGPUs {
+				var zb0008 uint32
+				zb0008, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "FailedGPUs", za0004)
+					return
+				}
+				for zb0008 > 0 {
+					zb0008--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "FailedGPUs", za0004)
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "device":
+						z.FailedGPUs[za0004].Device, bts, err = msgp.ReadIntBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "FailedGPUs", za0004, "Device")
+							return
+						}
+					case "cause":
+						z.FailedGPUs[za0004].Cause, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "FailedGPUs", za0004, "Cause")
+							return
+						}
+					case "time":
+						z.FailedGPUs[za0004].Time, bts, err = msgp.ReadInt64Bytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "FailedGPUs", za0004, "Time")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "FailedGPUs", za0004)
+							return
+						}
+					}
+				}
+			}
 		case "reason":
 			bts, err = z.Reason.UnmarshalMsg(bts)
 			if err != nil {
@@ -9976,14 +12982,14 @@ func (z *Node) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				if z.Load == nil {
 					z.Load = new(Load)
 				}
-				var zb0006 uint32
-				zb0006, bts, err = msgp.ReadMapHeaderBytes(bts)
+				var zb0009 uint32
+				zb0009, bts, err = msgp.ReadMapHeaderBytes(bts)
 				if err != nil {
 					err = msgp.WrapError(err, "Load")
 					return
 				}
-				for zb0006 > 0 {
-					zb0006--
+				for zb0009 > 0 {
+					zb0009--
 					field, bts, err = msgp.ReadMapKeyZC(bts)
 					if err != nil {
 						err = msgp.WrapError(err, "Load")
@@ -10033,7 +13039,15 @@ func (z *Node) Msgsize() (s int) {
 	for za0002 := range z.Partitions {
 		s += msgp.StringPrefixSize + len(z.Partitions[za0002])
 	}
-	s += 11 + msgp.IntSize + 10 + msgp.Int64Size + 7 + z.Reason.Msgsize() + 10 + msgp.Int64Size + 8
+	s += 11 + msgp.IntSize + 10 + msgp.Int64Size + 11 + msgp.ArrayHeaderSize
+	for za0003 := range z.AllocGres {
+		s += z.AllocGres[za0003].Msgsize()
+	}
+	s += 12 + msgp.ArrayHeaderSize
+	for za0004 := range z.FailedGPUs {
+		s += 1 + 7 + msgp.IntSize + 6 + msgp.StringPrefixSize + len(z.FailedGPUs[za0004].Cause) + 5 + msgp.Int64Size
+	}
+	s += 7 + z.Reason.Msgsize() + 10 + msgp.Int64Size + 8
 	if z.Machine == nil {
 		s += msgp.NilSize
 	} else {
@@ -10052,8 +13066,8 @@ func (z *Node) Msgsize() (s int) {
 func (z *NodeConfig) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(19)
-	var zb0001Mask uint32 /* 19 bits */
+	zb0001Len := uint32(21)
+	var zb0001Mask uint32 /* 21 bits */
 	_ = zb0001Mask
 	if z.Hostname == "" {
 		zb0001Len--
@@ -10098,6 +13112,14 @@ func (z *NodeConfig) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.Extra == "" {
 		zb0001Len--
 		zb0001Mask |= 0x40000
+	}
+	if z.AutoDetect == "" {
+		zb0001Len--
+		zb0001Mask |= 0x80000
+	}
+	if z.DynamicMIG == false {
+		zb0001Len--
+		zb0001Mask |= 0x100000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -10192,6 +13214,16 @@ func (z *NodeConfig) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "extra"
 			o = append(o, 0xa5, 0x65, 0x78, 0x74, 0x72, 0x61)
 			o = msgp.AppendString(o, z.Extra)
+		}
+		if (zb0001Mask & 0x80000) == 0 { // if not omitted
+			// string "auto_detect"
+			o = append(o, 0xab, 0x61, 0x75, 0x74, 0x6f, 0x5f, 0x64, 0x65, 0x74, 0x65, 0x63, 0x74)
+			o = msgp.AppendString(o, z.AutoDetect)
+		}
+		if (zb0001Mask & 0x100000) == 0 { // if not omitted
+			// string "dynamic_mig"
+			o = append(o, 0xab, 0x64, 0x79, 0x6e, 0x61, 0x6d, 0x69, 0x63, 0x5f, 0x6d, 0x69, 0x67)
+			o = msgp.AppendBool(o, z.DynamicMIG)
 		}
 	}
 	return
@@ -10355,6 +13387,18 @@ func (z *NodeConfig) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Extra")
 				return
 			}
+		case "auto_detect":
+			z.AutoDetect, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "AutoDetect")
+				return
+			}
+		case "dynamic_mig":
+			z.DynamicMIG, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "DynamicMIG")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -10377,7 +13421,7 @@ func (z *NodeConfig) Msgsize() (s int) {
 	for za0002 := range z.Gres {
 		s += z.Gres[za0002].Msgsize()
 	}
-	s += 6 + msgp.StringPrefixSize + len(z.State) + 7 + msgp.StringPrefixSize + len(z.Reason) + 8 + msgp.StringPrefixSize + len(z.Comment) + 6 + msgp.StringPrefixSize + len(z.Extra)
+	s += 6 + msgp.StringPrefixSize + len(z.State) + 7 + msgp.StringPrefixSize + len(z.Reason) + 8 + msgp.StringPrefixSize + len(z.Comment) + 6 + msgp.StringPrefixSize + len(z.Extra) + 12 + msgp.StringPrefixSize + len(z.AutoDetect) + 12 + msgp.BoolSize
 	return
 }
 
@@ -11017,8 +14061,8 @@ func (z *Owner) Msgsize() (s int) {
 func (z *Partition) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(25)
-	var zb0001Mask uint32 /* 25 bits */
+	zb0001Len := uint32(26)
+	var zb0001Mask uint32 /* 26 bits */
 	_ = zb0001Mask
 	if z.Nodes == "" {
 		zb0001Len--
@@ -11044,57 +14088,61 @@ func (z *Partition) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x100
 	}
-	if z.PriorityTier == 0 {
+	if z.GPU.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x1000
 	}
-	if z.PriorityJobFactor == 0 {
+	if z.PriorityTier == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x2000
 	}
-	if z.Exclusive == false {
+	if z.PriorityJobFactor == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x4000
 	}
-	if z.LeastLoaded == false {
+	if z.Exclusive == false {
 		zb0001Len--
 		zb0001Mask |= 0x8000
 	}
-	if z.RootOnly == false {
+	if z.LeastLoaded == false {
 		zb0001Len--
 		zb0001Mask |= 0x10000
 	}
-	if z.DisableRootJobs == false {
+	if z.RootOnly == false {
 		zb0001Len--
 		zb0001Mask |= 0x20000
 	}
-	if z.AllowGroups == nil {
+	if z.DisableRootJobs == false {
 		zb0001Len--
 		zb0001Mask |= 0x40000
 	}
-	if z.AllowAccounts == nil {
+	if z.AllowGroups == nil {
 		zb0001Len--
 		zb0001Mask |= 0x80000
 	}
-	if z.DenyAccounts == nil {
+	if z.AllowAccounts == nil {
 		zb0001Len--
 		zb0001Mask |= 0x100000
 	}
-	if z.AllowQOS == nil {
+	if z.DenyAccounts == nil {
 		zb0001Len--
 		zb0001Mask |= 0x200000
 	}
-	if z.DenyQOS == nil {
+	if z.AllowQOS == nil {
 		zb0001Len--
 		zb0001Mask |= 0x400000
 	}
-	if z.Alternate == "" {
+	if z.DenyQOS == nil {
 		zb0001Len--
 		zb0001Mask |= 0x800000
 	}
-	if z.PreemptMode == "" {
+	if z.Alternate == "" {
 		zb0001Len--
 		zb0001Mask |= 0x1000000
+	}
+	if z.PreemptMode == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2000000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -11158,36 +14206,68 @@ func (z *Partition) MarshalMsg(b []byte) (o []byte, err error) {
 			return
 		}
 		if (zb0001Mask & 0x1000) == 0 { // if not omitted
+			// string "gpu"
+			o = append(o, 0xa3, 0x67, 0x70, 0x75)
+			// check for omitted fields
+			zb0002Len := uint32(2)
+			var zb0002Mask uint8 /* 2 bits */
+			_ = zb0002Mask
+			if z.GPU.CPUs == 0 {
+				zb0002Len--
+				zb0002Mask |= 0x1
+			}
+			if z.GPU.Mem == 0 {
+				zb0002Len--
+				zb0002Mask |= 0x2
+			}
+			// variable map header, size zb0002Len
+			o = append(o, 0x80|uint8(zb0002Len))
+
+			// skip if no fields are to be emitted
+			if zb0002Len != 0 {
+				if (zb0002Mask & 0x1) == 0 { // if not omitted
+					// string "cpus"
+					o = append(o, 0xa4, 0x63, 0x70, 0x75, 0x73)
+					o = msgp.AppendInt(o, z.GPU.CPUs)
+				}
+				if (zb0002Mask & 0x2) == 0 { // if not omitted
+					// string "mem"
+					o = append(o, 0xa3, 0x6d, 0x65, 0x6d)
+					o = msgp.AppendInt64(o, z.GPU.Mem)
+				}
+			}
+		}
+		if (zb0001Mask & 0x2000) == 0 { // if not omitted
 			// string "priority_tier"
 			o = append(o, 0xad, 0x70, 0x72, 0x69, 0x6f, 0x72, 0x69, 0x74, 0x79, 0x5f, 0x74, 0x69, 0x65, 0x72)
 			o = msgp.AppendInt(o, z.PriorityTier)
 		}
-		if (zb0001Mask & 0x2000) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000) == 0 { // if not omitted
 			// string "priority_job_factor"
 			o = append(o, 0xb3, 0x70, 0x72, 0x69, 0x6f, 0x72, 0x69, 0x74, 0x79, 0x5f, 0x6a, 0x6f, 0x62, 0x5f, 0x66, 0x61, 0x63, 0x74, 0x6f, 0x72)
 			o = msgp.AppendInt(o, z.PriorityJobFactor)
 		}
-		if (zb0001Mask & 0x4000) == 0 { // if not omitted
+		if (zb0001Mask & 0x8000) == 0 { // if not omitted
 			// string "exclusive"
 			o = append(o, 0xa9, 0x65, 0x78, 0x63, 0x6c, 0x75, 0x73, 0x69, 0x76, 0x65)
 			o = msgp.AppendBool(o, z.Exclusive)
 		}
-		if (zb0001Mask & 0x8000) == 0 { // if not omitted
+		if (zb0001Mask & 0x10000) == 0 { // if not omitted
 			// string "least_loaded"
 			o = append(o, 0xac, 0x6c, 0x65, 0x61, 0x73, 0x74, 0x5f, 0x6c, 0x6f, 0x61, 0x64, 0x65, 0x64)
 			o = msgp.AppendBool(o, z.LeastLoaded)
 		}
-		if (zb0001Mask & 0x10000) == 0 { // if not omitted
+		if (zb0001Mask & 0x20000) == 0 { // if not omitted
 			// string "root_only"
 			o = append(o, 0xa9, 0x72, 0x6f, 0x6f, 0x74, 0x5f, 0x6f, 0x6e, 0x6c, 0x79)
 			o = msgp.AppendBool(o, z.RootOnly)
 		}
-		if (zb0001Mask & 0x20000) == 0 { // if not omitted
+		if (zb0001Mask & 0x40000) == 0 { // if not omitted
 			// string "disable_root_jobs"
 			o = append(o, 0xb1, 0x64, 0x69, 0x73, 0x61, 0x62, 0x6c, 0x65, 0x5f, 0x72, 0x6f, 0x6f, 0x74, 0x5f, 0x6a, 0x6f, 0x62, 0x73)
 			o = msgp.AppendBool(o, z.DisableRootJobs)
 		}
-		if (zb0001Mask & 0x40000) == 0 { // if not omitted
+		if (zb0001Mask & 0x80000) == 0 { // if not omitted
 			// string "allow_groups"
 			o = append(o, 0xac, 0x61, 0x6c, 0x6c, 0x6f, 0x77, 0x5f, 0x67, 0x72, 0x6f, 0x75, 0x70, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.AllowGroups)))
@@ -11195,7 +14275,7 @@ func (z *Partition) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendString(o, z.AllowGroups[za0001])
 			}
 		}
-		if (zb0001Mask & 0x80000) == 0 { // if not omitted
+		if (zb0001Mask & 0x100000) == 0 { // if not omitted
 			// string "allow_accounts"
 			o = append(o, 0xae, 0x61, 0x6c, 0x6c, 0x6f, 0x77, 0x5f, 0x61, 0x63, 0x63, 0x6f, 0x75, 0x6e, 0x74, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.AllowAccounts)))
@@ -11203,7 +14283,7 @@ func (z *Partition) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendString(o, z.AllowAccounts[za0002])
 			}
 		}
-		if (zb0001Mask & 0x100000) == 0 { // if not omitted
+		if (zb0001Mask & 0x200000) == 0 { // if not omitted
 			// string "deny_accounts"
 			o = append(o, 0xad, 0x64, 0x65, 0x6e, 0x79, 0x5f, 0x61, 0x63, 0x63, 0x6f, 0x75, 0x6e, 0x74, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.DenyAccounts)))
@@ -11211,7 +14291,7 @@ func (z *Partition) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendString(o, z.DenyAccounts[za0003])
 			}
 		}
-		if (zb0001Mask & 0x200000) == 0 { // if not omitted
+		if (zb0001Mask & 0x400000) == 0 { // if not omitted
 			// string "allow_qos"
 			o = append(o, 0xa9, 0x61, 0x6c, 0x6c, 0x6f, 0x77, 0x5f, 0x71, 0x6f, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.AllowQOS)))
@@ -11219,7 +14299,7 @@ func (z *Partition) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendString(o, z.AllowQOS[za0004])
 			}
 		}
-		if (zb0001Mask & 0x400000) == 0 { // if not omitted
+		if (zb0001Mask & 0x800000) == 0 { // if not omitted
 			// string "deny_qos"
 			o = append(o, 0xa8, 0x64, 0x65, 0x6e, 0x79, 0x5f, 0x71, 0x6f, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.DenyQOS)))
@@ -11227,12 +14307,12 @@ func (z *Partition) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendString(o, z.DenyQOS[za0005])
 			}
 		}
-		if (zb0001Mask & 0x800000) == 0 { // if not omitted
+		if (zb0001Mask & 0x1000000) == 0 { // if not omitted
 			// string "alternate"
 			o = append(o, 0xa9, 0x61, 0x6c, 0x74, 0x65, 0x72, 0x6e, 0x61, 0x74, 0x65)
 			o = msgp.AppendString(o, z.Alternate)
 		}
-		if (zb0001Mask & 0x1000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000000) == 0 { // if not omitted
 			// string "preempt_mode"
 			o = append(o, 0xac, 0x70, 0x72, 0x65, 0x65, 0x6d, 0x70, 0x74, 0x5f, 0x6d, 0x6f, 0x64, 0x65)
 			o = msgp.AppendString(o, z.PreemptMode)
@@ -11346,6 +14426,41 @@ func (z *Partition) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Memory")
 				return
 			}
+		case "gpu":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "GPU")
+				return
+			}
+			for zb0003 > 0 {
+				zb0003--
+				field, bts, err = msgp.ReadMapKeyZC(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "GPU")
+					return
+				}
+				switch msgp.UnsafeString(field) {
+				case "cpus":
+					z.GPU.CPUs, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "GPU", "CPUs")
+						return
+					}
+				case "mem":
+					z.GPU.Mem, bts, err = msgp.ReadInt64Bytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "GPU", "Mem")
+						return
+					}
+				default:
+					bts, err = msgp.Skip(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "GPU")
+						return
+					}
+				}
+			}
 		case "priority_tier":
 			z.PriorityTier, bts, err = msgp.ReadIntBytes(bts)
 			if err != nil {
@@ -11383,16 +14498,16 @@ func (z *Partition) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				return
 			}
 		case "allow_groups":
-			var zb0003 uint32
-			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "AllowGroups")
 				return
 			}
-			if cap(z.AllowGroups) >= int(zb0003) {
-				z.AllowGroups = (z.AllowGroups)[:zb0003]
+			if cap(z.AllowGroups) >= int(zb0004) {
+				z.AllowGroups = (z.AllowGroups)[:zb0004]
 			} else {
-				z.AllowGroups = make([]string, zb0003)
+				z.AllowGroups = make([]string, zb0004)
 			}
 			for za0001 := range z.AllowGroups {
 				z.AllowGroups[za0001], bts, err = msgp.ReadStringBytes(bts)
@@ -11402,16 +14517,16 @@ func (z *Partition) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				}
 			}
 		case "allow_accounts":
-			var zb0004 uint32
-			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			var zb0005 uint32
+			zb0005, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "AllowAccounts")
 				return
 			}
-			if cap(z.AllowAccounts) >= int(zb0004) {
-				z.AllowAccounts = (z.AllowAccounts)[:zb0004]
+			if cap(z.AllowAccounts) >= int(zb0005) {
+				z.AllowAccounts = (z.AllowAccounts)[:zb0005]
 			} else {
-				z.AllowAccounts = make([]string, zb0004)
+				z.AllowAccounts = make([]string, zb0005)
 			}
 			for za0002 := range z.AllowAccounts {
 				z.AllowAccounts[za0002], bts, err = msgp.ReadStringBytes(bts)
@@ -11421,16 +14536,16 @@ func (z *Partition) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				}
 			}
 		case "deny_accounts":
-			var zb0005 uint32
-			zb0005, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			var zb0006 uint32
+			zb0006, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "DenyAccounts")
 				return
 			}
-			if cap(z.DenyAccounts) >= int(zb0005) {
-				z.DenyAccounts = (z.DenyAccounts)[:zb0005]
+			if cap(z.DenyAccounts) >= int(zb0006) {
+				z.DenyAccounts = (z.DenyAccounts)[:zb0006]
 			} else {
-				z.DenyAccounts = make([]string, zb0005)
+				z.DenyAccounts = make([]string, zb0006)
 			}
 			for za0003 := range z.DenyAccounts {
 				z.DenyAccounts[za0003], bts, err = msgp.ReadStringBytes(bts)
@@ -11440,16 +14555,16 @@ func (z *Partition) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				}
 			}
 		case "allow_qos":
-			var zb0006 uint32
-			zb0006, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			var zb0007 uint32
+			zb0007, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "AllowQOS")
 				return
 			}
-			if cap(z.AllowQOS) >= int(zb0006) {
-				z.AllowQOS = (z.AllowQOS)[:zb0006]
+			if cap(z.AllowQOS) >= int(zb0007) {
+				z.AllowQOS = (z.AllowQOS)[:zb0007]
 			} else {
-				z.AllowQOS = make([]string, zb0006)
+				z.AllowQOS = make([]string, zb0007)
 			}
 			for za0004 := range z.AllowQOS {
 				z.AllowQOS[za0004], bts, err = msgp.ReadStringBytes(bts)
@@ -11459,16 +14574,16 @@ func (z *Partition) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				}
 			}
 		case "deny_qos":
-			var zb0007 uint32
-			zb0007, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			var zb0008 uint32
+			zb0008, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "DenyQOS")
 				return
 			}
-			if cap(z.DenyQOS) >= int(zb0007) {
-				z.DenyQOS = (z.DenyQOS)[:zb0007]
+			if cap(z.DenyQOS) >= int(zb0008) {
+				z.DenyQOS = (z.DenyQOS)[:zb0008]
 			} else {
-				z.DenyQOS = make([]string, zb0007)
+				z.DenyQOS = make([]string, zb0008)
 			}
 			for za0005 := range z.DenyQOS {
 				z.DenyQOS[za0005], bts, err = msgp.ReadStringBytes(bts)
@@ -11509,7 +14624,7 @@ func (z *Partition) Msgsize() (s int) {
 	} else {
 		s += msgp.IntSize
 	}
-	s += 10 + msgp.IntSize + 10 + msgp.IntSize + 18 + msgp.IntSize + 7 + z.Memory.Msgsize() + 14 + msgp.IntSize + 20 + msgp.IntSize + 10 + msgp.BoolSize + 13 + msgp.BoolSize + 10 + msgp.BoolSize + 18 + msgp.BoolSize + 13 + msgp.ArrayHeaderSize
+	s += 10 + msgp.IntSize + 10 + msgp.IntSize + 18 + msgp.IntSize + 7 + z.Memory.Msgsize() + 4 + 1 + 5 + msgp.IntSize + 4 + msgp.Int64Size + 14 + msgp.IntSize + 20 + msgp.IntSize + 10 + msgp.BoolSize + 13 + msgp.BoolSize + 10 + msgp.BoolSize + 18 + msgp.BoolSize + 13 + msgp.ArrayHeaderSize
 	for za0001 := range z.AllowGroups {
 		s += msgp.StringPrefixSize + len(z.AllowGroups[za0001])
 	}
@@ -12413,8 +15528,8 @@ func (z *ReleaseRequest) Msgsize() (s int) {
 func (z *Resources) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(13)
-	var zb0001Mask uint16 /* 13 bits */
+	zb0001Len := uint32(23)
+	var zb0001Mask uint32 /* 23 bits */
 	_ = zb0001Mask
 	if z.MinNodes == 0 {
 		zb0001Len--
@@ -12448,28 +15563,68 @@ func (z *Resources) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x80
 	}
-	if z.TmpDisk == 0 {
+	if z.MemPerGPU == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x100
 	}
-	if z.Constraint == "" {
+	if z.TmpDisk == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x200
 	}
-	if z.Required == "" {
+	if z.Constraint == "" {
 		zb0001Len--
 		zb0001Mask |= 0x400
 	}
-	if z.Excluded == "" {
+	if z.Prefer == "" {
 		zb0001Len--
 		zb0001Mask |= 0x800
 	}
-	if z.Exclusive == false {
+	if z.Required == "" {
 		zb0001Len--
 		zb0001Mask |= 0x1000
 	}
+	if z.Excluded == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2000
+	}
+	if z.Exclusive == false {
+		zb0001Len--
+		zb0001Mask |= 0x4000
+	}
+	if z.GresPerJob == "" {
+		zb0001Len--
+		zb0001Mask |= 0x8000
+	}
+	if z.GresPerNode == "" {
+		zb0001Len--
+		zb0001Mask |= 0x10000
+	}
+	if z.GresPerSocket == "" {
+		zb0001Len--
+		zb0001Mask |= 0x20000
+	}
+	if z.GresPerTask == "" {
+		zb0001Len--
+		zb0001Mask |= 0x40000
+	}
+	if z.SocketsPerNode == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x80000
+	}
+	if z.CPUsPerGPU == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x100000
+	}
+	if z.TasksPerGPU == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x200000
+	}
+	if z.EnforceBinding == false {
+		zb0001Len--
+		zb0001Mask |= 0x400000
+	}
 	// variable map header, size zb0001Len
-	o = append(o, 0x80|uint8(zb0001Len))
+	o = msgp.AppendMapHeader(o, zb0001Len)
 
 	// skip if no fields are to be emitted
 	if zb0001Len != 0 {
@@ -12514,29 +15669,79 @@ func (z *Resources) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendInt64(o, z.MemPerCPU)
 		}
 		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "mem_per_gpu"
+			o = append(o, 0xab, 0x6d, 0x65, 0x6d, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x67, 0x70, 0x75)
+			o = msgp.AppendInt64(o, z.MemPerGPU)
+		}
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
 			// string "tmp_disk"
 			o = append(o, 0xa8, 0x74, 0x6d, 0x70, 0x5f, 0x64, 0x69, 0x73, 0x6b)
 			o = msgp.AppendInt64(o, z.TmpDisk)
 		}
-		if (zb0001Mask & 0x200) == 0 { // if not omitted
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
 			// string "constraint"
 			o = append(o, 0xaa, 0x63, 0x6f, 0x6e, 0x73, 0x74, 0x72, 0x61, 0x69, 0x6e, 0x74)
 			o = msgp.AppendString(o, z.Constraint)
 		}
-		if (zb0001Mask & 0x400) == 0 { // if not omitted
+		if (zb0001Mask & 0x800) == 0 { // if not omitted
+			// string "prefer"
+			o = append(o, 0xa6, 0x70, 0x72, 0x65, 0x66, 0x65, 0x72)
+			o = msgp.AppendString(o, z.Prefer)
+		}
+		if (zb0001Mask & 0x1000) == 0 { // if not omitted
 			// string "required"
 			o = append(o, 0xa8, 0x72, 0x65, 0x71, 0x75, 0x69, 0x72, 0x65, 0x64)
 			o = msgp.AppendString(o, z.Required)
 		}
-		if (zb0001Mask & 0x800) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000) == 0 { // if not omitted
 			// string "excluded"
 			o = append(o, 0xa8, 0x65, 0x78, 0x63, 0x6c, 0x75, 0x64, 0x65, 0x64)
 			o = msgp.AppendString(o, z.Excluded)
 		}
-		if (zb0001Mask & 0x1000) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000) == 0 { // if not omitted
 			// string "exclusive"
 			o = append(o, 0xa9, 0x65, 0x78, 0x63, 0x6c, 0x75, 0x73, 0x69, 0x76, 0x65)
 			o = msgp.AppendBool(o, z.Exclusive)
+		}
+		if (zb0001Mask & 0x8000) == 0 { // if not omitted
+			// string "gres_per_job"
+			o = append(o, 0xac, 0x67, 0x72, 0x65, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x6a, 0x6f, 0x62)
+			o = msgp.AppendString(o, z.GresPerJob)
+		}
+		if (zb0001Mask & 0x10000) == 0 { // if not omitted
+			// string "gres_per_node"
+			o = append(o, 0xad, 0x67, 0x72, 0x65, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x6e, 0x6f, 0x64, 0x65)
+			o = msgp.AppendString(o, z.GresPerNode)
+		}
+		if (zb0001Mask & 0x20000) == 0 { // if not omitted
+			// string "gres_per_socket"
+			o = append(o, 0xaf, 0x67, 0x72, 0x65, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x73, 0x6f, 0x63, 0x6b, 0x65, 0x74)
+			o = msgp.AppendString(o, z.GresPerSocket)
+		}
+		if (zb0001Mask & 0x40000) == 0 { // if not omitted
+			// string "gres_per_task"
+			o = append(o, 0xad, 0x67, 0x72, 0x65, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x74, 0x61, 0x73, 0x6b)
+			o = msgp.AppendString(o, z.GresPerTask)
+		}
+		if (zb0001Mask & 0x80000) == 0 { // if not omitted
+			// string "sockets_per_node"
+			o = append(o, 0xb0, 0x73, 0x6f, 0x63, 0x6b, 0x65, 0x74, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x6e, 0x6f, 0x64, 0x65)
+			o = msgp.AppendInt(o, z.SocketsPerNode)
+		}
+		if (zb0001Mask & 0x100000) == 0 { // if not omitted
+			// string "cpus_per_gpu"
+			o = append(o, 0xac, 0x63, 0x70, 0x75, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x67, 0x70, 0x75)
+			o = msgp.AppendInt(o, z.CPUsPerGPU)
+		}
+		if (zb0001Mask & 0x200000) == 0 { // if not omitted
+			// string "tasks_per_gpu"
+			o = append(o, 0xad, 0x74, 0x61, 0x73, 0x6b, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x67, 0x70, 0x75)
+			o = msgp.AppendInt(o, z.TasksPerGPU)
+		}
+		if (zb0001Mask & 0x400000) == 0 { // if not omitted
+			// string "enforce_binding"
+			o = append(o, 0xaf, 0x65, 0x6e, 0x66, 0x6f, 0x72, 0x63, 0x65, 0x5f, 0x62, 0x69, 0x6e, 0x64, 0x69, 0x6e, 0x67)
+			o = msgp.AppendBool(o, z.EnforceBinding)
 		}
 	}
 	return
@@ -12608,6 +15813,12 @@ func (z *Resources) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "MemPerCPU")
 				return
 			}
+		case "mem_per_gpu":
+			z.MemPerGPU, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "MemPerGPU")
+				return
+			}
 		case "tmp_disk":
 			z.TmpDisk, bts, err = msgp.ReadInt64Bytes(bts)
 			if err != nil {
@@ -12618,6 +15829,12 @@ func (z *Resources) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			z.Constraint, bts, err = msgp.ReadStringBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Constraint")
+				return
+			}
+		case "prefer":
+			z.Prefer, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Prefer")
 				return
 			}
 		case "required":
@@ -12638,6 +15855,54 @@ func (z *Resources) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Exclusive")
 				return
 			}
+		case "gres_per_job":
+			z.GresPerJob, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "GresPerJob")
+				return
+			}
+		case "gres_per_node":
+			z.GresPerNode, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "GresPerNode")
+				return
+			}
+		case "gres_per_socket":
+			z.GresPerSocket, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "GresPerSocket")
+				return
+			}
+		case "gres_per_task":
+			z.GresPerTask, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "GresPerTask")
+				return
+			}
+		case "sockets_per_node":
+			z.SocketsPerNode, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "SocketsPerNode")
+				return
+			}
+		case "cpus_per_gpu":
+			z.CPUsPerGPU, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "CPUsPerGPU")
+				return
+			}
+		case "tasks_per_gpu":
+			z.TasksPerGPU, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "TasksPerGPU")
+				return
+			}
+		case "enforce_binding":
+			z.EnforceBinding, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "EnforceBinding")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -12652,7 +15917,7 @@ func (z *Resources) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Resources) Msgsize() (s int) {
-	s = 1 + 10 + msgp.IntSize + 10 + msgp.IntSize + 6 + msgp.IntSize + 15 + msgp.IntSize + 14 + msgp.IntSize + 9 + msgp.IntSize + 13 + msgp.Int64Size + 12 + msgp.Int64Size + 9 + msgp.Int64Size + 11 + msgp.StringPrefixSize + len(z.Constraint) + 9 + msgp.StringPrefixSize + len(z.Required) + 9 + msgp.StringPrefixSize + len(z.Excluded) + 10 + msgp.BoolSize
+	s = 3 + 10 + msgp.IntSize + 10 + msgp.IntSize + 6 + msgp.IntSize + 15 + msgp.IntSize + 14 + msgp.IntSize + 9 + msgp.IntSize + 13 + msgp.Int64Size + 12 + msgp.Int64Size + 12 + msgp.Int64Size + 9 + msgp.Int64Size + 11 + msgp.StringPrefixSize + len(z.Constraint) + 7 + msgp.StringPrefixSize + len(z.Prefer) + 9 + msgp.StringPrefixSize + len(z.Required) + 9 + msgp.StringPrefixSize + len(z.Excluded) + 10 + msgp.BoolSize + 13 + msgp.StringPrefixSize + len(z.GresPerJob) + 14 + msgp.StringPrefixSize + len(z.GresPerNode) + 16 + msgp.StringPrefixSize + len(z.GresPerSocket) + 14 + msgp.StringPrefixSize + len(z.GresPerTask) + 17 + msgp.IntSize + 13 + msgp.IntSize + 14 + msgp.IntSize + 16 + msgp.BoolSize
 	return
 }
 
@@ -13325,8 +16590,8 @@ func (z Setting) Msgsize() (s int) {
 func (z *Share) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(4)
-	var zb0001Mask uint8 /* 4 bits */
+	zb0001Len := uint32(6)
+	var zb0001Mask uint8 /* 6 bits */
 	_ = zb0001Mask
 	if z.Mem == 0 {
 		zb0001Len--
@@ -13335,6 +16600,14 @@ func (z *Share) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.Tasks == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x8
+	}
+	if z.Gres == nil {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.Sockets == nil {
+		zb0001Len--
+		zb0001Mask |= 0x20
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -13356,6 +16629,26 @@ func (z *Share) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "tasks"
 			o = append(o, 0xa5, 0x74, 0x61, 0x73, 0x6b, 0x73)
 			o = msgp.AppendInt(o, z.Tasks)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "gres"
+			o = append(o, 0xa4, 0x67, 0x72, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Gres)))
+			for za0001 := range z.Gres {
+				o, err = z.Gres[za0001].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Gres", za0001)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "sockets"
+			o = append(o, 0xa7, 0x73, 0x6f, 0x63, 0x6b, 0x65, 0x74, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Sockets)))
+			for za0002 := range z.Sockets {
+				o = msgp.AppendInt(o, z.Sockets[za0002])
+			}
 		}
 	}
 	return
@@ -13403,6 +16696,44 @@ func (z *Share) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Tasks")
 				return
 			}
+		case "gres":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Gres")
+				return
+			}
+			if cap(z.Gres) >= int(zb0002) {
+				z.Gres = (z.Gres)[:zb0002]
+			} else {
+				z.Gres = make([]Grant, zb0002)
+			}
+			for za0001 := range z.Gres {
+				bts, err = z.Gres[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Gres", za0001)
+					return
+				}
+			}
+		case "sockets":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Sockets")
+				return
+			}
+			if cap(z.Sockets) >= int(zb0003) {
+				z.Sockets = (z.Sockets)[:zb0003]
+			} else {
+				z.Sockets = make([]int, zb0003)
+			}
+			for za0002 := range z.Sockets {
+				z.Sockets[za0002], bts, err = msgp.ReadIntBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Sockets", za0002)
+					return
+				}
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -13417,7 +16748,11 @@ func (z *Share) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Share) Msgsize() (s int) {
-	s = 1 + 5 + msgp.StringPrefixSize + len(z.Node) + 5 + msgp.IntSize + 4 + msgp.Int64Size + 6 + msgp.IntSize
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.Node) + 5 + msgp.IntSize + 4 + msgp.Int64Size + 6 + msgp.IntSize + 5 + msgp.ArrayHeaderSize
+	for za0001 := range z.Gres {
+		s += z.Gres[za0001].Msgsize()
+	}
+	s += 8 + msgp.ArrayHeaderSize + (len(z.Sockets) * (msgp.IntSize))
 	return
 }
 
@@ -13652,8 +16987,8 @@ func (z *Spread) Msgsize() (s int) {
 func (z *Step) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(18)
-	var zb0001Mask uint32 /* 18 bits */
+	zb0001Len := uint32(19)
+	var zb0001Mask uint32 /* 19 bits */
 	_ = zb0001Mask
 	if z.StartTime == 0 {
 		zb0001Len--
@@ -13687,33 +17022,37 @@ func (z *Step) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x400
 	}
-	if z.SuspendTime == 0 {
+	if z.Gres == nil {
 		zb0001Len--
 		zb0001Mask |= 0x800
 	}
-	if z.SuspendedSeconds == 0 {
+	if z.SuspendTime == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x1000
 	}
-	if z.CancelledBy == nil {
+	if z.SuspendedSeconds == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x2000
 	}
-	if z.Usage == nil {
+	if z.CancelledBy == nil {
 		zb0001Len--
 		zb0001Mask |= 0x4000
 	}
-	if z.Spec == nil {
+	if z.Usage == nil {
 		zb0001Len--
 		zb0001Mask |= 0x8000
 	}
-	if z.Shares == nil {
+	if z.Spec == nil {
 		zb0001Len--
 		zb0001Mask |= 0x10000
 	}
-	if z.LostNodes == "" {
+	if z.Shares == nil {
 		zb0001Len--
 		zb0001Mask |= 0x20000
+	}
+	if z.LostNodes == "" {
+		zb0001Len--
+		zb0001Mask |= 0x40000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -13797,16 +17136,48 @@ func (z *Step) MarshalMsg(b []byte) (o []byte, err error) {
 			}
 		}
 		if (zb0001Mask & 0x800) == 0 { // if not omitted
+			// string "gres"
+			o = append(o, 0xa4, 0x67, 0x72, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Gres)))
+			for za0001 := range z.Gres {
+				// check for omitted fields
+				zb0003Len := uint32(3)
+				var zb0003Mask uint8 /* 3 bits */
+				_ = zb0003Mask
+				if z.Gres[za0001].Type == "" {
+					zb0003Len--
+					zb0003Mask |= 0x2
+				}
+				// variable map header, size zb0003Len
+				o = append(o, 0x80|uint8(zb0003Len))
+
+				// skip if no fields are to be emitted
+				if zb0003Len != 0 {
+					// string "name"
+					o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+					o = msgp.AppendString(o, z.Gres[za0001].Name)
+					if (zb0003Mask & 0x2) == 0 { // if not omitted
+						// string "type"
+						o = append(o, 0xa4, 0x74, 0x79, 0x70, 0x65)
+						o = msgp.AppendString(o, z.Gres[za0001].Type)
+					}
+					// string "count"
+					o = append(o, 0xa5, 0x63, 0x6f, 0x75, 0x6e, 0x74)
+					o = msgp.AppendInt64(o, z.Gres[za0001].Count)
+				}
+			}
+		}
+		if (zb0001Mask & 0x1000) == 0 { // if not omitted
 			// string "suspend_time"
 			o = append(o, 0xac, 0x73, 0x75, 0x73, 0x70, 0x65, 0x6e, 0x64, 0x5f, 0x74, 0x69, 0x6d, 0x65)
 			o = msgp.AppendInt64(o, z.SuspendTime)
 		}
-		if (zb0001Mask & 0x1000) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000) == 0 { // if not omitted
 			// string "suspended_seconds"
 			o = append(o, 0xb1, 0x73, 0x75, 0x73, 0x70, 0x65, 0x6e, 0x64, 0x65, 0x64, 0x5f, 0x73, 0x65, 0x63, 0x6f, 0x6e, 0x64, 0x73)
 			o = msgp.AppendInt64(o, z.SuspendedSeconds)
 		}
-		if (zb0001Mask & 0x2000) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000) == 0 { // if not omitted
 			// string "cancelled_by"
 			o = append(o, 0xac, 0x63, 0x61, 0x6e, 0x63, 0x65, 0x6c, 0x6c, 0x65, 0x64, 0x5f, 0x62, 0x79)
 			if z.CancelledBy == nil {
@@ -13815,7 +17186,7 @@ func (z *Step) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendUint32(o, *z.CancelledBy)
 			}
 		}
-		if (zb0001Mask & 0x4000) == 0 { // if not omitted
+		if (zb0001Mask & 0x8000) == 0 { // if not omitted
 			// string "usage"
 			o = append(o, 0xa5, 0x75, 0x73, 0x61, 0x67, 0x65)
 			if z.Usage == nil {
@@ -13828,7 +17199,7 @@ func (z *Step) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x8000) == 0 { // if not omitted
+		if (zb0001Mask & 0x10000) == 0 { // if not omitted
 			// string "spec"
 			o = append(o, 0xa4, 0x73, 0x70, 0x65, 0x63)
 			if z.Spec == nil {
@@ -13841,19 +17212,19 @@ func (z *Step) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x10000) == 0 { // if not omitted
+		if (zb0001Mask & 0x20000) == 0 { // if not omitted
 			// string "shares"
 			o = append(o, 0xa6, 0x73, 0x68, 0x61, 0x72, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Shares)))
-			for za0001 := range z.Shares {
-				o, err = z.Shares[za0001].MarshalMsg(o)
+			for za0002 := range z.Shares {
+				o, err = z.Shares[za0002].MarshalMsg(o)
 				if err != nil {
-					err = msgp.WrapError(err, "Shares", za0001)
+					err = msgp.WrapError(err, "Shares", za0002)
 					return
 				}
 			}
 		}
-		if (zb0001Mask & 0x20000) == 0 { // if not omitted
+		if (zb0001Mask & 0x40000) == 0 { // if not omitted
 			// string "lost_nodes"
 			o = append(o, 0xaa, 0x6c, 0x6f, 0x73, 0x74, 0x5f, 0x6e, 0x6f, 0x64, 0x65, 0x73)
 			o = msgp.AppendString(o, z.LostNodes)
@@ -13979,6 +17350,60 @@ func (z *Step) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					}
 				}
 			}
+		case "gres":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Gres")
+				return
+			}
+			if cap(z.Gres) >= int(zb0004) {
+				z.Gres = (z.Gres)[:zb0004]
+			} else {
+				z.Gres = make([]GresCount, zb0004)
+			}
+			for za0001 := range z.Gres {
+				var zb0005 uint32
+				zb0005, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Gres", za0001)
+					return
+				}
+				for zb0005 > 0 {
+					zb0005--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Gres", za0001)
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "name":
+						z.Gres[za0001].Name, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Gres", za0001, "Name")
+							return
+						}
+					case "type":
+						z.Gres[za0001].Type, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Gres", za0001, "Type")
+							return
+						}
+					case "count":
+						z.Gres[za0001].Count, bts, err = msgp.ReadInt64Bytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Gres", za0001, "Count")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Gres", za0001)
+							return
+						}
+					}
+				}
+			}
 		case "suspend_time":
 			z.SuspendTime, bts, err = msgp.ReadInt64Bytes(bts)
 			if err != nil {
@@ -14043,21 +17468,21 @@ func (z *Step) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				}
 			}
 		case "shares":
-			var zb0004 uint32
-			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			var zb0006 uint32
+			zb0006, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Shares")
 				return
 			}
-			if cap(z.Shares) >= int(zb0004) {
-				z.Shares = (z.Shares)[:zb0004]
+			if cap(z.Shares) >= int(zb0006) {
+				z.Shares = (z.Shares)[:zb0006]
 			} else {
-				z.Shares = make([]Share, zb0004)
+				z.Shares = make([]Share, zb0006)
 			}
-			for za0001 := range z.Shares {
-				bts, err = z.Shares[za0001].UnmarshalMsg(bts)
+			for za0002 := range z.Shares {
+				bts, err = z.Shares[za0002].UnmarshalMsg(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "Shares", za0001)
+					err = msgp.WrapError(err, "Shares", za0002)
 					return
 				}
 			}
@@ -14081,7 +17506,11 @@ func (z *Step) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Step) Msgsize() (s int) {
-	s = 3 + 8 + msgp.StringPrefixSize + len(z.StepID) + 5 + msgp.StringPrefixSize + len(z.Name) + 6 + msgp.StringPrefixSize + len(string(z.State)) + 11 + msgp.Int64Size + 9 + msgp.Int64Size + 10 + msgp.StringPrefixSize + len(z.NodeList) + 6 + msgp.IntSize + 5 + msgp.IntSize + 4 + msgp.Int64Size + 6 + msgp.IntSize + 5 + 1 + 5 + msgp.IntSize + 7 + msgp.IntSize + 13 + msgp.Int64Size + 18 + msgp.Int64Size + 13
+	s = 3 + 8 + msgp.StringPrefixSize + len(z.StepID) + 5 + msgp.StringPrefixSize + len(z.Name) + 6 + msgp.StringPrefixSize + len(string(z.State)) + 11 + msgp.Int64Size + 9 + msgp.Int64Size + 10 + msgp.StringPrefixSize + len(z.NodeList) + 6 + msgp.IntSize + 5 + msgp.IntSize + 4 + msgp.Int64Size + 6 + msgp.IntSize + 5 + 1 + 5 + msgp.IntSize + 7 + msgp.IntSize + 5 + msgp.ArrayHeaderSize
+	for za0001 := range z.Gres {
+		s += 1 + 5 + msgp.StringPrefixSize + len(z.Gres[za0001].Name) + 5 + msgp.StringPrefixSize + len(z.Gres[za0001].Type) + 6 + msgp.Int64Size
+	}
+	s += 13 + msgp.Int64Size + 18 + msgp.Int64Size + 13
 	if z.CancelledBy == nil {
 		s += msgp.NilSize
 	} else {
@@ -14100,8 +17529,8 @@ func (z *Step) Msgsize() (s int) {
 		s += z.Spec.Msgsize()
 	}
 	s += 7 + msgp.ArrayHeaderSize
-	for za0001 := range z.Shares {
-		s += z.Shares[za0001].Msgsize()
+	for za0002 := range z.Shares {
+		s += z.Shares[za0002].Msgsize()
 	}
 	s += 11 + msgp.StringPrefixSize + len(z.LostNodes)
 	return
@@ -14111,20 +17540,24 @@ func (z *Step) Msgsize() (s int) {
 func (z *StepPart) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(6)
-	var zb0001Mask uint8 /* 6 bits */
+	zb0001Len := uint32(7)
+	var zb0001Mask uint8 /* 7 bits */
 	_ = zb0001Mask
-	if z.Relative == nil {
+	if z.OnlyNamedGres == false {
 		zb0001Len--
 		zb0001Mask |= 0x8
 	}
-	if z.Exact == false {
+	if z.Relative == nil {
 		zb0001Len--
 		zb0001Mask |= 0x10
 	}
-	if z.Overcommit == false {
+	if z.Exact == false {
 		zb0001Len--
 		zb0001Mask |= 0x20
+	}
+	if z.Overcommit == false {
+		zb0001Len--
+		zb0001Mask |= 0x40
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -14149,6 +17582,11 @@ func (z *StepPart) MarshalMsg(b []byte) (o []byte, err error) {
 			return
 		}
 		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "only_named_gres"
+			o = append(o, 0xaf, 0x6f, 0x6e, 0x6c, 0x79, 0x5f, 0x6e, 0x61, 0x6d, 0x65, 0x64, 0x5f, 0x67, 0x72, 0x65, 0x73)
+			o = msgp.AppendBool(o, z.OnlyNamedGres)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
 			// string "relative"
 			o = append(o, 0xa8, 0x72, 0x65, 0x6c, 0x61, 0x74, 0x69, 0x76, 0x65)
 			if z.Relative == nil {
@@ -14157,12 +17595,12 @@ func (z *StepPart) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendInt(o, *z.Relative)
 			}
 		}
-		if (zb0001Mask & 0x10) == 0 { // if not omitted
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
 			// string "exact"
 			o = append(o, 0xa5, 0x65, 0x78, 0x61, 0x63, 0x74)
 			o = msgp.AppendBool(o, z.Exact)
 		}
-		if (zb0001Mask & 0x20) == 0 { // if not omitted
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
 			// string "overcommit"
 			o = append(o, 0xaa, 0x6f, 0x76, 0x65, 0x72, 0x63, 0x6f, 0x6d, 0x6d, 0x69, 0x74)
 			o = msgp.AppendBool(o, z.Overcommit)
@@ -14205,6 +17643,12 @@ func (z *StepPart) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			bts, err = z.Resources.UnmarshalMsg(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Resources")
+				return
+			}
+		case "only_named_gres":
+			z.OnlyNamedGres, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "OnlyNamedGres")
 				return
 			}
 		case "relative":
@@ -14250,7 +17694,7 @@ func (z *StepPart) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *StepPart) Msgsize() (s int) {
-	s = 1 + 7 + msgp.Uint64Size + 5 + z.Spec.Msgsize() + 10 + z.Resources.Msgsize() + 9
+	s = 1 + 7 + msgp.Uint64Size + 5 + z.Spec.Msgsize() + 10 + z.Resources.Msgsize() + 16 + msgp.BoolSize + 9
 	if z.Relative == nil {
 		s += msgp.NilSize
 	} else {
@@ -14264,8 +17708,8 @@ func (z *StepPart) Msgsize() (s int) {
 func (z *StepSpec) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(10)
-	var zb0001Mask uint16 /* 10 bits */
+	zb0001Len := uint32(11)
+	var zb0001Mask uint16 /* 11 bits */
 	_ = zb0001Mask
 	if z.Name == "" {
 		zb0001Len--
@@ -14279,29 +17723,33 @@ func (z *StepSpec) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x8
 	}
-	if z.TimeLimit == 0 {
+	if z.SharesGres == false {
 		zb0001Len--
 		zb0001Mask |= 0x10
 	}
-	if z.Distribution == "" {
+	if z.TimeLimit == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x20
 	}
-	if z.Container == "" {
+	if z.Distribution == "" {
 		zb0001Len--
 		zb0001Mask |= 0x40
 	}
-	if z.SubmitLine == "" {
+	if z.Container == "" {
 		zb0001Len--
 		zb0001Mask |= 0x80
 	}
-	if z.SubmitHost == "" {
+	if z.SubmitLine == "" {
 		zb0001Len--
 		zb0001Mask |= 0x100
 	}
-	if z.ClientPID == 0 {
+	if z.SubmitHost == "" {
 		zb0001Len--
 		zb0001Mask |= 0x200
+	}
+	if z.ClientPID == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x400
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -14327,31 +17775,36 @@ func (z *StepSpec) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendInt(o, z.CPUsPerTask)
 		}
 		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "shares_gres"
+			o = append(o, 0xab, 0x73, 0x68, 0x61, 0x72, 0x65, 0x73, 0x5f, 0x67, 0x72, 0x65, 0x73)
+			o = msgp.AppendBool(o, z.SharesGres)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
 			// string "time_limit"
 			o = append(o, 0xaa, 0x74, 0x69, 0x6d, 0x65, 0x5f, 0x6c, 0x69, 0x6d, 0x69, 0x74)
 			o = msgp.AppendInt(o, z.TimeLimit)
 		}
-		if (zb0001Mask & 0x20) == 0 { // if not omitted
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
 			// string "distribution"
 			o = append(o, 0xac, 0x64, 0x69, 0x73, 0x74, 0x72, 0x69, 0x62, 0x75, 0x74, 0x69, 0x6f, 0x6e)
 			o = msgp.AppendString(o, z.Distribution)
 		}
-		if (zb0001Mask & 0x40) == 0 { // if not omitted
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
 			// string "container"
 			o = append(o, 0xa9, 0x63, 0x6f, 0x6e, 0x74, 0x61, 0x69, 0x6e, 0x65, 0x72)
 			o = msgp.AppendString(o, z.Container)
 		}
-		if (zb0001Mask & 0x80) == 0 { // if not omitted
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
 			// string "submit_line"
 			o = append(o, 0xab, 0x73, 0x75, 0x62, 0x6d, 0x69, 0x74, 0x5f, 0x6c, 0x69, 0x6e, 0x65)
 			o = msgp.AppendString(o, z.SubmitLine)
 		}
-		if (zb0001Mask & 0x100) == 0 { // if not omitted
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
 			// string "submit_host"
 			o = append(o, 0xab, 0x73, 0x75, 0x62, 0x6d, 0x69, 0x74, 0x5f, 0x68, 0x6f, 0x73, 0x74)
 			o = msgp.AppendString(o, z.SubmitHost)
 		}
-		if (zb0001Mask & 0x200) == 0 { // if not omitted
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
 			// string "client_pid"
 			o = append(o, 0xaa, 0x63, 0x6c, 0x69, 0x65, 0x6e, 0x74, 0x5f, 0x70, 0x69, 0x64)
 			o = msgp.AppendInt(o, z.ClientPID)
@@ -14400,6 +17853,12 @@ func (z *StepSpec) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			z.CPUsPerTask, bts, err = msgp.ReadIntBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "CPUsPerTask")
+				return
+			}
+		case "shares_gres":
+			z.SharesGres, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "SharesGres")
 				return
 			}
 		case "time_limit":
@@ -14452,7 +17911,7 @@ func (z *StepSpec) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *StepSpec) Msgsize() (s int) {
-	s = 1 + 5 + msgp.StringPrefixSize + len(z.Name) + 7 + msgp.StringPrefixSize + len(z.Client) + 8 + msgp.BoolSize + 14 + msgp.IntSize + 11 + msgp.IntSize + 13 + msgp.StringPrefixSize + len(z.Distribution) + 10 + msgp.StringPrefixSize + len(z.Container) + 12 + msgp.StringPrefixSize + len(z.SubmitLine) + 12 + msgp.StringPrefixSize + len(z.SubmitHost) + 11 + msgp.IntSize
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.Name) + 7 + msgp.StringPrefixSize + len(z.Client) + 8 + msgp.BoolSize + 14 + msgp.IntSize + 12 + msgp.BoolSize + 11 + msgp.IntSize + 13 + msgp.StringPrefixSize + len(z.Distribution) + 10 + msgp.StringPrefixSize + len(z.Container) + 12 + msgp.StringPrefixSize + len(z.SubmitLine) + 12 + msgp.StringPrefixSize + len(z.SubmitHost) + 11 + msgp.IntSize
 	return
 }
 
@@ -15320,6 +18779,118 @@ func (z *TaskUsage) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *Traffic) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
+	_ = zb0001Mask
+	if z.InBytes == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.OutBytes == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.InPackets == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.OutPackets == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "in_bytes"
+			o = append(o, 0xa8, 0x69, 0x6e, 0x5f, 0x62, 0x79, 0x74, 0x65, 0x73)
+			o = msgp.AppendInt64(o, z.InBytes)
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "out_bytes"
+			o = append(o, 0xa9, 0x6f, 0x75, 0x74, 0x5f, 0x62, 0x79, 0x74, 0x65, 0x73)
+			o = msgp.AppendInt64(o, z.OutBytes)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "in_packets"
+			o = append(o, 0xaa, 0x69, 0x6e, 0x5f, 0x70, 0x61, 0x63, 0x6b, 0x65, 0x74, 0x73)
+			o = msgp.AppendInt64(o, z.InPackets)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "out_packets"
+			o = append(o, 0xab, 0x6f, 0x75, 0x74, 0x5f, 0x70, 0x61, 0x63, 0x6b, 0x65, 0x74, 0x73)
+			o = msgp.AppendInt64(o, z.OutPackets)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Traffic) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "in_bytes":
+			z.InBytes, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "InBytes")
+				return
+			}
+		case "out_bytes":
+			z.OutBytes, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "OutBytes")
+				return
+			}
+		case "in_packets":
+			z.InPackets, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "InPackets")
+				return
+			}
+		case "out_packets":
+			z.OutPackets, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "OutPackets")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Traffic) Msgsize() (s int) {
+	s = 1 + 9 + msgp.Int64Size + 10 + msgp.Int64Size + 11 + msgp.Int64Size + 12 + msgp.Int64Size
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *UpdateJobsRequest) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
@@ -15726,8 +19297,8 @@ func (z *UpdatePartitionRequest) Msgsize() (s int) {
 func (z *Usage) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(6)
-	var zb0001Mask uint8 /* 6 bits */
+	zb0001Len := uint32(7)
+	var zb0001Mask uint8 /* 7 bits */
 	_ = zb0001Mask
 	if z.UserMicros == 0 {
 		zb0001Len--
@@ -15752,6 +19323,10 @@ func (z *Usage) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.Tasks == nil {
 		zb0001Len--
 		zb0001Mask |= 0x20
+	}
+	if z.Metered == nil {
+		zb0001Len--
+		zb0001Mask |= 0x40
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -15792,6 +19367,19 @@ func (z *Usage) MarshalMsg(b []byte) (o []byte, err error) {
 				o, err = z.Tasks.MarshalMsg(o)
 				if err != nil {
 					err = msgp.WrapError(err, "Tasks")
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "metered"
+			o = append(o, 0xa7, 0x6d, 0x65, 0x74, 0x65, 0x72, 0x65, 0x64)
+			if z.Metered == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Metered.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Metered")
 					return
 				}
 			}
@@ -15865,6 +19453,23 @@ func (z *Usage) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "metered":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Metered = nil
+			} else {
+				if z.Metered == nil {
+					z.Metered = new(Metered)
+				}
+				bts, err = z.Metered.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Metered")
+					return
+				}
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -15884,6 +19489,12 @@ func (z *Usage) Msgsize() (s int) {
 		s += msgp.NilSize
 	} else {
 		s += z.Tasks.Msgsize()
+	}
+	s += 8
+	if z.Metered == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Metered.Msgsize()
 	}
 	return
 }

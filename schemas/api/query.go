@@ -96,7 +96,11 @@ type Node struct {
 	Partitions []string   `json:"partitions,omitempty"`
 	AllocCPUs  int        `json:"alloc_cpus,omitempty"`
 	AllocMem   int64      `json:"alloc_mem,omitempty"`
-	Reason     NodeReason `json:"reason"`
+	// AllocGres is what jobs hold of the generic resources.
+	AllocGres []Grant `json:"alloc_gres,omitempty"`
+	// FailedGPUs are out of service until the node is resumed.
+	FailedGPUs []DeviceFault `json:"failed_gpus,omitempty"`
+	Reason     NodeReason    `json:"reason"`
 	// LastBusy is when a job last left the node.
 	LastBusy int64 `json:"last_busy,omitempty"`
 	// Machine is missing until the agent has registered, and Load until it has next reported.
@@ -126,7 +130,8 @@ type Machine struct {
 	BootTime       int64  `json:"boot_time,omitempty"`
 	AgentStartTime int64  `json:"agent_start_time,omitempty"`
 	// AgentUID is who the agent runs as. Unless that is root, it runs only that user's jobs.
-	AgentUID uint32 `json:"agent_uid,omitempty"`
+	AgentUID uint32     `json:"agent_uid,omitempty"`
+	GPUs     []FoundGPU `json:"gpus,omitempty"`
 }
 
 // Load is how busy a machine is. It is not logged.

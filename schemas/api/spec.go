@@ -71,17 +71,31 @@ type Resources struct {
 	CPUsPerTask  int `json:"cpus_per_task,omitempty"`
 	// MinCPUs is the least number of CPUs on each node.
 	MinCPUs int `json:"min_cpus,omitempty"`
-	// At most one of MemPerNode and MemPerCPU is set. With neither, the job gets all of each node's
+	// At most one of MemPerNode, MemPerCPU and MemPerGPU is set. With none, the job gets all of each node's
 	// memory where memory is scheduled, as with --mem=0.
 	MemPerNode int64 `json:"mem_per_node,omitempty"`
 	MemPerCPU  int64 `json:"mem_per_cpu,omitempty"`
+	MemPerGPU  int64 `json:"mem_per_gpu,omitempty"`
 	TmpDisk    int64 `json:"tmp_disk,omitempty"`
 	// Constraint is an expression over node features.
 	Constraint string `json:"constraint,omitempty"`
+	// Prefer is tried in place of Constraint first.
+	Prefer string `json:"prefer,omitempty"`
 	// Required and Excluded are hostlists.
 	Required  string `json:"required,omitempty"`
 	Excluded  string `json:"excluded,omitempty"`
 	Exclusive bool   `json:"exclusive,omitempty"`
+
+	// These list generic resources as NAME[:TYPE]:COUNT, with commas between.
+	GresPerJob     string `json:"gres_per_job,omitempty"`
+	GresPerNode    string `json:"gres_per_node,omitempty"`
+	GresPerSocket  string `json:"gres_per_socket,omitempty"`
+	GresPerTask    string `json:"gres_per_task,omitempty"`
+	SocketsPerNode int    `json:"sockets_per_node,omitempty"`
+	CPUsPerGPU     int    `json:"cpus_per_gpu,omitempty"`
+	TasksPerGPU    int    `json:"tasks_per_gpu,omitempty"`
+	// EnforceBinding keeps the job's CPUs on the sockets of its GPUs.
+	EnforceBinding bool `json:"enforce_binding,omitempty"`
 }
 
 // License is a number of licences of one kind.

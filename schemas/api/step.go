@@ -17,6 +17,8 @@ type Step struct {
 	Mem       int64    `json:"mem,omitempty"`
 	Tasks     int      `json:"tasks,omitempty"`
 	Exit      Exit     `json:"exit,omitzero"`
+	// Gres is as in Job.
+	Gres []GresCount `json:"gres,omitempty"`
 	// SuspendTime is set while the step is suspended, and SuspendedSeconds sums its earlier suspensions.
 	SuspendTime      int64 `json:"suspend_time,omitempty"`
 	SuspendedSeconds int64 `json:"suspended_seconds,omitempty"`
@@ -41,6 +43,8 @@ type StepSpec struct {
 	// Overlap lets the step share CPUs and memory with the job's other steps.
 	Overlap     bool `json:"overlap,omitempty"`
 	CPUsPerTask int  `json:"cpus_per_task,omitempty"`
+	// SharesGres is Overlap for generic resources alone.
+	SharesGres bool `json:"shares_gres,omitempty"`
 	// TimeLimit is in minutes. Without one, the step has as long as its job.
 	TimeLimit    int    `json:"time_limit,omitempty"`
 	Distribution string `json:"distribution,omitempty"`
@@ -64,8 +68,10 @@ type CreateStepRequest struct {
 type StepPart struct {
 	JobID uint64   `json:"job_id"`
 	Spec  StepSpec `json:"spec"`
-	// Resources uses the counts, the memory, and the required and excluded nodes.
+	// Resources uses the counts, the memory, the generic resources, and the required and excluded nodes.
 	Resources Resources `json:"resources"`
+	// OnlyNamedGres leaves out the job's generic resources that Resources does not name.
+	OnlyNamedGres bool `json:"only_named_gres,omitempty"`
 	// Relative is the place in the job's nodes of the step's first.
 	Relative *int `json:"relative,omitempty"`
 	// Exact gives the step only the CPUs that its tasks ask for, and not all of the job's on its nodes.

@@ -33,9 +33,11 @@ const (
 	OpAudit   Op = "audit"
 	OpFrames  Op = "frames"
 
-	OpHistory Op = "history" // accounting
-	OpStored  Op = "stored"
-	OpSQL     Op = "sql"
+	OpHistory  Op = "history" // accounting
+	OpStored   Op = "stored"
+	OpSQL      Op = "sql"
+	OpActivity Op = "activity"
+	OpIdleGPUs Op = "idle_gpus"
 )
 
 // RequestSubject is where user sends op.

@@ -73,6 +73,19 @@ type JobRequest struct {
 	Nodelist      string `json:"nodelist,omitempty"`
 	Exclude       string `json:"exclude,omitempty"`
 	Exclusive     bool   `json:"exclusive,omitempty"`
+	Prefer        string `json:"prefer,omitempty"`
+
+	Gres           string `json:"gres,omitempty"`
+	GresFlags      string `json:"gres_flags,omitempty"`
+	GPUs           Value  `json:"gpus,omitzero"`
+	GPUsPerNode    Value  `json:"gpus_per_node,omitzero"`
+	GPUsPerSocket  Value  `json:"gpus_per_socket,omitzero"`
+	GPUsPerTask    Value  `json:"gpus_per_task,omitzero"`
+	TresPerTask    string `json:"tres_per_task,omitempty"`
+	SocketsPerNode int    `json:"sockets_per_node,omitempty"`
+	CPUsPerGPU     int    `json:"cpus_per_gpu,omitempty"`
+	NtasksPerGPU   int    `json:"ntasks_per_gpu,omitempty"`
+	MemPerGPU      Value  `json:"mem_per_gpu,omitzero"`
 
 	Time    Value `json:"time,omitzero"`
 	TimeMin Value `json:"time_min,omitzero"`

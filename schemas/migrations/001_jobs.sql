@@ -44,6 +44,7 @@ CREATE TABLE IF NOT EXISTS job_rows (
     node_names     Array(String),
     features       String,
     licenses       Map(String, UInt32),
+    gres           Map(String, Int64),
     comment        String,
     work_dir       String,
     submit_line    String,
@@ -93,6 +94,16 @@ CREATE TABLE IF NOT EXISTS step_rows (
     task_sum_rss_bytes  Int64,
     max_rss_node   String,
     max_rss_task   UInt32,
+    gpus           Int64,
+    -- These are NULL where they were not measured.
+    gpu_busy_millis     Nullable(Int64),
+    gpu_watched_millis  Nullable(Int64),
+    gpu_mem_bytes       Nullable(Int64),
+    gpu_millijoules     Nullable(Int64),
+    net_in_bytes        Nullable(Int64),
+    net_out_bytes       Nullable(Int64),
+    fabric_in_bytes     Nullable(Int64),
+    fabric_out_bytes    Nullable(Int64),
     -- The api.Step that sacct gets, for a job with too many to hold in its own record.
     record         String,
     INDEX by_id job_id TYPE minmax GRANULARITY 4
@@ -134,7 +145,7 @@ CREATE VIEW IF NOT EXISTS jobs AS SELECT
     suspended_seconds + if(state = 'SUSPENDED', greatest(0, toUInt32(now()) - suspend_time), 0) AS suspended,
     greatest(0, if(r.end_time = 4294967295, toUInt32(now()), r.end_time) - r.start_time - suspended) AS elapsed,
     if(r.time_limit > 0, r.time_limit, NULL) AS time_limit,
-    priority, backfilled, nodes, cpus, mem_mib, node_names, features, licenses,
+    priority, backfilled, nodes, cpus, mem_mib, node_names, features, licenses, gres, gres['gpu'] AS gpus,
     comment, work_dir, submit_line
 FROM job_rows AS r FINAL;
 
@@ -150,5 +161,8 @@ CREATE VIEW IF NOT EXISTS steps AS SELECT
     max_rss_bytes, read_bytes, write_bytes,
     task_min_micros / 1e6 AS task_min_cpu_seconds,
     task_max_micros / 1e6 AS task_max_cpu_seconds,
-    task_max_rss_bytes, task_sum_rss_bytes, max_rss_node, max_rss_task
+    task_max_rss_bytes, task_sum_rss_bytes, max_rss_node, max_rss_task,
+    gpus, gpu_busy_millis / 1e3 AS gpu_busy_seconds, gpu_watched_millis / 1e3 AS gpu_watched_seconds,
+    gpu_mem_bytes, gpu_millijoules / 1e3 AS gpu_joules,
+    net_in_bytes, net_out_bytes, fabric_in_bytes, fabric_out_bytes
 FROM step_rows AS r FINAL;

@@ -11,8 +11,8 @@ import (
 func (z *Allocation) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(5)
-	var zb0001Mask uint8 /* 5 bits */
+	zb0001Len := uint32(8)
+	var zb0001Mask uint8 /* 8 bits */
 	_ = zb0001Mask
 	if z.Mem == 0 {
 		zb0001Len--
@@ -21,6 +21,18 @@ func (z *Allocation) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.Suspended == false {
 		zb0001Len--
 		zb0001Mask |= 0x10
+	}
+	if z.Account == "" {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	if z.Gres == nil {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	if z.Sockets == nil {
+		zb0001Len--
+		zb0001Mask |= 0x80
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -79,6 +91,31 @@ func (z *Allocation) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "suspended"
 			o = append(o, 0xa9, 0x73, 0x75, 0x73, 0x70, 0x65, 0x6e, 0x64, 0x65, 0x64)
 			o = msgp.AppendBool(o, z.Suspended)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "account"
+			o = append(o, 0xa7, 0x61, 0x63, 0x63, 0x6f, 0x75, 0x6e, 0x74)
+			o = msgp.AppendString(o, z.Account)
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "gres"
+			o = append(o, 0xa4, 0x67, 0x72, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Gres)))
+			for za0001 := range z.Gres {
+				o, err = z.Gres[za0001].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Gres", za0001)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "sockets"
+			o = append(o, 0xa7, 0x73, 0x6f, 0x63, 0x6b, 0x65, 0x74, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Sockets)))
+			for za0002 := range z.Sockets {
+				o = msgp.AppendInt(o, z.Sockets[za0002])
+			}
 		}
 	}
 	return
@@ -167,6 +204,50 @@ func (z *Allocation) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Suspended")
 				return
 			}
+		case "account":
+			z.Account, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Account")
+				return
+			}
+		case "gres":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Gres")
+				return
+			}
+			if cap(z.Gres) >= int(zb0003) {
+				z.Gres = (z.Gres)[:zb0003]
+			} else {
+				z.Gres = make([]api.Grant, zb0003)
+			}
+			for za0001 := range z.Gres {
+				bts, err = z.Gres[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Gres", za0001)
+					return
+				}
+			}
+		case "sockets":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Sockets")
+				return
+			}
+			if cap(z.Sockets) >= int(zb0004) {
+				z.Sockets = (z.Sockets)[:zb0004]
+			} else {
+				z.Sockets = make([]int, zb0004)
+			}
+			for za0002 := range z.Sockets {
+				z.Sockets[za0002], bts, err = msgp.ReadIntBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Sockets", za0002)
+					return
+				}
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -181,7 +262,11 @@ func (z *Allocation) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Allocation) Msgsize() (s int) {
-	s = 1 + 7 + 1 + 4 + msgp.Uint64Size + 4 + msgp.IntSize + 5 + msgp.IntSize + 5 + msgp.IntSize + 4 + msgp.Int64Size + 6 + z.Owner.Msgsize() + 10 + msgp.BoolSize
+	s = 1 + 7 + 1 + 4 + msgp.Uint64Size + 4 + msgp.IntSize + 5 + msgp.IntSize + 5 + msgp.IntSize + 4 + msgp.Int64Size + 6 + z.Owner.Msgsize() + 10 + msgp.BoolSize + 8 + msgp.StringPrefixSize + len(z.Account) + 5 + msgp.ArrayHeaderSize
+	for za0001 := range z.Gres {
+		s += z.Gres[za0001].Msgsize()
+	}
+	s += 8 + msgp.ArrayHeaderSize + (len(z.Sockets) * (msgp.IntSize))
 	return
 }
 
@@ -261,6 +346,223 @@ func (z *ArrayShape) UnmarshalMsg(bts []byte) (o []byte, err error) {
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *ArrayShape) Msgsize() (s int) {
 	s = 1 + 6 + msgp.Uint32Size + 4 + msgp.Uint32Size + 4 + msgp.Uint32Size + 5 + msgp.Uint32Size
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z DeviceReport) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
+	_ = zb0001Mask
+	if z.Fault == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.Profile == "" {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "device"
+		o = append(o, 0xa6, 0x64, 0x65, 0x76, 0x69, 0x63, 0x65)
+		o = msgp.AppendInt(o, z.Device)
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "fault"
+			o = append(o, 0xa5, 0x66, 0x61, 0x75, 0x6c, 0x74)
+			o = msgp.AppendString(o, z.Fault)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "profile"
+			o = append(o, 0xa7, 0x70, 0x72, 0x6f, 0x66, 0x69, 0x6c, 0x65)
+			o = msgp.AppendString(o, z.Profile)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *DeviceReport) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "device":
+			z.Device, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Device")
+				return
+			}
+		case "fault":
+			z.Fault, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Fault")
+				return
+			}
+		case "profile":
+			z.Profile, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Profile")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z DeviceReport) Msgsize() (s int) {
+	s = 1 + 7 + msgp.IntSize + 6 + msgp.StringPrefixSize + len(z.Fault) + 8 + msgp.StringPrefixSize + len(z.Profile)
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *Idleness) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 2
+	// string "run_id"
+	o = append(o, 0x82, 0xa6, 0x72, 0x75, 0x6e, 0x5f, 0x69, 0x64)
+	// check for omitted fields
+	zb0002Len := uint32(3)
+	var zb0002Mask uint8 /* 3 bits */
+	_ = zb0002Mask
+	if z.RunID.Run == 0 {
+		zb0002Len--
+		zb0002Mask |= 0x2
+	}
+	if z.RunID.Part == 0 {
+		zb0002Len--
+		zb0002Mask |= 0x4
+	}
+	// variable map header, size zb0002Len
+	o = append(o, 0x80|uint8(zb0002Len))
+
+	// skip if no fields are to be emitted
+	if zb0002Len != 0 {
+		// string "job"
+		o = append(o, 0xa3, 0x6a, 0x6f, 0x62)
+		o = msgp.AppendUint64(o, z.RunID.Job)
+		if (zb0002Mask & 0x2) == 0 { // if not omitted
+			// string "run"
+			o = append(o, 0xa3, 0x72, 0x75, 0x6e)
+			o = msgp.AppendInt(o, z.RunID.Run)
+		}
+		if (zb0002Mask & 0x4) == 0 { // if not omitted
+			// string "part"
+			o = append(o, 0xa4, 0x70, 0x61, 0x72, 0x74)
+			o = msgp.AppendInt(o, z.RunID.Part)
+		}
+	}
+	// string "seconds"
+	o = append(o, 0xa7, 0x73, 0x65, 0x63, 0x6f, 0x6e, 0x64, 0x73)
+	o = msgp.AppendInt(o, z.Seconds)
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Idleness) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "run_id":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "RunID")
+				return
+			}
+			for zb0002 > 0 {
+				zb0002--
+				field, bts, err = msgp.ReadMapKeyZC(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "RunID")
+					return
+				}
+				switch msgp.UnsafeString(field) {
+				case "job":
+					z.RunID.Job, bts, err = msgp.ReadUint64Bytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "RunID", "Job")
+						return
+					}
+				case "run":
+					z.RunID.Run, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "RunID", "Run")
+						return
+					}
+				case "part":
+					z.RunID.Part, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "RunID", "Part")
+						return
+					}
+				default:
+					bts, err = msgp.Skip(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "RunID")
+						return
+					}
+				}
+			}
+		case "seconds":
+			z.Seconds, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Seconds")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Idleness) Msgsize() (s int) {
+	s = 1 + 7 + 1 + 4 + msgp.Uint64Size + 4 + msgp.IntSize + 5 + msgp.IntSize + 8 + msgp.IntSize
 	return
 }
 
@@ -723,8 +1025,8 @@ func (z *Order) Msgsize() (s int) {
 func (z *Orders) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(8)
-	var zb0001Mask uint8 /* 8 bits */
+	zb0001Len := uint32(11)
+	var zb0001Mask uint16 /* 11 bits */
 	_ = zb0001Mask
 	if z.Runs == nil {
 		zb0001Len--
@@ -742,9 +1044,17 @@ func (z *Orders) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x10
 	}
-	if z.Register == false {
+	if z.Gres == nil {
 		zb0001Len--
 		zb0001Mask |= 0x20
+	}
+	if z.TrustConfig == false {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	if z.Register == false {
+		zb0001Len--
+		zb0001Mask |= 0x100
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -797,6 +1107,30 @@ func (z *Orders) MarshalMsg(b []byte) (o []byte, err error) {
 			}
 		}
 		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "gres"
+			o = append(o, 0xa4, 0x67, 0x72, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Gres)))
+			for za0003 := range z.Gres {
+				o, err = z.Gres[za0003].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Gres", za0003)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "trust_config"
+			o = append(o, 0xac, 0x74, 0x72, 0x75, 0x73, 0x74, 0x5f, 0x63, 0x6f, 0x6e, 0x66, 0x69, 0x67)
+			o = msgp.AppendBool(o, z.TrustConfig)
+		}
+		// string "monitoring"
+		o = append(o, 0xaa, 0x6d, 0x6f, 0x6e, 0x69, 0x74, 0x6f, 0x72, 0x69, 0x6e, 0x67)
+		o, err = z.Monitoring.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Monitoring")
+			return
+		}
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
 			// string "register"
 			o = append(o, 0xa8, 0x72, 0x65, 0x67, 0x69, 0x73, 0x74, 0x65, 0x72)
 			o = msgp.AppendBool(o, z.Register)
@@ -896,6 +1230,37 @@ func (z *Orders) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "gres":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Gres")
+				return
+			}
+			if cap(z.Gres) >= int(zb0004) {
+				z.Gres = (z.Gres)[:zb0004]
+			} else {
+				z.Gres = make([]api.Gres, zb0004)
+			}
+			for za0003 := range z.Gres {
+				bts, err = z.Gres[za0003].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Gres", za0003)
+					return
+				}
+			}
+		case "trust_config":
+			z.TrustConfig, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "TrustConfig")
+				return
+			}
+		case "monitoring":
+			bts, err = z.Monitoring.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Monitoring")
+				return
+			}
 		case "register":
 			z.Register, bts, err = msgp.ReadBoolBytes(bts)
 			if err != nil {
@@ -942,7 +1307,11 @@ func (z *Orders) Msgsize() (s int) {
 	} else {
 		s += z.Confinement.Msgsize()
 	}
-	s += 9 + msgp.BoolSize + 10 + msgp.IntSize + 10 + msgp.IntSize
+	s += 5 + msgp.ArrayHeaderSize
+	for za0003 := range z.Gres {
+		s += z.Gres[za0003].Msgsize()
+	}
+	s += 13 + msgp.BoolSize + 11 + z.Monitoring.Msgsize() + 9 + msgp.BoolSize + 10 + msgp.IntSize + 10 + msgp.IntSize
 	return
 }
 
@@ -1613,8 +1982,8 @@ func (z RunID) Msgsize() (s int) {
 func (z *Signal) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(4)
-	var zb0001Mask uint8 /* 4 bits */
+	zb0001Len := uint32(5)
+	var zb0001Mask uint8 /* 5 bits */
 	_ = zb0001Mask
 	if z.Batch == false {
 		zb0001Len--
@@ -1623,6 +1992,10 @@ func (z *Signal) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.Full == false {
 		zb0001Len--
 		zb0001Mask |= 0x8
+	}
+	if z.Notice == "" {
+		zb0001Len--
+		zb0001Mask |= 0x10
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -1644,6 +2017,11 @@ func (z *Signal) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "full"
 			o = append(o, 0xa4, 0x66, 0x75, 0x6c, 0x6c)
 			o = msgp.AppendBool(o, z.Full)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "notice"
+			o = append(o, 0xa6, 0x6e, 0x6f, 0x74, 0x69, 0x63, 0x65)
+			o = msgp.AppendString(o, z.Notice)
 		}
 	}
 	return
@@ -1691,6 +2069,12 @@ func (z *Signal) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Full")
 				return
 			}
+		case "notice":
+			z.Notice, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Notice")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -1705,7 +2089,7 @@ func (z *Signal) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Signal) Msgsize() (s int) {
-	s = 1 + 7 + msgp.IntSize + 7 + msgp.IntSize + 6 + msgp.BoolSize + 5 + msgp.BoolSize
+	s = 1 + 7 + msgp.IntSize + 7 + msgp.IntSize + 6 + msgp.BoolSize + 5 + msgp.BoolSize + 7 + msgp.StringPrefixSize + len(z.Notice)
 	return
 }
 
@@ -1741,8 +2125,8 @@ func (z StopCause) Msgsize() (s int) {
 func (z *SyncRequest) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(3)
-	var zb0001Mask uint8 /* 3 bits */
+	zb0001Len := uint32(5)
+	var zb0001Mask uint8 /* 5 bits */
 	_ = zb0001Mask
 	if z.Machine == nil {
 		zb0001Len--
@@ -1755,6 +2139,14 @@ func (z *SyncRequest) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.Reports == nil {
 		zb0001Len--
 		zb0001Mask |= 0x4
+	}
+	if z.Devices == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.Idle == nil {
+		zb0001Len--
+		zb0001Mask |= 0x10
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -1795,6 +2187,56 @@ func (z *SyncRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				o, err = z.Reports[za0001].MarshalMsg(o)
 				if err != nil {
 					err = msgp.WrapError(err, "Reports", za0001)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "devices"
+			o = append(o, 0xa7, 0x64, 0x65, 0x76, 0x69, 0x63, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Devices)))
+			for za0002 := range z.Devices {
+				// check for omitted fields
+				zb0002Len := uint32(3)
+				var zb0002Mask uint8 /* 3 bits */
+				_ = zb0002Mask
+				if z.Devices[za0002].Fault == "" {
+					zb0002Len--
+					zb0002Mask |= 0x2
+				}
+				if z.Devices[za0002].Profile == "" {
+					zb0002Len--
+					zb0002Mask |= 0x4
+				}
+				// variable map header, size zb0002Len
+				o = append(o, 0x80|uint8(zb0002Len))
+
+				// skip if no fields are to be emitted
+				if zb0002Len != 0 {
+					// string "device"
+					o = append(o, 0xa6, 0x64, 0x65, 0x76, 0x69, 0x63, 0x65)
+					o = msgp.AppendInt(o, z.Devices[za0002].Device)
+					if (zb0002Mask & 0x2) == 0 { // if not omitted
+						// string "fault"
+						o = append(o, 0xa5, 0x66, 0x61, 0x75, 0x6c, 0x74)
+						o = msgp.AppendString(o, z.Devices[za0002].Fault)
+					}
+					if (zb0002Mask & 0x4) == 0 { // if not omitted
+						// string "profile"
+						o = append(o, 0xa7, 0x70, 0x72, 0x6f, 0x66, 0x69, 0x6c, 0x65)
+						o = msgp.AppendString(o, z.Devices[za0002].Profile)
+					}
+				}
+			}
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "idle"
+			o = append(o, 0xa4, 0x69, 0x64, 0x6c, 0x65)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Idle)))
+			for za0003 := range z.Idle {
+				o, err = z.Idle[za0003].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Idle", za0003)
 					return
 				}
 			}
@@ -1874,6 +2316,79 @@ func (z *SyncRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "devices":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Devices")
+				return
+			}
+			if cap(z.Devices) >= int(zb0003) {
+				z.Devices = (z.Devices)[:zb0003]
+			} else {
+				z.Devices = make([]DeviceReport, zb0003)
+			}
+			for za0002 := range z.Devices {
+				var zb0004 uint32
+				zb0004, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Devices", za0002)
+					return
+				}
+				for zb0004 > 0 {
+					zb0004--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Devices", za0002)
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "device":
+						z.Devices[za0002].Device, bts, err = msgp.ReadIntBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Devices", za0002, "Device")
+							return
+						}
+					case "fault":
+						z.Devices[za0002].Fault, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Devices", za0002, "Fault")
+							return
+						}
+					case "profile":
+						z.Devices[za0002].Profile, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Devices", za0002, "Profile")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Devices", za0002)
+							return
+						}
+					}
+				}
+			}
+		case "idle":
+			var zb0005 uint32
+			zb0005, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Idle")
+				return
+			}
+			if cap(z.Idle) >= int(zb0005) {
+				z.Idle = (z.Idle)[:zb0005]
+			} else {
+				z.Idle = make([]Idleness, zb0005)
+			}
+			for za0003 := range z.Idle {
+				bts, err = z.Idle[za0003].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Idle", za0003)
+					return
+				}
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -1903,6 +2418,14 @@ func (z *SyncRequest) Msgsize() (s int) {
 	s += 8 + msgp.ArrayHeaderSize
 	for za0001 := range z.Reports {
 		s += z.Reports[za0001].Msgsize()
+	}
+	s += 8 + msgp.ArrayHeaderSize
+	for za0002 := range z.Devices {
+		s += 1 + 7 + msgp.IntSize + 6 + msgp.StringPrefixSize + len(z.Devices[za0002].Fault) + 8 + msgp.StringPrefixSize + len(z.Devices[za0002].Profile)
+	}
+	s += 5 + msgp.ArrayHeaderSize
+	for za0003 := range z.Idle {
+		s += z.Idle[za0003].Msgsize()
 	}
 	return
 }

@@ -50,9 +50,28 @@ type SyncRequest struct {
 	Machine *api.Machine `json:"machine,omitempty"`
 	Load    *api.Load    `json:"load,omitempty"`
 	Reports []Report     `json:"reports,omitempty"`
+	// Devices are logged before Reports, since a fault may be why a run ended.
+	Devices []DeviceReport `json:"devices,omitempty"`
+	// Idle lists the jobs whose GPUs on the node are all idle now.
+	Idle []Idleness `json:"idle,omitempty"`
 }
 
-// MaxReports bounds one SyncRequest.
+// DeviceReport is news of one of the node's GPUs, by its Index.
+type DeviceReport struct {
+	Device int `json:"device"`
+	// Fault, if set, says why it must not be used. With api.NoDevice, the whole node must not.
+	Fault string `json:"fault,omitempty"`
+	// Without a Fault, it has been cut into MIG instances of Profile, or else made whole.
+	Profile string `json:"profile,omitempty"`
+}
+
+// Idleness says for how long a job has not used its GPUs.
+type Idleness struct {
+	RunID   RunID `json:"run_id"`
+	Seconds int   `json:"seconds"`
+}
+
+// MaxReports bounds each list in a SyncRequest.
 const MaxReports = 2000
 
 // Report says that a run has started, or has ended, or both.
@@ -91,6 +110,12 @@ type Orders struct {
 	Allocations []Allocation `json:"allocations,omitempty"`
 	// Confinement is missing if the configuration asks for none.
 	Confinement *api.Confinement `json:"confinement,omitempty"`
+	// Gres is the node's generic resources, as its jobs are given them.
+	Gres []api.Gres `json:"gres,omitempty"`
+	// TrustConfig is config_overrides: a device whose file is missing is no fault.
+	TrustConfig bool `json:"trust_config,omitempty"`
+	// Monitoring has no HealthProgram while the node is in a state in which that is not run.
+	Monitoring api.Monitoring `json:"monitoring"`
 	// Register asks for the Machine.
 	Register bool `json:"register,omitempty"`
 	// KillWait is the seconds between SIGTERM and SIGKILL.
@@ -107,6 +132,10 @@ type Allocation struct {
 	// Owner is the one user who may broadcast files to the node for this job.
 	Owner     api.Owner `json:"owner"`
 	Suspended bool      `json:"suspended,omitempty"`
+	Account   string    `json:"account,omitempty"`
+	// Gres and Sockets are as in api.Share.
+	Gres    []api.Grant `json:"gres,omitempty"`
+	Sockets []int       `json:"sockets,omitempty"`
 }
 
 // Order is what a node should do about one run.
@@ -144,6 +173,8 @@ type Signal struct {
 	Number int  `json:"number"`
 	Batch  bool `json:"batch,omitempty"`
 	Full   bool `json:"full,omitempty"`
+	// Notice, if set, is printed on the run's standard error, and no signal is sent.
+	Notice string `json:"notice,omitempty"`
 }
 
 // Launch is all that a node needs to start a batch script, apart from its payload. For a step it is

@@ -3,6 +3,7 @@
 package stepio
 
 import (
+	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/tinylib/msgp/msgp"
 )
 
@@ -750,8 +751,8 @@ func (z Kind) Msgsize() (s int) {
 func (z *Launch) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(13)
-	var zb0001Mask uint16 /* 13 bits */
+	zb0001Len := uint32(14)
+	var zb0001Mask uint16 /* 14 bits */
 	_ = zb0001Mask
 	if z.Env == nil {
 		zb0001Len--
@@ -789,9 +790,13 @@ func (z *Launch) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x800
 	}
-	if z.PMI == nil {
+	if z.GPUBind == "" {
 		zb0001Len--
 		zb0001Mask |= 0x1000
+	}
+	if z.PMI == nil {
+		zb0001Len--
+		zb0001Mask |= 0x2000
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -879,6 +884,11 @@ func (z *Launch) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendString(o, z.Container)
 		}
 		if (zb0001Mask & 0x1000) == 0 { // if not omitted
+			// string "gpu_bind"
+			o = append(o, 0xa8, 0x67, 0x70, 0x75, 0x5f, 0x62, 0x69, 0x6e, 0x64)
+			o = msgp.AppendString(o, z.GPUBind)
+		}
+		if (zb0001Mask & 0x2000) == 0 { // if not omitted
 			// string "pmi"
 			o = append(o, 0xa3, 0x70, 0x6d, 0x69)
 			if z.PMI == nil {
@@ -1094,6 +1104,12 @@ func (z *Launch) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Container")
 				return
 			}
+		case "gpu_bind":
+			z.GPUBind, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "GPUBind")
+				return
+			}
 		case "pmi":
 			if msgp.IsNil(bts) {
 				bts, err = msgp.ReadNilBytes(bts)
@@ -1176,7 +1192,7 @@ func (z *Launch) Msgsize() (s int) {
 	for za0004 := range z.Epilogs {
 		s += msgp.StringPrefixSize + len(z.Epilogs[za0004])
 	}
-	s += 9 + msgp.StringPrefixSize + len(z.CPUBind) + 10 + msgp.StringPrefixSize + len(z.Container) + 4
+	s += 9 + msgp.StringPrefixSize + len(z.CPUBind) + 10 + msgp.StringPrefixSize + len(z.Container) + 9 + msgp.StringPrefixSize + len(z.GPUBind) + 4
 	if z.PMI == nil {
 		s += msgp.NilSize
 	} else {
@@ -1929,12 +1945,16 @@ func (z *Record) Msgsize() (s int) {
 func (z *StatReply) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(2)
-	var zb0001Mask uint8 /* 2 bits */
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
 	_ = zb0001Mask
 	if z.Terminal == false {
 		zb0001Len--
 		zb0001Mask |= 0x2
+	}
+	if z.Metered == nil {
+		zb0001Len--
+		zb0001Mask |= 0x4
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -1955,6 +1975,19 @@ func (z *StatReply) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "terminal"
 			o = append(o, 0xa8, 0x74, 0x65, 0x72, 0x6d, 0x69, 0x6e, 0x61, 0x6c)
 			o = msgp.AppendBool(o, z.Terminal)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "metered"
+			o = append(o, 0xa7, 0x6d, 0x65, 0x74, 0x65, 0x72, 0x65, 0x64)
+			if z.Metered == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Metered.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Metered")
+					return
+				}
+			}
 		}
 	}
 	return
@@ -2003,6 +2036,23 @@ func (z *StatReply) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Terminal")
 				return
 			}
+		case "metered":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Metered = nil
+			} else {
+				if z.Metered == nil {
+					z.Metered = new(api.Metered)
+				}
+				bts, err = z.Metered.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Metered")
+					return
+				}
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -2021,7 +2071,12 @@ func (z *StatReply) Msgsize() (s int) {
 	for za0001 := range z.Tasks {
 		s += z.Tasks[za0001].Msgsize()
 	}
-	s += 9 + msgp.BoolSize
+	s += 9 + msgp.BoolSize + 8
+	if z.Metered == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Metered.Msgsize()
+	}
 	return
 }
 

@@ -84,6 +84,8 @@ type Launch struct {
 	CPUBind string `json:"cpu_bind,omitempty"`
 	// Container is the path of an OCI bundle.
 	Container string `json:"container,omitempty"`
+	// GPUBind is the value of --gpu-bind.
+	GPUBind string `json:"gpu_bind,omitempty"`
 	// PMI gives each task a socket to the node's PMI server, and names it in PMI_FD.
 	PMI *PMI `json:"pmi,omitempty"`
 }
@@ -215,6 +217,8 @@ type StatReply struct {
 	Tasks []TaskStat `json:"tasks"`
 	// Terminal says that the first of them has one.
 	Terminal bool `json:"terminal,omitempty"`
+	// Metered is for all of them together.
+	Metered *api.Metered `json:"metered,omitempty"`
 }
 
 // TaskStat is what a task's processes have used so far. One that has ended has no PIDs and no figures.

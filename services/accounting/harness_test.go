@@ -69,7 +69,7 @@ func (s *site) serve(dsn string) (stop func()) {
 	ctx, cancel := context.WithCancel(s.t.Context())
 	ready := make(chan struct{})
 	options := accounting.Options{
-		Conn: s.bus.Service(s.t), Log: s.log, Payloads: s.store, DSN: dsn, Unavailable: "install npm",
+		Conn: s.bus.Service(s.t), LogConn: s.bus.Log(s.t), Log: s.log, Payloads: s.store, DSN: dsn, Unavailable: "install npm",
 		Logger: slog.New(slog.NewTextHandler(s.t.Output(), nil)), Ready: func() { close(ready) },
 	}
 	var running sync.WaitGroup

@@ -41,7 +41,7 @@ func answerPoll(state *cluster.State, req *api.HistoryRequest) (records []api.Re
 		}
 		record := asKept(state, state.Record(job))
 		if !req.Steps {
-			record = api.Record{Job: record.Job}
+			record = record.WithoutSteps()
 		} else if record.StepsApart > 0 {
 			return nil, false
 		}

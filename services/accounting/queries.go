@@ -32,9 +32,10 @@ type (
 
 // view is what a query needs to know from the fold.
 type view struct {
-	now     int64
-	cluster string
-	admin   bool
+	now            int64
+	cluster        string
+	admin          bool
+	sampleInterval int
 }
 
 // routes share one pool, since ClickHouse works on only so many queries. One user gets half of it.
@@ -52,7 +53,10 @@ func (s *service) routes(ctx context.Context) rpc.Routes {
 			return s.answer(ctx, call.Caller, q)
 		})
 	}
-	return rpc.Routes{api.OpHistory: route(parseHistory), api.OpStored: route(parseStored), api.OpSQL: route(parseSQL)}
+	return rpc.Routes{
+		api.OpHistory: route(parseHistory), api.OpStored: route(parseStored), api.OpSQL: route(parseSQL),
+		api.OpActivity: route(parseActivity), api.OpIdleGPUs: route(parseIdleGPUs),
+	}
 }
 
 func (s *service) answer(ctx context.Context, caller string, q query) (rpc.Message, error) {
@@ -89,6 +93,7 @@ func (s *service) ask(f *feed, caller string, q query) (rpc.Message, error) {
 	var v view
 	f.fold.Read(func(state *cluster.State, now time.Time) {
 		v = view{now: max(now.Unix(), time.Now().Unix()), cluster: state.Config().ClusterName, admin: state.IsAdmin(caller)}
+		v.sampleInterval = state.Config().Monitoring.Interval
 	})
 	return q(ctx, f, v)
 }

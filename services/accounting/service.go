@@ -1,5 +1,5 @@
-// Package accounting copies the history of jobs from the log to ClickHouse, and answers questions
-// about it.
+// Package accounting copies the history of jobs from the log to ClickHouse, and agents'
+// samples from their stream, and answers questions about them.
 //
 // It folds the log by itself, at ClickHouse's pace. While ClickHouse is away the log is its only
 // queue, so an outage costs no memory and holds up no other service.
@@ -31,7 +31,9 @@ const (
 // Options are the service's surroundings.
 type Options struct {
 	// Conn is a connection to the account of users.
-	Conn     *nats.Conn
+	Conn *nats.Conn
+	// LogConn, if set, is one to the JetStream account, for telemetry.
+	LogConn  *nats.Conn
 	Log      *eventlog.Log
 	Payloads *payloads.Store
 	// DSN names the database. Without one, every query is refused with the advice in Unavailable.
@@ -75,6 +77,11 @@ func Run(ctx context.Context, options Options) error {
 			Detail: cmp.Or(s.Unavailable, "start the cluster with ClickHouse; the log keeps every job until then")}})
 		<-ctx.Done()
 		return nil
+	}
+	if s.LogConn != nil {
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		go s.keepSamples(ctx)
 	}
 	return s.keepFed(ctx)
 }

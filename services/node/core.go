@@ -1,7 +1,9 @@
 package node
 
 import (
+	"cmp"
 	"fmt"
+	"reflect"
 
 	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/internal/writer"
@@ -18,10 +20,12 @@ type Core struct {
 	absent map[string]int
 	// waiting are the requests for steps that do not fit yet, oldest first.
 	waiting []*Ask
+	// idle is what each node last said of idle GPUs.
+	idle map[string][]nodeapi.Idleness
 }
 
 // NewCore returns a core that has just heard every node.
-func NewCore() *Core { return &Core{silent: map[string]int{}} }
+func NewCore() *Core { return &Core{silent: map[string]int{}, idle: map[string][]nodeapi.Idleness{}} }
 
 // Sync is one agent's request.
 type Sync struct {
@@ -37,9 +41,11 @@ func (c *Core) Hear(state *cluster.State, round *writer.Round, sync *Sync) error
 		return api.ErrInvalidNode.WithDetail("the configuration has no node %s", sync.Node)
 	}
 	delete(c.silent, node.Name)
-	if machine := sync.Machine; machine != nil && (node.Lost || node.Machine == nil || *node.Machine != *machine) {
+	if machine := sync.Machine; machine != nil && (node.Lost || node.Machine == nil || !reflect.DeepEqual(node.Machine, machine)) {
 		round.Add(register(state, node, machine))
 	}
+	hearDevices(state, round, node, sync.Devices)
+	c.hearIdle(state, round, node.Name, sync.Idle)
 	for _, report := range sync.Reports {
 		if end := report.End; end != nil {
 			end.Failure = end.Failure[:min(len(end.Failure), maxFailureBytes)]
@@ -95,6 +101,7 @@ func register(state *cluster.State, node *cluster.Node, machine *api.Machine) *e
 	if !config.ConfigOverrides {
 		event.Fault = shortfall(&config.Nodes[index], machine)
 	}
+	event.Fault = cmp.Or(event.Fault, gpuMismatch(state, index, machine))
 	// A node that was given up while drained has the drain's reason, and stays drained on its return.
 	fellSilent := node.Lost && (node.Reason.Text == cluster.NotResponding || node.Drain)
 	event.Returned = node.Down && (config.ReturnToService == 2 && node.Machine != nil || config.ReturnToService == 1 && fellSilent)

@@ -22,7 +22,10 @@ func Orders(state *cluster.State, node *cluster.Node) *nodeapi.Orders {
 	orders := &nodeapi.Orders{
 		Sequence: state.OrderSequence(), Term: state.Writers[events.Node].Term, Register: node.Machine == nil || node.Lost,
 		KillWait: config.KillWait, Heartbeat: maxHeartbeat,
-		Confinement: config.Confinement,
+		Confinement: config.Confinement, TrustConfig: config.ConfigOverrides,
+	}
+	if index, configured := state.Site.NodeIndex(node.Name); configured {
+		orders.Gres, orders.Monitoring = state.Site.Gres(index), monitoring(state, index)
 	}
 	if config.SlurmdTimeout > 0 {
 		orders.Heartbeat = min(maxHeartbeat, max(1, config.SlurmdTimeout/heartbeatsPerTimeout))
@@ -55,6 +58,7 @@ func allocations(node *cluster.Node) (list []nodeapi.Allocation) {
 			if share.Node == node.Name {
 				list = append(list, nodeapi.Allocation{
 					RunID: job.RunID(), CPUs: share.CPUs, Mem: share.Mem, Owner: *job.Owner, Suspended: job.State == api.Suspended,
+					Account: job.Spec.Account, Gres: share.Gres, Sockets: share.Sockets,
 				})
 			}
 		}

@@ -94,7 +94,7 @@ func (s *service) receive(call *rpc.Call) error {
 	if err := call.Decode(&sync.SyncRequest); err != nil {
 		return err
 	}
-	if len(sync.Reports) > nodeapi.MaxReports {
+	if max(len(sync.Reports), len(sync.Devices), len(sync.Idle)) > nodeapi.MaxReports {
 		return api.Errorf(api.CodeTooLarge, "a request may have at most %d reports", nodeapi.MaxReports)
 	}
 	return s.inbox.Put(call.Caller, call.Size(), sync)

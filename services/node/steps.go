@@ -106,7 +106,9 @@ func (d *stepDraft) holdings(job *cluster.Job) *holdings {
 func (h *holdings) add(spec *api.StepSpec, shares []api.Share) {
 	for i := 0; i < len(shares) && !spec.Overlap; i++ {
 		used := &h.used[h.place[shares[i].Node]]
-		used.CPUs, used.Mem = used.CPUs+shares[i].CPUs, used.Mem+shares[i].Mem
+		if used.CPUs, used.Mem = used.CPUs+shares[i].CPUs, used.Mem+shares[i].Mem; !spec.SharesGres {
+			used.Gres = append(used.Gres, shares[i].Gres...)
+		}
 	}
 }
 

@@ -99,7 +99,7 @@ type draft struct {
 	reshaped bool
 
 	// What the round has handed out, less what it has taken back.
-	nodes      map[int]placement.Free
+	nodes      map[int]placement.Held
 	partitions map[partitionNode]int
 	licenses   map[string]int
 	arrays     map[*cluster.Array]int
@@ -116,7 +116,7 @@ func newDraft(state *cluster.State, now time.Time, round *writer.Round) *draft {
 	return &draft{
 		state: state, now: now, round: round,
 		decided: map[*cluster.Job]bool{}, started: map[*cluster.Job]int{},
-		nodes: map[int]placement.Free{}, partitions: map[partitionNode]int{},
+		nodes: map[int]placement.Held{}, partitions: map[partitionNode]int{},
 		licenses: map[string]int{}, arrays: map[*cluster.Array]int{},
 	}
 }

@@ -67,7 +67,7 @@ func fulfil(job *cluster.Job, duty cluster.Duty) events.Event {
 	case cluster.DropDependent:
 		return &events.JobFinished{Job: job.ID, State: api.Cancelled, Reason: cluster.ReasonDependencyFailed}
 	}
-	if job.Active() { // It has been abandoned.
+	if job.Active() { // It has been abandoned, or has left its GPUs idle.
 		return &events.JobStopOrdered{Job: job.ID, Cause: nodeapi.StopCancel}
 	}
 	return &events.JobFinished{Job: job.ID, State: api.Cancelled}
@@ -81,7 +81,8 @@ func outcome(job *cluster.Job, requeueDelay int) events.Event {
 	finished := func(state api.JobState, reason string) events.Event {
 		return &events.JobFinished{Job: job.ID, State: state, Reason: reason}
 	}
-	lostNode := end.Lost || end.Stopped && run.Stop != nodeapi.StopTimeLimit
+	// A GPU's fault usually ends its program before any order can.
+	lostNode := end.Lost || end.Stopped && run.Stop != nodeapi.StopTimeLimit || run.GPUFault != "" && !end.Exit.IsZero()
 	switch {
 	case run.Stop == nodeapi.StopCancel:
 		return &events.JobFinished{Job: job.ID, State: api.Cancelled, By: run.StopBy}

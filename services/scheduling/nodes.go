@@ -114,7 +114,7 @@ func (c *nodeChange) facts(state *cluster.State, names []string, by events.Actor
 	}
 	outOfService := func(name string) bool {
 		node := state.Node(name)
-		return node.Down || node.Drain || node.Fail
+		return node.Down || node.Drain || node.Fail || len(node.FailedGPUs) > 0
 	}
 	if c.strict && !slices.ContainsFunc(names, outOfService) {
 		return nil, errNodeState

@@ -105,7 +105,7 @@ func (h history) running() (jobs []*cluster.Job) {
 
 func (h history) checkLimits() {
 	for i, node := range h.state.Nodes {
-		if capacity := h.state.Site.Capacity(i); node.AllocCPUs > capacity.CPUs || node.AllocMem > capacity.Mem || node.CPUsIn("side") > 2 {
+		if capacity := h.state.Site.Capacity(i); node.Held.CPUs > capacity.CPUs || node.Held.Mem > capacity.Mem || node.CPUsIn("side") > 2 {
 			h.t.Fatalf("node %s is overcommitted: %s", node.Name, h.queue())
 		}
 	}

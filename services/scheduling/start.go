@@ -159,9 +159,7 @@ func (d *draft) free(partition *placement.Partition, node int) placement.Free {
 	if !d.state.Nodes[node].InService() {
 		return placement.Free{}
 	}
-	free, used := d.state.Free(node), d.nodes[node]
-	free.CPUs -= used.CPUs
-	free.Mem -= used.Mem
+	free := d.state.Free(node).Less(d.nodes[node])
 	if partition.MaxCPUsPerNode == api.Unlimited {
 		return free
 	}
@@ -172,8 +170,7 @@ func (d *draft) free(partition *placement.Partition, node int) placement.Free {
 func (d *draft) use(job *cluster.Job, partition string, shares []api.Share, sign int) {
 	for _, share := range shares {
 		if node, found := d.state.Site.NodeIndex(share.Node); found {
-			used := d.nodes[node]
-			d.nodes[node] = placement.Free{CPUs: used.CPUs + sign*share.CPUs, Mem: used.Mem + int64(sign)*share.Mem}
+			d.nodes[node] = d.nodes[node].Plus(d.state.Site.Held(node, &share), sign)
 			d.partitions[partitionNode{partition, node}] += sign * share.CPUs
 		}
 	}

@@ -11,11 +11,13 @@ import (
 	"github.com/sluice-hpc/sluice/tools/scancel"
 	"github.com/sluice-hpc/sluice/tools/scontrol"
 	"github.com/sluice-hpc/sluice/tools/sdiag"
+	"github.com/sluice-hpc/sluice/tools/seff"
 	"github.com/sluice-hpc/sluice/tools/sinfo"
 	"github.com/sluice-hpc/sluice/tools/sql"
 	"github.com/sluice-hpc/sluice/tools/squeue"
 	"github.com/sluice-hpc/sluice/tools/srun"
 	"github.com/sluice-hpc/sluice/tools/sstat"
+	"github.com/sluice-hpc/sluice/tools/usage"
 )
 
 // slurmCommands are those that a link of the same name runs.
@@ -29,6 +31,7 @@ func slurmCommands() []*cli.Command {
 		scancel.Command(),
 		scontrol.Command(),
 		sdiag.Command(),
+		seff.Command(),
 		sinfo.Command(),
 		squeue.Command(),
 		srun.Command(),
@@ -41,7 +44,9 @@ func ownCommands() []*cli.Command {
 	return []*cli.Command{
 		audit.Command(),
 		helpCommand(),
+		usage.IdleCommand(),
 		sql.Command(),
+		usage.TopCommand(),
 		versionCommand(),
 	}
 }

@@ -7,20 +7,22 @@ import (
 
 	"github.com/sluice-hpc/sluice/internal/describe"
 	"github.com/sluice-hpc/sluice/internal/memsize"
+	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
 // A size is totals over all of a job's or a step's nodes.
 type size struct {
 	nodes, cpus int
 	mem         int64
+	gres        []api.GresCount
 }
 
 // held is what the row was given, or else the least that would do.
 func (r *row) held() size {
 	if r.step != nil {
-		return size{r.step.Nodes, r.step.CPUs, r.step.Mem}
+		return size{r.step.Nodes, r.step.CPUs, r.step.Mem, describe.TrackedLike(r.step.Gres, r.Job)}
 	}
-	return size{r.Nodes, r.CPUs, r.Mem}
+	return size{r.Nodes, r.CPUs, r.Mem, r.Gres}
 }
 
 func (r *row) cpus() int { return r.held().cpus }
@@ -31,7 +33,7 @@ func (r *row) requested() size {
 		return r.held()
 	}
 	asked := describe.RequestedTRES(r.Job)
-	return size{asked.Nodes, asked.CPUs, asked.Mem}
+	return size{asked.Nodes, asked.CPUs, asked.Mem, asked.Gres}
 }
 
 func (r *row) allocNodes() int {
@@ -50,7 +52,7 @@ func (r *row) allocTRES() string {
 
 // tres lists resources in the order of their names. Billing and licences belong to the job.
 func (r *row) tres(s size) string {
-	items := []string{"cpu=" + strconv.Itoa(s.cpus)}
+	items := append(describe.GresTRES(s.gres), "cpu="+strconv.Itoa(s.cpus))
 	if r.step == nil {
 		items = append(items, "billing="+strconv.Itoa(s.cpus))
 		for _, license := range r.Spec.Licenses {

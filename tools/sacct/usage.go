@@ -2,8 +2,11 @@ package sacct
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
+	"github.com/sluice-hpc/sluice/internal/describe"
+	"github.com/sluice-hpc/sluice/internal/gres"
 	"github.com/sluice-hpc/sluice/internal/memsize"
 	"github.com/sluice-hpc/sluice/internal/timespec"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -91,4 +94,31 @@ func (v *view) traffic(bytes int64) string {
 // diskBytes converts only when --units asks.
 func (v *view) diskBytes(n int64) string {
 	return memsize.Style{Unit: v.sizes.Unit, NoConvert: true}.Format(float64(n), memsize.Bytes)
+}
+
+// metered is what a step, or all of a job's steps, used of GPUs and networks.
+func (r *row) metered() describe.Metered {
+	usage := r.usage
+	if r.step != nil {
+		usage = r.step.Usage
+	}
+	return describe.Metered{Metered: cmp.Or(usage, &api.Usage{}).Metered, GPUs: gres.Total(r.held().gres, api.GPU), Sizes: r.sizes}
+}
+
+func meter(show func(describe.Metered) string) func(*row) string {
+	return func(r *row) string { return show(r.metered()) }
+}
+
+// withMetered adds to a list what is measured for a step as a whole. Only for a single task is that
+// also the average, the most and the least.
+func withMetered(list func(*row) string, more func(describe.Metered) []string, isTotal bool) func(*row) string {
+	return func(r *row) string {
+		text := list(r)
+		if text == "" || !isTotal && r.step.Tasks > 1 {
+			return text
+		}
+		all := append(strings.Split(text, ","), more(r.metered())...)
+		slices.Sort(all)
+		return strings.Join(all, ",")
+	}
 }

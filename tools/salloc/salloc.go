@@ -136,7 +136,7 @@ func (s *session) failed(err error) error {
 		s.env.Errorf("Unable to allocate resources: %v", err)
 		return jobopts.Status(s.env, "SLURM_EXIT_IMMEDIATE")
 	default:
-		s.env.Errorf("Job submit/allocate failed: %s", allocation.Explain(s.env, err))
+		s.env.Errorf("%s%s", jobopts.Lead("Job submit/allocate failed", err), allocation.Explain(s.env, err))
 	}
 	return jobopts.Status(s.env, "SLURM_EXIT_ERROR")
 }

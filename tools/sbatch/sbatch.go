@@ -99,7 +99,7 @@ func (o *options) failed(env *cli.Env, err error) error {
 	if o.Request.TestOnly {
 		return cli.Failf("allocation failure: %s", message)
 	}
-	env.Errorf("Batch job submission failed: %s", message)
+	env.Errorf("%s%s", jobopts.Lead("Batch job submission failed", err), message)
 	return jobopts.Status(env, "SLURM_EXIT_ERROR")
 }
 

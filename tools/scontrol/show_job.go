@@ -9,9 +9,11 @@ import (
 
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/describe"
+	"github.com/sluice-hpc/sluice/internal/gres"
 	"github.com/sluice-hpc/sluice/internal/iopattern"
 	"github.com/sluice-hpc/sluice/internal/jobref"
 	"github.com/sluice-hpc/sluice/internal/memsize"
+	"github.com/sluice-hpc/sluice/internal/placement"
 	"github.com/sluice-hpc/sluice/internal/timespec"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/tools/client"
@@ -94,6 +96,7 @@ func jobRecord(job *api.Job, now int64, details bool) record {
 		r.add("StdIn=%s", paths.StdIn)
 		r.add("StdOut=%s", paths.StdOut)
 	}
+	r.addGresRequests(&job.Spec.Resources)
 	if spec.MailType != "" {
 		r.add("MailUser=%s MailType=%s", cmp.Or(spec.MailUser, owner.User), spec.MailType)
 	}
@@ -113,6 +116,15 @@ func arrayWords(array *api.ArrayPart) string {
 		tasks = strconv.FormatUint(uint64(*array.Task), 10)
 	}
 	return fmt.Sprintf(" ArrayJobId=%d ArrayTaskId=%s%s", array.JobID, tasks, optional("ArrayTaskThrottle", throttle))
+}
+
+func (r *record) addGresRequests(asked *api.Resources) {
+	r.addSet("CpusPerTres=%s", describe.PerGPU(asked.CPUsPerGPU, ""))
+	r.addSet("MemPerTres=%s", describe.PerGPU(asked.MemPerGPU, ""))
+	r.addSet("TresPerJob=%s", describe.GresRequest(asked.GresPerJob, ""))
+	r.addSet("TresPerNode=%s", describe.GresRequest(asked.GresPerNode, ""))
+	r.addSet("TresPerSocket=%s", describe.GresRequest(asked.GresPerSocket, ""))
+	r.addSet("TresPerTask=%s", describe.GresRequest(asked.GresPerTask, ""))
 }
 
 func (r *record) addTimes(job *api.Job, now int64) {
@@ -151,14 +163,16 @@ func (r *record) addResources(job *api.Job, details bool) {
 	}
 	r.add("Socks/Node=* NtasksPerN:B:S:C=%d:0:*:* CoreSpec=*", asked.TasksPerNode)
 	if details && len(job.Shares) > 0 {
-		r.add("JOB_GRES=(null)")
+		r.add("JOB_GRES=%s", orNull(gres.Format(placement.SizeOf(job.Shares).Gres)))
 		for _, share := range job.Shares {
-			r.add("  Nodes=%s CPUs=%d Mem=%d GRES=", share.Node, share.CPUs, share.Mem)
+			// Only the node knows which CPUs they are, so these ids just count them.
+			ids := choose(share.CPUs > 1, fmt.Sprint("0-", share.CPUs-1), "0")
+			r.add("  Nodes=%s CPU_IDs=%s Mem=%d GRES=%s", share.Node, ids, share.Mem, describe.Grants(share.Gres))
 		}
 	}
 	memory := choose(asked.MemPerCPU > 0, "MinMemoryCPU="+size(asked.MemPerCPU), "MinMemoryNode="+size(asked.MemPerNode))
 	r.add("MinCPUsNode=%d %s MinTmpDiskNode=%s", describe.MinCPUsPerNode(job), memory, size(asked.TmpDisk))
-	r.add("Features=%s DelayBoot=00:00:00", orNull(asked.Constraint))
+	r.add("Features=%s%s DelayBoot=00:00:00", orNull(asked.Constraint), optional("Prefer", asked.Prefer))
 	r.add("OverSubscribe=%s Contiguous=0 Licenses=%s Network=(null)", describe.OverSubscribe(job), describe.Licenses(job))
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sluice-hpc/sluice/internal/describe"
+	"github.com/sluice-hpc/sluice/internal/gres"
 	"github.com/sluice-hpc/sluice/internal/hostlist"
 	"github.com/sluice-hpc/sluice/internal/timespec"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -38,7 +39,7 @@ func (s *session) showNodes(ctx context.Context, args []string) error {
 	}
 	for _, name := range names {
 		if node := visible[name]; node != nil {
-			s.print(s.nodeRecord(node))
+			s.print(s.nodeRecord(node, cluster.Config.TrackedGres))
 		} else {
 			s.notFound("Node", name)
 		}
@@ -48,7 +49,7 @@ func (s *session) showNodes(ctx context.Context, args []string) error {
 
 func hostOf(config *api.NodeConfig) string { return cmp.Or(config.Hostname, config.Name) }
 
-func (s *session) nodeRecord(node *api.Node) record {
+func (s *session) nodeRecord(node *api.Node, tracked []string) record {
 	var r record
 	config, machine := &node.Config, cmp.Or(node.Machine, &api.Machine{})
 	load, freeMem := 0.0, "N/A"
@@ -60,8 +61,8 @@ func (s *session) nodeRecord(node *api.Node) record {
 	r.add("AvailableFeatures=%s", orNull(commas(config.Features)))
 	r.add("ActiveFeatures=%s", orNull(commas(config.Features)))
 	r.add("Gres=%s", describe.Gres(node))
-	if s.details && len(config.Gres) > 0 {
-		r.add("GresDrain=N/A")
+	if s.details && len(config.Gres) > 0 || len(node.FailedGPUs) > 0 {
+		r.add("GresDrain=%s", describe.GresDrained(node))
 		r.add("GresUsed=%s", describe.GresUsed(node))
 	}
 	port := optional("Port", choose(config.Port == 0, "", strconv.Itoa(config.Port)))
@@ -75,8 +76,9 @@ func (s *session) nodeRecord(node *api.Node) record {
 	r.addSet("Partitions=%s ", commas(node.Partitions))
 	r.add("BootTime=%s SlurmdStartTime=%s", stamp(machine.BootTime, "None"), stamp(machine.AgentStartTime, "None"))
 	r.add("LastBusyTime=%s ResumeAfterTime=None", timespec.Stamp(cmp.Or(node.LastBusy, machine.AgentStartTime)))
-	r.add("CfgTRES=cpu=%d,mem=%s,billing=%[1]d", config.CPUs, size(config.RealMemory))
-	r.add("AllocTRES=%s", allocatedTRES(node))
+	own := fmt.Sprintf("cpu=%d,mem=%s,billing=%[1]d", config.CPUs, size(config.RealMemory))
+	r.add("CfgTRES=%s", commas(append([]string{own}, describe.GresTRES(gres.Tracked(describe.NodeGres(node), tracked))...)))
+	r.add("AllocTRES=%s", allocatedTRES(node, tracked))
 	r.add("CurrentWatts=0 AveWatts=0")
 	if reason := node.Reason; reason.Text != "" {
 		first, rest, _ := strings.Cut(reason.Text, "\n")
@@ -84,6 +86,9 @@ func (s *session) nodeRecord(node *api.Node) record {
 		for line := range strings.Lines(rest) {
 			r.add("%s%s", choose(s.oneLine, "", "       "), strings.TrimSuffix(line, "\n"))
 		}
+	}
+	for _, fault := range node.FailedGPUs {
+		r.add("GPUFault=%d: %s [%s]", fault.Device, fault.Cause, timespec.Stamp(fault.Time))
 	}
 	r.addSet("Comment=%s", config.Comment)
 	r.addSet("Extra=%s", config.Extra)
@@ -98,7 +103,7 @@ func nodeState(node *api.Node) string {
 	return strings.Join(words, "+")
 }
 
-func allocatedTRES(node *api.Node) string {
+func allocatedTRES(node *api.Node, tracked []string) string {
 	var items []string
 	if node.AllocCPUs > 0 {
 		items = append(items, fmt.Sprintf("cpu=%d", node.AllocCPUs))
@@ -107,5 +112,5 @@ func allocatedTRES(node *api.Node) string {
 	if node.AllocMem > 0 {
 		items = append(items, "mem="+size(node.AllocMem))
 	}
-	return commas(items)
+	return commas(append(items, describe.GresTRES(gres.Tracked(gres.Sum(nil, node.AllocGres), tracked))...))
 }

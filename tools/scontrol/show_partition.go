@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/describe"
+	"github.com/sluice-hpc/sluice/internal/gres"
 	"github.com/sluice-hpc/sluice/internal/memsize"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -44,6 +45,7 @@ func partitionRecord(p *api.Partition, cluster *api.ClusterReply) record {
 			total.Nodes++
 			total.CPUs += node.Config.CPUs
 			total.Mem += node.Config.RealMemory
+			total.Gres = append(total.Gres, gres.Tracked(describe.NodeGres(node), cluster.Config.TrackedGres)...)
 		}
 	}
 	overTime := "NONE"

@@ -2,6 +2,7 @@ package scontrol
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/sluice-hpc/sluice/internal/cli"
@@ -70,7 +71,7 @@ func stepRecord(job *api.Job, step *api.Step) record {
 	r.add("StepId=%s UserId=%d StartTime=%s TimeLimit=%s", jobref.FormatStep(job, step), job.Owner.UID, timespec.Stamp(step.StartTime), limit(spec.TimeLimit, "UNLIMITED"))
 	r.add("State=%s Partition=%s NodeList=%s", step.State, job.Partition, step.NodeList)
 	r.add("Nodes=%d CPUs=%d Tasks=%d Name=%s Network=(null)", step.Nodes, step.CPUs, step.Tasks, step.Name)
-	r.add("TRES=cpu=%d%s,node=%d", step.CPUs, choose(step.Mem > 0, ",mem="+size(step.Mem), ""), step.Nodes)
+	r.add("TRES=%s%s,node=%d", commas(append([]string{fmt.Sprint("cpu=", step.CPUs)}, describe.GresTRES(step.Gres)...)), choose(step.Mem > 0, ",mem="+size(step.Mem), ""), step.Nodes)
 	r.add("ResvPorts=(null)")
 	r.add("CPUFreqReq=Default%s", choose(step.Spec != nil, " Dist="+describe.Layout(step), ""))
 	r.add("SrunHost:Pid=%s:%d", orNull(spec.SubmitHost), spec.ClientPID)

@@ -17,6 +17,8 @@ func condition(name string) (bool, error) {
 		return os.Getuid() == 0, nil
 	case "cgroups":
 		return canMakeCgroups(), nil
+	case "ebpf":
+		return canLoadPrograms(), nil
 	case "mounts":
 		return spawntest.CanMount(), nil
 	case "two-cpus":
@@ -25,7 +27,14 @@ func condition(name string) (bool, error) {
 	return false, fmt.Errorf("unknown condition %q", name)
 }
 
-var canMakeCgroups = sync.OnceValue(func() bool {
-	probe, err := cgroup.Open(fmt.Sprint("sluice-probe-", os.Getpid()), cgroup.Options{Roles: cgroup.Track | cgroup.CPUTime | cgroup.Memory | cgroup.Cores})
-	return probe.Remove() == nil && err == nil
-})
+var (
+	canMakeCgroups  = hasRoles(cgroup.Track | cgroup.CPUTime | cgroup.Memory | cgroup.Cores)
+	canLoadPrograms = hasRoles(cgroup.Track | cgroup.Devices | cgroup.Network)
+)
+
+func hasRoles(roles cgroup.Role) func() bool {
+	return sync.OnceValue(func() bool {
+		probe, err := cgroup.Open(fmt.Sprintf("sluice-probe-%d-%d", os.Getpid(), roles), cgroup.Options{Roles: roles})
+		return probe.Remove() == nil && err == nil
+	})
+}

@@ -10,6 +10,8 @@
 //	-- slurm.conf --   is the cluster's configuration
 //	-- clickhouse --   (empty) starts ClickHouse, for sacct
 //	-- no-cluster --   (empty) starts nothing; sluice and sluiced are still on PATH
+//	-- nvml/FILE --    puts a stand-in for NVIDIA's driver on every node (see agent/gpu/gputest)
+//	-- sbin/NAME --    is a program on the PATH of the daemon
 //
 // Beside testscript's own commands there are:
 //
@@ -27,5 +29,6 @@
 //
 //	[!root] skip 'needs root'
 //
-// The other conditions are [cgroups], if they are writable, [mounts], for root that may mount, and [two-cpus].
+// The other conditions are [cgroups], if they are writable, [mounts], for root that may mount,
+// [ebpf], for root that may load programs, and [two-cpus].
 package scripttest

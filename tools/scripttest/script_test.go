@@ -12,6 +12,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/sluice-hpc/sluice/agent/gpu/gputest"
 	"github.com/sluice-hpc/sluice/internal/clustertest"
 )
 
@@ -49,6 +50,17 @@ func setUp(env *testscript.Env) error {
 		options := clustertest.Options{ClickHouse: has("clickhouse")}
 		if has("slurm.conf") {
 			options.ConfPath = filepath.Join(env.WorkDir, "slurm.conf")
+		}
+		if has("nvml") {
+			options.Env = gputest.StandIn(t, filepath.Join(env.WorkDir, "nvml"))
+		}
+		if programs, _ := filepath.Glob(filepath.Join(env.WorkDir, "sbin/*")); programs != nil {
+			options.Env = append(options.Env, "PATH="+filepath.Dir(programs[0])+":"+os.Getenv("PATH"))
+			for _, program := range programs {
+				if err := os.Chmod(program, 0o755); err != nil {
+					return err
+				}
+			}
 		}
 		cluster := clustertest.Start(t, options)
 		// The cluster must go before the script's folder does.

@@ -92,7 +92,7 @@ func nodeFields() fields {
 		field('f', "Features", "AVAIL_FEATURES", "the features").Shows(features),
 		field('b', "features_act", "ACTIVE_FEATURES", "the same as Features").Shows(features),
 		field('G', "Gres", "GRES", "the generic resources").Shows(text(describe.Gres)),
-		field(0, "GresUsed", "GRES_USED", "those in use, which is none").Shows(text(describe.GresUsed)),
+		field(0, "GresUsed", "GRES_USED", "those that jobs hold").Shows(text(describe.GresUsed)),
 		field(0, "AllocMem", "ALLOCMEM", "the allocated memory, in MiB").Counts(func(g *group) int64 { return g.first().AllocMem }),
 		field(0, "Comment", "COMMENT", "the node's comment").Shows(text(func(n *api.Node) string { return cmp.Or(n.Config.Comment, null) })),
 		field(0, "Extra", "EXTRA", "the node's extra text").Shows(text(func(n *api.Node) string { return cmp.Or(n.Config.Extra, null) })),

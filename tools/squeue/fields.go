@@ -33,7 +33,7 @@ func fieldSections() []cli.Section {
 }
 
 func (v *view) jobFields() fields {
-	return slices.Concat(v.commonFields(), v.identityFields(), v.stateFields(), v.timeFields(), v.resourceFields(), unusedFields())
+	return slices.Concat(v.commonFields(), v.identityFields(), v.stateFields(), v.timeFields(), v.resourceFields(), gresFields(), unusedFields())
 }
 
 // commonFields read the same for a job and for its steps.
@@ -137,7 +137,7 @@ func (v *view) resourceFields() fields {
 		field('d', "MinTmpDisk", "MIN_TMP_DISK", "scratch disk asked for").Measures(func(j row) int64 { return j.Spec.Resources.TmpDisk }, v.size),
 		field('h', "OverSubscribe", "OVER_SUBSCRIBE", "`NO` for a job that wants whole nodes, or else `OK`").Shows(describe.OverSubscribe),
 		field('W', "Licenses", "LICENSES", "the licences asked for").Shows(describe.Licenses),
-		field(0, "tres-alloc tres", "TRES_ALLOC", "CPUs, memory, nodes and licences, allocated or asked for").Shows(v.tres),
+		field(0, "tres-alloc tres", "TRES_ALLOC", "CPUs, memory, nodes, GPUs and licences, allocated or asked for").Shows(v.tres),
 	}
 }
 
@@ -160,18 +160,15 @@ func unusedFields() fields {
 		unused('O', "Contiguous", "CONTIGUOUS", "0"),
 		unused('I', "Cores", "CORES_PER_SOCKET", "*"),
 		unused('X', "CoreSpec", "CORE_SPEC", na),
-		unused(0, "cpus-per-tres", "CPUS_PER_TRES", na),
 		unused(0, "CronJob", "CRON_JOB", "No"),
 		unused(0, "DelayBoot", "DELAY_BOOT", "0:00"),
 		unused(0, "MCSLabel", "MCSLABEL", null),
-		unused(0, "mem-per-tres", "MEM_PER_TRES", na),
 		unused(0, "NTPerBoard", "NTASKS_PER_BOARD", "0"),
 		unused(0, "NTPerCore", "NTASKS_PER_CORE", na),
 		unused(0, "NTPerSocket", "NTASKS_PER_SOCKET", na),
 		unused(0, "Origin", "ORIGIN", "NA"),
 		unused(0, "OriginRaw", "ORIGIN_RAW", "NA"),
 		unused(0, "PreemptTime", "PREEMPT_TIME", na),
-		unused(0, "Prefer", "PREFER", null),
 		unused(0, "Profile", "PROFILE", "NotSet"),
 		unused(0, "Reboot", "REBOOT", "0"),
 		unused(0, "ReqSwitch", "REQ_SWITCH", "0"),
@@ -188,10 +185,6 @@ func unusedFields() fields {
 		unused('J', "Threads", "THREADS_PER_CORE", "*"),
 		unused(0, "tres-bind", "TRES_BIND", na),
 		unused(0, "tres-freq", "TRES_FREQ", na),
-		unused(0, "tres-per-job", "TRES_PER_JOB", na),
-		unused('b', "tres-per-node gres", "TRES_PER_NODE", na),
-		unused(0, "tres-per-socket", "TRES_PER_SOCKET", na),
-		unused(0, "tres-per-task", "TRES_PER_TASK", na),
 		unused(0, "Wait4Switch", "WAIT4SWITCH", "0:00"),
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/sluice-hpc/sluice/internal/describe"
+	"github.com/sluice-hpc/sluice/internal/gres"
 	"github.com/sluice-hpc/sluice/internal/jobref"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -60,7 +61,8 @@ func (v *view) stepFields() fields {
 		unused(0, "tres-freq", "TRES_FREQ", null),
 		unused('b', "tres-per-node gres", "TRES_PER_NODE", null),
 		unused(0, "tres-per-socket", "TRES_PER_SOCKET", null),
-		unused(0, "tres-per-step tres-per-job", "TRES_PER_STEP", null),
+		field(0, "tres-per-step tres-per-job", "TRES_PER_STEP", "the generic resources that the step has").
+			Shows(func(j row) string { return describe.GresRequest(gres.Format(stepOf(j).Gres), null) }),
 		unused(0, "tres-per-task", "TRES_PER_TASK", null),
 	)
 }

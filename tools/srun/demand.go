@@ -77,6 +77,9 @@ func (o *options) demand(job *api.Job, ownsJob bool) (part api.StepPart, warning
 		part.Spec.TimeLimit = max(limit, 0)
 		warnings, err = o.settleCounts(res, job)
 	}
+	if err == nil {
+		err = o.demandGres(&part, job, ownsJob)
+	}
 	if hosts := o.hostOfEachRank(); hosts != nil {
 		if res.Required, res.TasksPerNode = hostlist.Fold(hosts), 0; !o.typed["ntasks"] {
 			res.Tasks = len(hosts)
@@ -84,7 +87,8 @@ func (o *options) demand(job *api.Job, ownsJob bool) (part api.StepPart, warning
 	}
 	if o.external || o.interactive {
 		part.Exact, part.Overcommit, part.Spec.Overlap, part.Spec.CPUsPerTask = false, true, true, 0
-		res.CPUsPerTask, res.MemPerNode, res.MemPerCPU = 0, 0, 0
+		res.CPUsPerTask, res.MemPerNode, res.MemPerCPU, res.MemPerGPU = 0, 0, 0, 0
+		res.GresPerTask, res.TasksPerGPU = "", 0
 	}
 	if o.interactive {
 		part.Spec.Name, part.Spec.Distribution, part.Relative = "interactive", "", nil

@@ -33,6 +33,9 @@ func (s *step) environment(p *part) jobenv.Set {
 	set(s.address, "LAUNCH_NODE_IPADDR", "SRUN_COMM_HOST")
 	if s.ownsJob {
 		env.AddLauncherOptions()
+		if perNode := p.Request.GPUsPerNode; perNode != "" {
+			set(perNode, "GPUS_PER_NODE")
+		}
 		if p.overcommit {
 			set(1, "OVERCOMMIT")
 		}
@@ -60,7 +63,7 @@ func (s *step) environment(p *part) jobenv.Set {
 	}
 	if cpus := p.Request.CPUsPerTask; cpus > 0 {
 		set(cpus, "CPUS_PER_TASK")
-		set("cpu="+strconv.Itoa(cpus), "TRES_PER_TASK")
+		set(jobenv.TresPerTask(cpus, p.job.Spec.Resources.GresPerTask), "TRES_PER_TASK")
 	}
 	if p.distribution != "" {
 		set(p.distribution, "DISTRIBUTION")

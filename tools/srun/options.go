@@ -42,6 +42,8 @@ type options struct {
 	// terminal is set if --pty has a terminal to lend.
 	terminal *stepio.Window
 	bcast    broadcastOptions
+	// impliedGPUBind stands where --gpu-bind is not given.
+	impliedGPUBind string
 }
 
 // The options that must be known before the others can be applied.
@@ -148,7 +150,7 @@ func idleOptions() getopt.Table {
 		{Long: "msg-timeout", Arg: "seconds", Ignored: "srun waits for a node until the cluster gives it up"},
 		{Long: "slurmd-debug", Arg: "level", Ignored: "a node's errors always come with the step's output"},
 		{Long: "threads", Short: 'T', Arg: "count", Ignored: "all nodes are started together"},
-		{Long: "accel-bind", Arg: "type", Refused: "GPUs and other generic resources are not scheduled yet"},
+		{Long: "accel-bind", Arg: "type", Refused: "use --gpu-bind=closest"},
 		{Long: "no-allocate", Short: 'Z', Refused: "tasks run only within a job"},
 		jobopts.X11(),
 	}

@@ -104,7 +104,11 @@ func (l *launcher) failed(what string, err error) error {
 	if errors.Is(err, context.Canceled) {
 		return cli.Exit(1)
 	}
-	l.env.Errorf("%s: %s", what, allocation.Explain(l.env, err))
+	lead := what + ": "
+	if what == noResources {
+		lead = jobopts.Lead(what, err)
+	}
+	l.env.Errorf("%s%s", lead, allocation.Explain(l.env, err))
 	if l.immediate > 0 && (errors.Is(err, allocation.ErrBusy) || api.HasCode(err, api.CodeNodesBusy)) {
 		return jobopts.Status(l.env, "SLURM_EXIT_IMMEDIATE")
 	}

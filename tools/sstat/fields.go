@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/sluice-hpc/sluice/internal/accttable"
+	"github.com/sluice-hpc/sluice/internal/cli"
+	"github.com/sluice-hpc/sluice/internal/describe"
 	"github.com/sluice-hpc/sluice/internal/hostlist"
 )
 
@@ -41,7 +43,13 @@ func fields() []field {
 			{Name: "Nodelist", Width: 20, Help: "the nodes that answered", Value: func(r *row) string { return hostlist.Fold(r.nodes) }},
 			{Name: "NTasks", Width: 8, Help: "the tasks that still run", Value: func(r *row) string { return strconv.Itoa(len(r.tasks)) }},
 			{Name: "Pids", Width: 20, Help: "the ids of their processes", Value: (*row).pids},
-			unmeasured("AveCPUFreq", 10, "0"), unmeasured("ConsumedEnergy", 14, "0"), unmeasured("ConsumedEnergyRaw", 17, "0"),
+			unmeasured("AveCPUFreq", 10, "0"),
+			meter("ConsumedEnergy", 14, "the joules that its GPUs have used", describe.Metered.Energy),
+			meter("ConsumedEnergyRaw", 17, "the same, as a plain number", describe.Metered.Joules),
+			meter("GPUMem", 10, "Sluice's own: the peak of GPU memory on one node", describe.Metered.GPUMemory),
+			meter("GPUUtil", 7, "Sluice's own: the percentage of the time that an average GPU has been busy", describe.Metered.Utilisation),
+			meter("NetIn", 10, "Sluice's own: bytes received through sockets", describe.Metered.NetIn),
+			meter("NetOut", 10, "Sluice's own: bytes sent through sockets", describe.Metered.NetOut),
 			unmeasured("ReqCPUFreq", 10, "Unknown"), unmeasured("ReqCPUFreqMin", 13, "Unknown"),
 			unmeasured("ReqCPUFreqMax", 13, "Unknown"), unmeasured("ReqCPUFreqGov", 13, "Unknown"),
 		},
@@ -51,8 +59,8 @@ func fields() []field {
 		resourceFields("Pages", "major page faults", pages, most, [...]int{10, 8, 12, 14}),
 		resourceFields("RSS", "resident memory", rss, most, [...]int{10, 10, 10, 10}),
 		resourceFields("VMSize", "virtual memory", virtual, most, [...]int{10, 10, 14, 14}),
-		tresFields("TRESUsageIn", "CPU time, reads, memory and page faults", cpu, read, rss, pages, virtual),
-		tresFields("TRESUsageOut", "writes", written))
+		tresFields("TRESUsageIn", "CPU time, reads, memory and page faults", describe.Metered.UsageIn, cpu, read, rss, pages, virtual),
+		tresFields("TRESUsageOut", "writes", describe.Metered.UsageOut, written))
 	slices.SortFunc(all, func(a, b field) int { return strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)) })
 	return all
 }
@@ -68,13 +76,21 @@ func resourceFields(name, what string, one resource, e extreme, widths [4]int) [
 	}
 }
 
-func tresFields(prefix, what string, resources ...resource) []field {
+func meter(name string, width int, help string, show func(describe.Metered) string) field {
+	return field{Name: name, Width: width, Help: help, Value: func(r *row) string { return show(r.metered) }}
+}
+
+func tresFields(prefix, what string, metered func(describe.Metered) []string, resources ...resource) []field {
 	column := func(name, help string, s summary) field {
 		return field{Name: name, Width: len(name), Help: help, Value: s.ofEach(resources)}
 	}
 	columns := []field{
 		column(prefix+"Ave", "the "+what+" of an average task, now", average),
-		column(prefix+"Tot", "the "+what+" of all tasks, now", total),
+		{Name: prefix + "Tot", Width: len(prefix + "Tot"), Help: "the " + what + " of all tasks, now, with their use of GPUs and networks", Value: func(r *row) string {
+			items := slices.Concat(cli.SplitList(summary(total).ofEach(resources)(r)), metered(r.metered))
+			slices.Sort(items)
+			return strings.Join(items, ",")
+		}},
 	}
 	for _, e := range []extreme{least, most} {
 		title := prefix + e.prefix()

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sluice-hpc/sluice/internal/describe"
 	"github.com/sluice-hpc/sluice/internal/memsize"
 	"github.com/sluice-hpc/sluice/internal/timespec"
 	"github.com/sluice-hpc/sluice/schemas/stepio"
@@ -17,7 +18,8 @@ type row struct {
 	sizes memsize.Style
 	nodes []string
 	// tasks are those that still run.
-	tasks []task
+	tasks   []task
+	metered describe.Metered
 }
 
 type task struct {

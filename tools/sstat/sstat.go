@@ -11,7 +11,9 @@ import (
 
 	"github.com/sluice-hpc/sluice/internal/accttable"
 	"github.com/sluice-hpc/sluice/internal/cli"
+	"github.com/sluice-hpc/sluice/internal/describe"
 	"github.com/sluice-hpc/sluice/internal/getopt"
+	"github.com/sluice-hpc/sluice/internal/gres"
 	"github.com/sluice-hpc/sluice/internal/jobref"
 	"github.com/sluice-hpc/sluice/internal/memsize"
 	"github.com/sluice-hpc/sluice/internal/stepclient"
@@ -179,9 +181,12 @@ func (r *report) showStep(ctx context.Context, job *api.Job, step *api.Step) err
 			continue
 		}
 		if r.byNode || rows == nil {
-			rows = append(rows, &row{id: id, sizes: r.sizes})
+			rows = append(rows, &row{id: id, sizes: r.sizes, metered: describe.Metered{Sizes: r.sizes}})
 		}
-		rows[len(rows)-1].add(nodes[i].Name, reply.Tasks)
+		last := rows[len(rows)-1]
+		last.add(nodes[i].Name, reply.Tasks)
+		last.metered.Metered = last.metered.Plus(reply.Metered)
+		last.metered.GPUs += gpusOn(step, nodes[i].Name)
 	}
 	for _, line := range rows {
 		if err := r.out.Row(line); err != nil {
@@ -189,4 +194,11 @@ func (r *report) showStep(ctx context.Context, job *api.Job, step *api.Step) err
 		}
 	}
 	return nil
+}
+
+func gpusOn(step *api.Step, node string) int64 {
+	if i := slices.IndexFunc(step.Shares, func(s api.Share) bool { return s.Node == node }); i >= 0 {
+		return gres.Count(step.Shares[i].Gres, api.GPU)
+	}
+	return gres.Total(step.Gres, api.GPU) // The script has one node, and no shares.
 }

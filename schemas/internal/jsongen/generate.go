@@ -26,6 +26,8 @@ var exchanges = map[api.Op]struct{ request, reply any }{
 	api.OpUpdatePartition: {api.UpdatePartitionRequest{}, api.Empty{}},
 	api.OpReconfigure:     {api.ReconfigureRequest{}, api.Empty{}},
 	api.OpCreateStep:      {api.CreateStepRequest{}, api.CreateStepReply{}},
+	api.OpActivity:        {api.ActivityRequest{}, api.ActivityReply{}},
+	api.OpIdleGPUs:        {api.IdleGPUsRequest{}, api.IdleGPUsReply{}},
 	api.OpRelease:         {api.ReleaseRequest{}, api.Empty{}},
 	api.OpJobs:            {api.JobsRequest{}, api.JobsReply{}},
 	api.OpCluster:         {api.ClusterRequest{}, api.ClusterReply{}},

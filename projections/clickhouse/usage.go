@@ -1,0 +1,69 @@
+package clickhouse
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/sluice-hpc/sluice/schemas/api"
+)
+
+// activityQuery takes each job's last sample on each node, with the GPUs' samples of the same moment.
+const activityQuery = `SELECT job_id, any(user), any(account), count(), sum(cpus), toNullable(toFloat64(sum(mem))),
+	sum(gpus), sum(busy), toNullable(toFloat64(sum(gpu_mem))), sum(watts), sum(in_rate), sum(out_rate)
+FROM (
+	SELECT job_id, node, time, user, account, cpu_seconds / seconds AS cpus, mem_bytes AS mem,
+		coalesce(net_in_bytes + fabric_in_bytes, net_in_bytes, fabric_in_bytes) / seconds AS in_rate,
+		coalesce(net_out_bytes + fabric_out_bytes, net_out_bytes, fabric_out_bytes) / seconds AS out_rate
+	FROM job_samples WHERE time >= toDateTime(SINCE) AND (empty(USERS) OR has(USERS, user))
+	ORDER BY time DESC LIMIT 1 BY job_id, node
+) AS j LEFT JOIN (
+	SELECT job_id, node, time, sum(share) AS gpus, sum(s.busy) AS busy, sum(mem_bytes) AS gpu_mem, sum(joules / nullIf(seconds, 0)) AS watts
+	FROM gpu_samples AS s WHERE time >= toDateTime(SINCE) AND job_id > 0 GROUP BY job_id, node, time
+) AS g USING (job_id, node, time)
+GROUP BY job_id ORDER BY job_id LIMIT `
+
+// Activity returns the latest figures of the jobs that have been sampled since a time.
+func (db *DB) Activity(ctx context.Context, users []string, since int64) (jobs []api.Activity, err error) {
+	c := &conditions{}
+	query := strings.NewReplacer("SINCE", c.param("Int64", since), "USERS", c.param("Array(String)", append([]string{}, users...))).Replace(activityQuery)
+	rows, err := db.conn.Query(ctx, query+strconv.Itoa(api.MaxActivities), c.params...)
+	if err != nil {
+		return nil, err
+	}
+	for err == nil && rows.Next() {
+		var (
+			a     api.Activity
+			nodes uint64
+		)
+		err = rows.Scan(&a.JobID, &a.User, &a.Account, &nodes, &a.CPUs, &a.MemBytes, &a.GPUs, &a.BusyGPUs, &a.GPUMemBytes, &a.GPUWatts, &a.InRate, &a.OutRate)
+		a.Nodes = int(nodes)
+		jobs = append(jobs, a)
+	}
+	return jobs, errors.Join(err, rows.Close())
+}
+
+// IdleGPUs adds up the hours for which jobs held GPUs.
+func (db *DB) IdleGPUs(ctx context.Context, req *api.IdleGPUsRequest) (all []api.GPUHours, err error) {
+	c := &conditions{}
+	key := func(wanted bool, column string) string {
+		if wanted {
+			return "toString(" + column + ")"
+		}
+		return "materialize('')"
+	}
+	rows, err := db.conn.Query(ctx, "SELECT "+key(req.ByUser, "user")+" AS who, "+key(req.ByAccount, "account")+` AS whose, uniqExact(job_id),
+		sum(held_seconds) / 3600, sum(measured_seconds) / 3600, ifNull(sum(busy_seconds), 0) / 3600, sum(idle_seconds) / 3600 AS idle
+		FROM gpu_hours WHERE job_id > 0 AND toInt64(hour) >= `+c.param("Int64", req.Since)+" AND toInt64(hour) < "+c.param("Int64", req.Until)+
+		" GROUP BY who, whose ORDER BY idle DESC, who, whose LIMIT "+strconv.Itoa(api.MaxActivities), c.params...)
+	if err != nil {
+		return nil, err
+	}
+	for err == nil && rows.Next() {
+		var h api.GPUHours
+		err = rows.Scan(&h.User, &h.Account, &h.Jobs, &h.Held, &h.Measured, &h.Busy, &h.Idle)
+		all = append(all, h)
+	}
+	return all, errors.Join(err, rows.Close())
+}
