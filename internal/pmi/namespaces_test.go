@@ -47,6 +47,9 @@ func TestAReductionAcrossNetworkNamespaces(t *testing.T) {
 	} {
 		out, err := os.ReadFile(filepath.Join(dir, name+".out"))
 		lines := strings.Split(strings.TrimSpace(string(out)), "\n")
+		if name == "abort" { // The other ranks' library may complain of the one that has gone before they are killed.
+			lines = slices.DeleteFunc(lines, func(line string) bool { return strings.Contains(line, "UCX  ERROR") })
+		}
 		if slices.Sort(lines); err != nil || strings.Join(lines, "; ") != want {
 			t.Errorf("%s: got %q, %v; want %q", name, lines, err, want)
 		}

@@ -77,7 +77,7 @@ func TestStepsOfAJob(t *testing.T) {
 		"srun --external-launcher -n2 -c9":          "n1(4)none 0; n2(4)none 1; ",
 		"srun --het-group=1":                        "exceeds highest hetjob index",
 		"srun -n1 : -n1":                            "needs a heterogeneous job",
-		"srun --gpus=1":                             "--gpus is not supported",
+		"srun --gpus=1":                             "Invalid generic resource (gres) specification",
 		"srun --mpi=pmix_v4":                        "mpirun",
 		"srun -r1 -w n1":                            "not allowed",
 		"srun -m round":                             "Invalid --distribution",

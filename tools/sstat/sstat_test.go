@@ -44,7 +44,7 @@ func TestTasksAreSummedUp(t *testing.T) {
 	if r.sizes.NoConvert = true; render(t, r, "maxrss") != "8388608" {
 		t.Errorf("--noconvert gave %s", render(t, r, "maxrss"))
 	}
-	if got := strings.ReplaceAll(render(t, &row{id: "7.1"}, defaultFormat), "|", ""); got != "7.100UnknownUnknownUnknown0" {
+	if got := strings.ReplaceAll(render(t, &row{id: "7.1"}, defaultFormat), "|", ""); got != "7.100UnknownUnknownUnknown" {
 		t.Errorf("a step whose tasks have ended gave %s", got)
 	}
 }
