@@ -23,6 +23,18 @@ type PartitionDeleted struct {
 	By   Actor  `json:"by"`
 }
 
+// ReservationDefined creates a reservation or replaces it. One that has had its last period goes by itself.
+type ReservationDefined struct {
+	Reservation api.Reservation `json:"reservation"`
+	By          Actor           `json:"by"`
+}
+
+// ReservationDeleted removes a reservation.
+type ReservationDeleted struct {
+	Name string `json:"name"`
+	By   Actor  `json:"by"`
+}
+
 // NodesRedefined replaces the configuration of nodes that exist.
 type NodesRedefined struct {
 	Nodes []api.NodeConfig `json:"nodes"`

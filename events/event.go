@@ -20,6 +20,7 @@ const (
 	Submission Writer = "submission"
 	Scheduling Writer = "scheduling"
 	Node       Writer = "node"
+	Accounting Writer = "accounting"
 	// Barrier is no service. Any process appends its empty frames, to learn where the log truly ends.
 	Barrier Writer = "barrier"
 )

@@ -125,6 +125,17 @@ type JobResumed struct {
 	By  Actor  `json:"by"`
 }
 
+// JobPreempted chooses a running job to make way for another. It is suspended at once, or else is told
+// to stop when its grace time is over. A second choice changes nothing.
+type JobPreempted struct {
+	Job uint64 `json:"job"`
+	// For is the job that needs its place.
+	For  uint64          `json:"for"`
+	Mode api.PreemptMode `json:"mode"`
+	// Grace is in seconds.
+	Grace int `json:"grace,omitempty"`
+}
+
 // JobFinished ends a job, and frees what it held.
 type JobFinished struct {
 	Job    uint64       `json:"job"`

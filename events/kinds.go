@@ -39,6 +39,8 @@ var makers = byKind(
 	maker[StepStarted],
 	maker[StepEnded],
 	maker[ClientLost],
+	maker[AccountsChanged],
+	maker[UsageReset],
 	maker[RequestRefused],
 	maker[LoginFailed],
 	maker[DenialsOmitted],
@@ -46,6 +48,10 @@ var makers = byKind(
 	maker[GPURepartitioned],
 	maker[GPUsIdle],
 	maker[NodeFaulted],
+	maker[JobPreempted],
+	maker[JobsImported],
+	maker[ReservationDefined],
+	maker[ReservationDeleted],
 )
 
 // Kinds lists every kind of event, in alphabetical order.
@@ -70,41 +76,47 @@ func byKind(all ...func() Event) func() map[string]func() Event {
 
 //revive:disable:exported Each Kind below implements Event.
 
-func (*RequestAnswered) Kind() string  { return "request_answered" }
-func (*PayloadsSealed) Kind() string   { return "payloads_sealed" }
-func (*Restored) Kind() string         { return "restored" }
-func (*VersionStarted) Kind() string   { return "version_started" }
-func (*JobSubmitted) Kind() string     { return "job_submitted" }
-func (*ArraySplit) Kind() string       { return "array_split" }
-func (*ArrayThrottled) Kind() string   { return "array_throttled" }
-func (*JobHeld) Kind() string          { return "job_held" }
-func (*JobReleased) Kind() string      { return "job_released" }
-func (*JobUpdated) Kind() string       { return "job_updated" }
-func (*JobAllocated) Kind() string     { return "job_allocated" }
-func (*JobSignalled) Kind() string     { return "job_signalled" }
-func (*JobStopOrdered) Kind() string   { return "job_stop_ordered" }
-func (*JobFinished) Kind() string      { return "job_finished" }
-func (*JobRequeued) Kind() string      { return "job_requeued" }
-func (*NodeRegistered) Kind() string   { return "node_registered" }
-func (*NodeLost) Kind() string         { return "node_lost" }
-func (*RunStarted) Kind() string       { return "run_started" }
-func (*RunEnded) Kind() string         { return "run_ended" }
-func (*Configured) Kind() string       { return "configured" }
-func (*PartitionDefined) Kind() string { return "partition_defined" }
-func (*PartitionDeleted) Kind() string { return "partition_deleted" }
-func (*NodesRedefined) Kind() string   { return "nodes_redefined" }
-func (*NodesOrdered) Kind() string     { return "nodes_ordered" }
-func (*StepStopOrdered) Kind() string  { return "step_stop_ordered" }
-func (*JobSuspended) Kind() string     { return "job_suspended" }
-func (*JobResumed) Kind() string       { return "job_resumed" }
-func (*StepCreated) Kind() string      { return "step_created" }
-func (*StepStarted) Kind() string      { return "step_started" }
-func (*StepEnded) Kind() string        { return "step_ended" }
-func (*ClientLost) Kind() string       { return "client_lost" }
-func (*RequestRefused) Kind() string   { return "request_refused" }
-func (*LoginFailed) Kind() string      { return "login_failed" }
-func (*DenialsOmitted) Kind() string   { return "denials_omitted" }
-func (*GPUFailed) Kind() string        { return "gpu_failed" }
-func (*GPURepartitioned) Kind() string { return "gpu_repartitioned" }
-func (*GPUsIdle) Kind() string         { return "gpus_idle" }
-func (*NodeFaulted) Kind() string      { return "node_faulted" }
+func (*RequestAnswered) Kind() string    { return "request_answered" }
+func (*PayloadsSealed) Kind() string     { return "payloads_sealed" }
+func (*Restored) Kind() string           { return "restored" }
+func (*VersionStarted) Kind() string     { return "version_started" }
+func (*JobSubmitted) Kind() string       { return "job_submitted" }
+func (*ArraySplit) Kind() string         { return "array_split" }
+func (*ArrayThrottled) Kind() string     { return "array_throttled" }
+func (*JobHeld) Kind() string            { return "job_held" }
+func (*JobReleased) Kind() string        { return "job_released" }
+func (*JobUpdated) Kind() string         { return "job_updated" }
+func (*JobAllocated) Kind() string       { return "job_allocated" }
+func (*JobSignalled) Kind() string       { return "job_signalled" }
+func (*JobStopOrdered) Kind() string     { return "job_stop_ordered" }
+func (*JobFinished) Kind() string        { return "job_finished" }
+func (*JobRequeued) Kind() string        { return "job_requeued" }
+func (*NodeRegistered) Kind() string     { return "node_registered" }
+func (*NodeLost) Kind() string           { return "node_lost" }
+func (*RunStarted) Kind() string         { return "run_started" }
+func (*RunEnded) Kind() string           { return "run_ended" }
+func (*Configured) Kind() string         { return "configured" }
+func (*PartitionDefined) Kind() string   { return "partition_defined" }
+func (*PartitionDeleted) Kind() string   { return "partition_deleted" }
+func (*NodesRedefined) Kind() string     { return "nodes_redefined" }
+func (*NodesOrdered) Kind() string       { return "nodes_ordered" }
+func (*StepStopOrdered) Kind() string    { return "step_stop_ordered" }
+func (*JobSuspended) Kind() string       { return "job_suspended" }
+func (*JobResumed) Kind() string         { return "job_resumed" }
+func (*StepCreated) Kind() string        { return "step_created" }
+func (*StepStarted) Kind() string        { return "step_started" }
+func (*StepEnded) Kind() string          { return "step_ended" }
+func (*ClientLost) Kind() string         { return "client_lost" }
+func (*AccountsChanged) Kind() string    { return "accounts_changed" }
+func (*UsageReset) Kind() string         { return "usage_reset" }
+func (*RequestRefused) Kind() string     { return "request_refused" }
+func (*LoginFailed) Kind() string        { return "login_failed" }
+func (*DenialsOmitted) Kind() string     { return "denials_omitted" }
+func (*GPUFailed) Kind() string          { return "gpu_failed" }
+func (*GPURepartitioned) Kind() string   { return "gpu_repartitioned" }
+func (*GPUsIdle) Kind() string           { return "gpus_idle" }
+func (*NodeFaulted) Kind() string        { return "node_faulted" }
+func (*JobPreempted) Kind() string       { return "job_preempted" }
+func (*JobsImported) Kind() string       { return "jobs_imported" }
+func (*ReservationDefined) Kind() string { return "reservation_defined" }
+func (*ReservationDeleted) Kind() string { return "reservation_deleted" }

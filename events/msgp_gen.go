@@ -10,6 +10,155 @@ import (
 )
 
 // MarshalMsg implements msgp.Marshaler
+func (z *AccountsChanged) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
+	_ = zb0001Mask
+	if z.By.IsZero() {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "remove"
+		o = append(o, 0xa6, 0x72, 0x65, 0x6d, 0x6f, 0x76, 0x65)
+		o, err = z.Remove.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Remove")
+			return
+		}
+		// string "put"
+		o = append(o, 0xa3, 0x70, 0x75, 0x74)
+		o, err = z.Put.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Put")
+			return
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "by"
+			o = append(o, 0xa2, 0x62, 0x79)
+			// check for omitted fields
+			zb0002Len := uint32(2)
+			var zb0002Mask uint8 /* 2 bits */
+			_ = zb0002Mask
+			if z.By.User == "" {
+				zb0002Len--
+				zb0002Mask |= 0x1
+			}
+			if z.By.UID == 0 {
+				zb0002Len--
+				zb0002Mask |= 0x2
+			}
+			// variable map header, size zb0002Len
+			o = append(o, 0x80|uint8(zb0002Len))
+
+			// skip if no fields are to be emitted
+			if zb0002Len != 0 {
+				if (zb0002Mask & 0x1) == 0 { // if not omitted
+					// string "user"
+					o = append(o, 0xa4, 0x75, 0x73, 0x65, 0x72)
+					o = msgp.AppendString(o, z.By.User)
+				}
+				if (zb0002Mask & 0x2) == 0 { // if not omitted
+					// string "uid"
+					o = append(o, 0xa3, 0x75, 0x69, 0x64)
+					o = msgp.AppendUint32(o, z.By.UID)
+				}
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *AccountsChanged) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "remove":
+			bts, err = z.Remove.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Remove")
+				return
+			}
+		case "put":
+			bts, err = z.Put.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Put")
+				return
+			}
+		case "by":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "By")
+				return
+			}
+			for zb0002 > 0 {
+				zb0002--
+				field, bts, err = msgp.ReadMapKeyZC(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "By")
+					return
+				}
+				switch msgp.UnsafeString(field) {
+				case "user":
+					z.By.User, bts, err = msgp.ReadStringBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "By", "User")
+						return
+					}
+				case "uid":
+					z.By.UID, bts, err = msgp.ReadUint32Bytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "By", "UID")
+						return
+					}
+				default:
+					bts, err = msgp.Skip(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "By")
+						return
+					}
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *AccountsChanged) Msgsize() (s int) {
+	s = 1 + 7 + z.Remove.Msgsize() + 4 + z.Put.Msgsize() + 3 + 1 + 5 + msgp.StringPrefixSize + len(z.By.User) + 4 + msgp.Uint32Size
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z Actor) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
@@ -1430,6 +1579,104 @@ func (z *JobHeld) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *JobPreempted) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
+	_ = zb0001Mask
+	if z.Grace == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "job"
+		o = append(o, 0xa3, 0x6a, 0x6f, 0x62)
+		o = msgp.AppendUint64(o, z.Job)
+		// string "for"
+		o = append(o, 0xa3, 0x66, 0x6f, 0x72)
+		o = msgp.AppendUint64(o, z.For)
+		// string "mode"
+		o = append(o, 0xa4, 0x6d, 0x6f, 0x64, 0x65)
+		o, err = z.Mode.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Mode")
+			return
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "grace"
+			o = append(o, 0xa5, 0x67, 0x72, 0x61, 0x63, 0x65)
+			o = msgp.AppendInt(o, z.Grace)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *JobPreempted) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "job":
+			z.Job, bts, err = msgp.ReadUint64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Job")
+				return
+			}
+		case "for":
+			z.For, bts, err = msgp.ReadUint64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "For")
+				return
+			}
+		case "mode":
+			bts, err = z.Mode.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Mode")
+				return
+			}
+		case "grace":
+			z.Grace, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Grace")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *JobPreempted) Msgsize() (s int) {
+	s = 1 + 4 + msgp.Uint64Size + 4 + msgp.Uint64Size + 5 + z.Mode.Msgsize() + 6 + msgp.IntSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *JobReleased) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// map header, size 2
@@ -2744,6 +2991,147 @@ func (z *JobUpdated) UnmarshalMsg(bts []byte) (o []byte, err error) {
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *JobUpdated) Msgsize() (s int) {
 	s = 1 + 4 + msgp.Uint64Size + 5 + z.Spec.Msgsize() + 17 + msgp.BoolSize + 3 + 1 + 5 + msgp.StringPrefixSize + len(z.By.User) + 4 + msgp.Uint32Size
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *JobsImported) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 2
+	// string "records"
+	o = append(o, 0x82, 0xa7, 0x72, 0x65, 0x63, 0x6f, 0x72, 0x64, 0x73)
+	o = msgp.AppendArrayHeader(o, uint32(len(z.Records)))
+	for za0001 := range z.Records {
+		o, err = z.Records[za0001].MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Records", za0001)
+			return
+		}
+	}
+	// string "by"
+	o = append(o, 0xa2, 0x62, 0x79)
+	// check for omitted fields
+	zb0002Len := uint32(2)
+	var zb0002Mask uint8 /* 2 bits */
+	_ = zb0002Mask
+	if z.By.User == "" {
+		zb0002Len--
+		zb0002Mask |= 0x1
+	}
+	if z.By.UID == 0 {
+		zb0002Len--
+		zb0002Mask |= 0x2
+	}
+	// variable map header, size zb0002Len
+	o = append(o, 0x80|uint8(zb0002Len))
+
+	// skip if no fields are to be emitted
+	if zb0002Len != 0 {
+		if (zb0002Mask & 0x1) == 0 { // if not omitted
+			// string "user"
+			o = append(o, 0xa4, 0x75, 0x73, 0x65, 0x72)
+			o = msgp.AppendString(o, z.By.User)
+		}
+		if (zb0002Mask & 0x2) == 0 { // if not omitted
+			// string "uid"
+			o = append(o, 0xa3, 0x75, 0x69, 0x64)
+			o = msgp.AppendUint32(o, z.By.UID)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *JobsImported) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "records":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Records")
+				return
+			}
+			if cap(z.Records) >= int(zb0002) {
+				z.Records = (z.Records)[:zb0002]
+			} else {
+				z.Records = make([]api.Record, zb0002)
+			}
+			for za0001 := range z.Records {
+				bts, err = z.Records[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Records", za0001)
+					return
+				}
+			}
+		case "by":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "By")
+				return
+			}
+			for zb0003 > 0 {
+				zb0003--
+				field, bts, err = msgp.ReadMapKeyZC(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "By")
+					return
+				}
+				switch msgp.UnsafeString(field) {
+				case "user":
+					z.By.User, bts, err = msgp.ReadStringBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "By", "User")
+						return
+					}
+				case "uid":
+					z.By.UID, bts, err = msgp.ReadUint32Bytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "By", "UID")
+						return
+					}
+				default:
+					bts, err = msgp.Skip(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "By")
+						return
+					}
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *JobsImported) Msgsize() (s int) {
+	s = 1 + 8 + msgp.ArrayHeaderSize
+	for za0001 := range z.Records {
+		s += z.Records[za0001].Msgsize()
+	}
+	s += 3 + 1 + 5 + msgp.StringPrefixSize + len(z.By.User) + 4 + msgp.Uint32Size
 	return
 }
 
@@ -4139,6 +4527,244 @@ func (z *RequestRefused) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *ReservationDefined) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 2
+	// string "reservation"
+	o = append(o, 0x82, 0xab, 0x72, 0x65, 0x73, 0x65, 0x72, 0x76, 0x61, 0x74, 0x69, 0x6f, 0x6e)
+	o, err = z.Reservation.MarshalMsg(o)
+	if err != nil {
+		err = msgp.WrapError(err, "Reservation")
+		return
+	}
+	// string "by"
+	o = append(o, 0xa2, 0x62, 0x79)
+	// check for omitted fields
+	zb0002Len := uint32(2)
+	var zb0002Mask uint8 /* 2 bits */
+	_ = zb0002Mask
+	if z.By.User == "" {
+		zb0002Len--
+		zb0002Mask |= 0x1
+	}
+	if z.By.UID == 0 {
+		zb0002Len--
+		zb0002Mask |= 0x2
+	}
+	// variable map header, size zb0002Len
+	o = append(o, 0x80|uint8(zb0002Len))
+
+	// skip if no fields are to be emitted
+	if zb0002Len != 0 {
+		if (zb0002Mask & 0x1) == 0 { // if not omitted
+			// string "user"
+			o = append(o, 0xa4, 0x75, 0x73, 0x65, 0x72)
+			o = msgp.AppendString(o, z.By.User)
+		}
+		if (zb0002Mask & 0x2) == 0 { // if not omitted
+			// string "uid"
+			o = append(o, 0xa3, 0x75, 0x69, 0x64)
+			o = msgp.AppendUint32(o, z.By.UID)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *ReservationDefined) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "reservation":
+			bts, err = z.Reservation.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Reservation")
+				return
+			}
+		case "by":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "By")
+				return
+			}
+			for zb0002 > 0 {
+				zb0002--
+				field, bts, err = msgp.ReadMapKeyZC(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "By")
+					return
+				}
+				switch msgp.UnsafeString(field) {
+				case "user":
+					z.By.User, bts, err = msgp.ReadStringBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "By", "User")
+						return
+					}
+				case "uid":
+					z.By.UID, bts, err = msgp.ReadUint32Bytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "By", "UID")
+						return
+					}
+				default:
+					bts, err = msgp.Skip(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "By")
+						return
+					}
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *ReservationDefined) Msgsize() (s int) {
+	s = 1 + 12 + z.Reservation.Msgsize() + 3 + 1 + 5 + msgp.StringPrefixSize + len(z.By.User) + 4 + msgp.Uint32Size
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *ReservationDeleted) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 2
+	// string "name"
+	o = append(o, 0x82, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+	o = msgp.AppendString(o, z.Name)
+	// string "by"
+	o = append(o, 0xa2, 0x62, 0x79)
+	// check for omitted fields
+	zb0002Len := uint32(2)
+	var zb0002Mask uint8 /* 2 bits */
+	_ = zb0002Mask
+	if z.By.User == "" {
+		zb0002Len--
+		zb0002Mask |= 0x1
+	}
+	if z.By.UID == 0 {
+		zb0002Len--
+		zb0002Mask |= 0x2
+	}
+	// variable map header, size zb0002Len
+	o = append(o, 0x80|uint8(zb0002Len))
+
+	// skip if no fields are to be emitted
+	if zb0002Len != 0 {
+		if (zb0002Mask & 0x1) == 0 { // if not omitted
+			// string "user"
+			o = append(o, 0xa4, 0x75, 0x73, 0x65, 0x72)
+			o = msgp.AppendString(o, z.By.User)
+		}
+		if (zb0002Mask & 0x2) == 0 { // if not omitted
+			// string "uid"
+			o = append(o, 0xa3, 0x75, 0x69, 0x64)
+			o = msgp.AppendUint32(o, z.By.UID)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *ReservationDeleted) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "name":
+			z.Name, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Name")
+				return
+			}
+		case "by":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "By")
+				return
+			}
+			for zb0002 > 0 {
+				zb0002--
+				field, bts, err = msgp.ReadMapKeyZC(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "By")
+					return
+				}
+				switch msgp.UnsafeString(field) {
+				case "user":
+					z.By.User, bts, err = msgp.ReadStringBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "By", "User")
+						return
+					}
+				case "uid":
+					z.By.UID, bts, err = msgp.ReadUint32Bytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "By", "UID")
+						return
+					}
+				default:
+					bts, err = msgp.Skip(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "By")
+						return
+					}
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *ReservationDeleted) Msgsize() (s int) {
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.Name) + 3 + 1 + 5 + msgp.StringPrefixSize + len(z.By.User) + 4 + msgp.Uint32Size
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z Restored) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// map header, size 1
@@ -4705,6 +5331,203 @@ func (z *StepStopOrdered) UnmarshalMsg(bts []byte) (o []byte, err error) {
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *StepStopOrdered) Msgsize() (s int) {
 	s = 1 + 5 + z.Step.Msgsize() + 6 + z.Cause.Msgsize() + 3 + 1 + 5 + msgp.StringPrefixSize + len(z.By.User) + 4 + msgp.Uint32Size
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *UsageReset) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
+	_ = zb0001Mask
+	if z.Associations == nil {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.QOS == nil {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.By.IsZero() {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "associations"
+			o = append(o, 0xac, 0x61, 0x73, 0x73, 0x6f, 0x63, 0x69, 0x61, 0x74, 0x69, 0x6f, 0x6e, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Associations)))
+			for za0001 := range z.Associations {
+				o, err = z.Associations[za0001].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Associations", za0001)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "qos"
+			o = append(o, 0xa3, 0x71, 0x6f, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.QOS)))
+			for za0002 := range z.QOS {
+				o = msgp.AppendString(o, z.QOS[za0002])
+			}
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "by"
+			o = append(o, 0xa2, 0x62, 0x79)
+			// check for omitted fields
+			zb0002Len := uint32(2)
+			var zb0002Mask uint8 /* 2 bits */
+			_ = zb0002Mask
+			if z.By.User == "" {
+				zb0002Len--
+				zb0002Mask |= 0x1
+			}
+			if z.By.UID == 0 {
+				zb0002Len--
+				zb0002Mask |= 0x2
+			}
+			// variable map header, size zb0002Len
+			o = append(o, 0x80|uint8(zb0002Len))
+
+			// skip if no fields are to be emitted
+			if zb0002Len != 0 {
+				if (zb0002Mask & 0x1) == 0 { // if not omitted
+					// string "user"
+					o = append(o, 0xa4, 0x75, 0x73, 0x65, 0x72)
+					o = msgp.AppendString(o, z.By.User)
+				}
+				if (zb0002Mask & 0x2) == 0 { // if not omitted
+					// string "uid"
+					o = append(o, 0xa3, 0x75, 0x69, 0x64)
+					o = msgp.AppendUint32(o, z.By.UID)
+				}
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *UsageReset) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "associations":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Associations")
+				return
+			}
+			if cap(z.Associations) >= int(zb0002) {
+				z.Associations = (z.Associations)[:zb0002]
+			} else {
+				z.Associations = make([]api.AssociationKey, zb0002)
+			}
+			for za0001 := range z.Associations {
+				bts, err = z.Associations[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Associations", za0001)
+					return
+				}
+			}
+		case "qos":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "QOS")
+				return
+			}
+			if cap(z.QOS) >= int(zb0003) {
+				z.QOS = (z.QOS)[:zb0003]
+			} else {
+				z.QOS = make([]string, zb0003)
+			}
+			for za0002 := range z.QOS {
+				z.QOS[za0002], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "QOS", za0002)
+					return
+				}
+			}
+		case "by":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "By")
+				return
+			}
+			for zb0004 > 0 {
+				zb0004--
+				field, bts, err = msgp.ReadMapKeyZC(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "By")
+					return
+				}
+				switch msgp.UnsafeString(field) {
+				case "user":
+					z.By.User, bts, err = msgp.ReadStringBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "By", "User")
+						return
+					}
+				case "uid":
+					z.By.UID, bts, err = msgp.ReadUint32Bytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "By", "UID")
+						return
+					}
+				default:
+					bts, err = msgp.Skip(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "By")
+						return
+					}
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *UsageReset) Msgsize() (s int) {
+	s = 1 + 13 + msgp.ArrayHeaderSize
+	for za0001 := range z.Associations {
+		s += z.Associations[za0001].Msgsize()
+	}
+	s += 4 + msgp.ArrayHeaderSize
+	for za0002 := range z.QOS {
+		s += msgp.StringPrefixSize + len(z.QOS[za0002])
+	}
+	s += 3 + 1 + 5 + msgp.StringPrefixSize + len(z.By.User) + 4 + msgp.Uint32Size
 	return
 }
 

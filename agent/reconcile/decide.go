@@ -130,6 +130,8 @@ func dueTo(cause nodeapi.StopCause) string {
 		return " DUE TO TIME LIMIT"
 	case nodeapi.StopRequeue:
 		return " DUE TO JOB REQUEUE"
+	case nodeapi.StopPreempt:
+		return " DUE TO PREEMPTION"
 	case nodeapi.StopNodeFailure:
 		return " DUE TO NODE FAILURE"
 	default:

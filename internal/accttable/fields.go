@@ -27,6 +27,8 @@ const (
 // Field is a column that a table of rows R can have.
 type Field[R any] struct {
 	Name string
+	// Aliases also choose it. They are separated by spaces.
+	Aliases string
 	// Width is negative to align left, and 0 for values as they are.
 	Width    int
 	Overflow Overflow
@@ -63,16 +65,20 @@ func Choose[R any](fields []Field[R], list string) ([]Field[R], error) {
 	return chosen, nil
 }
 
+func (f *Field[R]) named(matches func(string) bool) bool {
+	return matches(f.Name) || slices.ContainsFunc(strings.Fields(f.Aliases), matches)
+}
+
 func lookUp[R any](fields []Field[R], name string) []Field[R] {
 	starts := func(full string) bool {
 		return name != "" && len(name) <= len(full) && strings.EqualFold(full[:len(name)], name)
 	}
-	if starts("all") {
+	if starts("all") && len(Listed(fields)) > 0 {
 		return Listed(fields)
 	}
-	i := slices.IndexFunc(fields, func(f Field[R]) bool { return strings.EqualFold(f.Name, name) })
+	i := slices.IndexFunc(fields, func(f Field[R]) bool { return f.named(func(full string) bool { return strings.EqualFold(full, name) }) })
 	if i < 0 {
-		i = slices.IndexFunc(fields, func(f Field[R]) bool { return starts(f.Name) })
+		i = slices.IndexFunc(fields, func(f Field[R]) bool { return f.named(starts) })
 	}
 	if i < 0 {
 		return nil

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sluice-hpc/sluice/internal/cli"
+	"github.com/sluice-hpc/sluice/internal/policy"
 	"github.com/sluice-hpc/sluice/internal/query"
 	"github.com/sluice-hpc/sluice/internal/replay"
 	"github.com/sluice-hpc/sluice/internal/timespec"
@@ -78,23 +79,31 @@ func (s *offline) Answer(ctx context.Context, _ api.Op, request client.Message) 
 		return s.past.Audit(ctx, replay.Asker{Admin: true}, request, s.present)
 	case *api.FramesRequest:
 		return s.past.Frames(ctx, "", request.After, s.present)
+	}
+	view, err := s.view(ctx)
+	if err != nil {
+		return nil, err
+	}
+	switch request := request.(type) {
 	case *api.JobsRequest:
-		view, err := s.view(ctx)
-		if err != nil {
-			return nil, err
-		}
 		return view.Jobs(request)
 	case *api.ClusterRequest:
-		view, err := s.view(ctx)
+		return view.Cluster(request), nil
+	case *api.AccountsRequest:
+		return view.Accounts(), nil
+	case *api.SharesRequest:
+		return view.Shares(request), nil
+	case *api.WhyRequest:
+		finish, err := view.Why(request.JobID)
 		if err != nil {
 			return nil, err
 		}
-		return view.Cluster(request), nil
+		return finish(), nil
 	}
 	return nil, client.ErrPast
 }
 
 func (s *offline) view(ctx context.Context) (query.View, error) {
 	state, now, err := s.past.State(ctx, "", s.at, s.present)
-	return query.View{State: state, Now: now, Viewer: query.Viewer{Admin: true}}, err
+	return query.View{State: state, Now: now, Viewer: query.Viewer{Rights: policy.Rights{Level: api.Administrator}}}, err
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/hostlist"
 	"github.com/sluice-hpc/sluice/internal/jobref"
 	"github.com/sluice-hpc/sluice/internal/placement"
+	"github.com/sluice-hpc/sluice/internal/policy"
 	"github.com/sluice-hpc/sluice/internal/taskset"
 	"github.com/sluice-hpc/sluice/projections/cluster"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -29,9 +30,10 @@ type fact struct {
 	jobs []subject
 	step *int
 
-	// spec and site are as they were before the frame.
+	// These are as they were before the frame.
 	spec *api.JobSpec
 	site *placement.Site
+	book *policy.Book
 }
 
 // subject is a job, or some tasks of an array.
@@ -73,9 +75,10 @@ func factsBefore(state *cluster.State, entry *events.Entry) []fact {
 	}
 	var splitSpec *api.JobSpec
 	for _, event := range entry.Events {
-		f := fact{event: event, frame: entry, site: state.Site, spec: splitSpec}
+		f := fact{event: event, frame: entry, site: state.Site, book: state.Book(), spec: splitSpec}
 		f.readJob()
 		f.readCluster()
+		f.readPolicy()
 		if job := state.Job(f.jobID); job != nil {
 			f.jobs, f.spec = []subject{{Job: job}}, job.Spec
 			if job.Run != nil && f.nodes == nil && !job.State.Finished() {
@@ -115,6 +118,8 @@ func (f *fact) readJob() {
 		f.jobID, f.user = e.Job, e.By.User
 	case *events.JobResumed:
 		f.jobID, f.user = e.Job, e.By.User
+	case *events.JobPreempted:
+		f.jobID = e.Job
 	case *events.JobFinished:
 		f.jobID, f.user = e.Job, e.By.User
 	case *events.JobRequeued:

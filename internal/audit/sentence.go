@@ -33,7 +33,7 @@ func (f *fact) sentence(told *api.AuditEvent) string {
 	if f.step != nil {
 		w.what = "step " + told.Job
 	}
-	return cmp.Or(f.jobSentence(w), f.runSentence(w), f.clusterSentence(w), f.hardwareSentence(w), f.denialSentence(), f.upkeepSentence())
+	return cmp.Or(f.jobSentence(w), f.runSentence(w), f.clusterSentence(w), f.hardwareSentence(w), f.accountsSentence(w), f.denialSentence(), f.upkeepSentence())
 }
 
 func (f *fact) jobSentence(w words) string {
@@ -65,6 +65,9 @@ func (f *fact) jobSentence(w words) string {
 		return w.who + " suspended " + w.what
 	case *events.JobResumed:
 		return w.who + " resumed " + w.what
+	case *events.JobPreempted:
+		return fmt.Sprintf("%s was preempted for job %d (%s)", w.what, e.For, strings.ToLower(string(e.Mode))) +
+			onlyIf(e.Grace > 0, ", with "+count(e.Grace, "second")+" of grace")
 	case *events.JobFinished:
 		return fmt.Sprintf("%s ended as %s", w.what, e.State) + onlyIf(f.user != "", " by "+f.user) + onlyIf(e.Reason != "", " ("+e.Reason+")")
 	case *events.JobRequeued:

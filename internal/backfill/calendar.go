@@ -56,6 +56,10 @@ func newCalendar(in Input) *calendar {
 		c.take(job, in.Now)
 		c.releases = append(c.releases, job.End)
 	}
+	for _, period := range in.Reserved {
+		c.take(period.Running, max(period.Start, in.Now))
+		c.releases = append(c.releases, period.End)
+	}
 	slices.Sort(c.releases)
 	c.releases = slices.Compact(c.releases)
 	return c
@@ -67,8 +71,8 @@ func (c *calendar) roundUp(at int64) int64 {
 
 // book keeps a slot's resources for it. Its end is rounded up to the resolution, so that slots share
 // their steps and timelines stay short. That may overdraw a timeline, which only makes it look full.
-func (c *calendar) book(slot Slot, licenses []api.License) {
-	end := c.roundUp(after(slot.Start, seconds(slot.TimeLimit)))
+func (c *calendar) book(slot Slot, length int64, licenses []api.License) {
+	end := c.roundUp(after(slot.Start, length))
 	c.take(Running{End: end, Shares: slot.Shares, Licenses: licenses, Partition: slot.Partition}, slot.Start)
 	if i, known := slices.BinarySearch(c.releases, end); !known {
 		c.releases = slices.Insert(c.releases, i, end)

@@ -21,7 +21,10 @@ type period struct {
 }
 
 func periodOf(spec *api.JobSpec, part *placement.Partition) period {
-	most := min(seconds(spec.TimeLimit), seconds(part.MaxTime))
+	most := seconds(spec.TimeLimit)
+	if !spec.OverMaxTime {
+		most = min(most, seconds(part.MaxTime))
+	}
 	return period{
 		least:    min(seconds(spec.TimeMin), most),
 		most:     most,

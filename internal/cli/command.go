@@ -82,6 +82,15 @@ func (e *Env) Parse(table getopt.Table) ([]string, error) {
 	return e.ParseArgs(table)
 }
 
+// ParseOptions is Parse for a command that takes no operands.
+func (e *Env) ParseOptions(table getopt.Table) error {
+	operands, err := e.Parse(table)
+	if err == nil && len(operands) > 0 {
+		err = fmt.Errorf("unexpected argument %.40q", operands[0])
+	}
+	return err
+}
+
 // ParseArgs is Parse without the environment.
 func (e *Env) ParseArgs(table getopt.Table) ([]string, error) {
 	matches, operands, syntaxErr := table.Parse(e.Args, getopt.Permute)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/sluice-hpc/sluice/events/eventlog"
 	"github.com/sluice-hpc/sluice/internal/lease"
@@ -112,7 +113,13 @@ func (h *host) accounting() (runner, error) {
 		var stop func()
 		options.Stored, stop = h.measureHistory(h.link)
 		defer stop()
-		return accounting.Run(ctx, options)
+		group, ctx := errgroup.WithContext(ctx)
+		group.Go(func() error {
+			return accounting.KeepAccounts(ctx, accounting.AccountsOptions{Conn: t.conn, Fold: h.fold, Logger: t.logger, Ready: func() {
+				group.Go(func() error { return accounting.Run(ctx, options) })
+			}})
+		})
+		return group.Wait()
 	}, err
 }
 

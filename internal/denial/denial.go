@@ -109,7 +109,14 @@ func (d *Denial) describe(request any) {
 	case *api.UpdateNodesRequest:
 		d.Asked, d.Nodes = keys(request.Set), request.Nodes
 	case *api.UpdatePartitionRequest:
-		d.Asked = strings.TrimSpace(partitionVerb(request) + request.Name + " " + keys(request.Set))
+		d.Asked = strings.TrimSpace(verb(request.Create, request.Delete) + request.Name + " " + keys(request.Set))
+	case *api.UpdateReservationRequest:
+		d.Asked = strings.TrimSpace(verb(request.Create, request.Delete) + request.Name + " " + keys(request.Set))
+	case *api.ChangeAccountsRequest:
+		if len(request.Changes) > 0 {
+			first := &request.Changes[0]
+			d.Asked = strings.Join(slices.Concat([]string{string(first.Verb), string(first.Entity)}, first.Where.Users, first.Where.Accounts, first.Where.QOS), " ")
+		}
 	case *api.ScriptRequest:
 		job(request.JobID)
 	case *api.StoredRequest:
@@ -122,11 +129,11 @@ func (d *Denial) describe(request any) {
 	}
 }
 
-func partitionVerb(request *api.UpdatePartitionRequest) string {
+func verb(create, remove bool) string {
 	switch {
-	case request.Create:
+	case create:
 		return "create "
-	case request.Delete:
+	case remove:
 		return "delete "
 	}
 	return ""

@@ -88,11 +88,13 @@ type TRES struct {
 	Mem         int64
 	Gres        []api.GresCount
 	Licenses    []api.License
+	// Billing is nil where it is the same as CPUs.
+	Billing *int64
 }
 
 // JobTRES is what a job was given, or else the least that would do.
 func JobTRES(job *api.Job) TRES {
-	return TRES{CPUs: job.CPUs, Nodes: job.Nodes, Mem: job.Mem, Gres: job.Gres, Licenses: job.Spec.Licenses}
+	return TRES{CPUs: job.CPUs, Nodes: job.Nodes, Mem: job.Mem, Gres: job.Gres, Licenses: job.Spec.Licenses, Billing: job.Billing}
 }
 
 // RequestedTRES is what a job that has run asked for, which may be less than it was given.
@@ -104,7 +106,7 @@ func RequestedTRES(job *api.Job) TRES {
 	gpus := gres.Total(asked, api.GPU)
 	cpus := max(tasks*max(r.CPUsPerTask, 1), int(gpus)*max(r.CPUsPerGPU, r.TasksPerGPU))
 	mem := cmp.Or(r.MemPerNode*int64(nodes), r.MemPerCPU*int64(cpus), r.MemPerGPU*gpus, job.Mem/int64(max(job.Nodes, 1))*int64(nodes))
-	return TRES{CPUs: cpus, Nodes: nodes, Mem: mem, Gres: asked, Licenses: job.Spec.Licenses}
+	return TRES{CPUs: cpus, Nodes: nodes, Mem: mem, Gres: asked, Licenses: job.Spec.Licenses, Billing: job.Billing}
 }
 
 // Format writes "cpu=2,mem=1G,node=1,billing=2,license/matlab=1".
@@ -113,7 +115,7 @@ func (t TRES) Format(sizes memsize.Style) string {
 	if t.Mem > 0 {
 		memory = ",mem=" + sizes.Format(float64(t.Mem), memsize.MiB)
 	}
-	items := []string{fmt.Sprintf("cpu=%d%s,node=%d,billing=%[1]d", t.CPUs, memory, t.Nodes)}
+	items := []string{fmt.Sprintf("cpu=%d%s,node=%d,billing=%d", t.CPUs, memory, t.Nodes, *cmp.Or(t.Billing, new(int64(t.CPUs))))}
 	items = append(items, GresTRES(t.Gres)...)
 	for _, license := range t.Licenses {
 		items = append(items, fmt.Sprintf("license/%s=%d", license.Name, license.Count))

@@ -72,6 +72,7 @@ func ForJob(job *api.Job, cluster string) []string {
 	v.set(number(job.Owner.GID), "JOB_GID")
 	v.set(job.Spec.Account, "JOB_ACCOUNT")
 	v.set(job.Spec.QOS, "JOB_QOS")
+	v.set(job.Spec.Reservation, "JOB_RESERVATION")
 	v.set(job.Partition, "JOB_PARTITION")
 	v.set(number(job.StartTime), "JOB_START_TIME")
 	v.set(number(cmp.Or(job.EndTime, job.StartTime+yearSeconds)), "JOB_END_TIME")

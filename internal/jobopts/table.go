@@ -63,6 +63,7 @@ func (o *Options) resourceOptions(env variable) getopt.Table {
 		{Long: "mem-per-cpu", Arg: "size", Env: env("MEM_PER_CPU"), Help: "take this much memory for each CPU", Set: checked(&req.MemPerCPU, "mem-per-cpu", isSize)},
 		{Long: "tmp", Arg: "size", Help: "use nodes with at least this much temporary disk", Set: checked(&req.Tmp, "tmp", isSize)},
 		{Long: "constraint", Short: 'C', Arg: "features", Env: env("CONSTRAINT"), Help: "use nodes whose features match, such as 'ib&(amd|intel)'", Set: getopt.String(&req.Constraint)},
+		{Long: "switches", Arg: "count[@time]", Env: env("REQ_SWITCH"), Help: "wait, for up to that time, for nodes under so few leaf switches", Set: checked(&req.Switches, "switches", parses(jobspec.ParseSwitches))},
 		{Long: "prefer", Arg: "features", Help: "use nodes whose features match if they are free, and otherwise go by --constraint", Set: getopt.String(&req.Prefer)},
 		{Long: "nodelist", Short: 'w', Arg: "hosts", Help: "use these nodes; a value with a slash names a file of them", Set: hosts(&req.Nodelist, "nodelist")},
 		{Long: "nodefile", Short: 'F', Arg: "file", Help: "use the nodes listed in this file", Set: hostFile(&req.Nodelist, "nodefile")},
@@ -70,7 +71,7 @@ func (o *Options) resourceOptions(env variable) getopt.Table {
 		{Long: "exclusive", Arg: "user|mcs|topo", Optional: true, Env: env("EXCLUSIVE"), Help: "share no node with another job", Set: o.setExclusive},
 		{Long: "oversubscribe", Short: 's', Help: "undo --exclusive; no partition lets two jobs share a CPU", Set: getopt.Const(&req.Exclusive, false)},
 		{Long: "licenses", Short: 'L', Arg: "name[:count],...", Help: "wait for these licenses", Set: getopt.String(&req.Licenses)},
-		{Long: "reservation", Arg: "name", Env: env("RESERVATION"), Help: "run in this reservation; there are none yet, so the job is refused", Set: getopt.String(&req.Reservation)},
+		{Long: "reservation", Arg: "name", Env: env("RESERVATION"), Help: "run in this reservation", Set: getopt.String(&req.Reservation)},
 	}
 }
 
@@ -112,7 +113,7 @@ func (o *Options) stepOptions(env variable) getopt.Table {
 func ignoredOptions(env variable) getopt.Table {
 	const (
 		noLayout     = "nodes are not chosen by their sockets, cores or threads"
-		noTopology   = "nodes are not chosen by their place in the network"
+		noTopology   = "nodes are chosen by switch or block alone"
 		noSampling   = "all jobs are sampled alike, as JobAcctGatherFrequency says"
 		noSystemCPUs = "no CPUs are set aside for the system"
 		noReboot     = "nodes are not rebooted for jobs"
@@ -139,7 +140,6 @@ func ignoredOptions(env variable) getopt.Table {
 		{Long: "segment", Arg: "size", Ignored: noTopology},
 		{Long: "spread-job", Env: env("SPREAD_JOB"), Ignored: "give --nodes or --ntasks-per-node to spread a job"},
 		{Long: "stepmgr", Ignored: "there is no step manager to turn on"},
-		{Long: "switches", Arg: "count[@time]", Env: slices.Concat(env("REQ_SWITCH"), env("WAIT4SWITCH")), Ignored: noTopology},
 		{Long: "thread-spec", Arg: "count", Env: env("THREAD_SPEC"), Ignored: noSystemCPUs},
 		{Long: "use-min-nodes", Env: env("USE_MIN_NODES"), Ignored: "a range of nodes gets as many as are free"},
 	}

@@ -11,7 +11,6 @@ var (
 	errArray         = &api.Error{Code: api.CodeInvalidArray, Message: "Invalid job array specification"}
 	errLicense       = &api.Error{Code: api.CodeInvalidLicense, Message: "Invalid license specification"}
 	errFeature       = &api.Error{Code: api.CodeInvalidFeature, Message: "Invalid feature specification"}
-	errReservation   = &api.Error{Code: api.CodeInvalidReservation, Message: "Requested reservation is invalid"}
 	errNice          = &api.Error{Code: api.CodeInvalidOption, Message: "Invalid --nice value"}
 	errTooLong       = &api.Error{Code: api.CodeTooLarge, Message: "Pathname of a file, directory or other parameter too long"}
 	errNotSupported  = &api.Error{Code: api.CodeUnsupported, Message: "Requested operation not supported on this system"}
@@ -25,8 +24,6 @@ var (
 	errNoPartition   = &api.Error{Code: api.CodeInvalidPartition, Message: "No partition specified or system default partition"}
 	errPartitionShut = &api.Error{Code: api.CodeInvalidPartition, Message: "Required partition not available (inactive or drain)"}
 	errGroup         = &api.Error{Code: api.CodeAccessDenied, Message: "User's group not permitted to use this partition"}
-	errAccount       = &api.Error{Code: api.CodeAccessDenied, Message: "Invalid account or account/partition combination specified"}
-	errQOS           = &api.Error{Code: api.CodeAccessDenied, Message: "Invalid qos specification"}
 	errRootJob       = &api.Error{Code: api.CodeInvalidUser, Message: "Invalid user id"}
 	errFinished      = &api.Error{Code: api.CodeJobFinished, Message: "Job has already finished"}
 	errNotRunning    = &api.Error{Code: api.CodeJobPending, Message: "Job is not running"}

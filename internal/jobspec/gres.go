@@ -119,7 +119,7 @@ func (d *draft) checkGres() *api.Error {
 	}
 	for _, want := range wants {
 		switch {
-		case !d.site.KnowsGres(want.Name):
+		case !d.Site.KnowsGres(want.Name):
 			return placement.ErrInvalidGres
 		case want.PerJob > 0 && want.PerJob < int64(res.MinNodes):
 			return placement.ErrInvalidGres.WithDetail("Each node needs a GPU, and %d are too few for %d nodes", want.PerJob, res.MinNodes)
@@ -147,9 +147,9 @@ func (d *draft) setGPUDefaults(part *api.Partition, memoryGiven bool) {
 		return
 	}
 	if res.CPUsPerGPU == 0 && res.CPUsPerTask == 0 {
-		res.CPUsPerGPU = cmp.Or(part.GPU.CPUs, d.site.Config.GPU.CPUs)
+		res.CPUsPerGPU = cmp.Or(part.GPU.CPUs, d.Site.Config.GPU.CPUs)
 	}
 	if !memoryGiven {
-		res.MemPerGPU = cmp.Or(part.GPU.Mem, d.site.Config.GPU.Mem)
+		res.MemPerGPU = cmp.Or(part.GPU.Mem, d.Site.Config.GPU.Mem)
 	}
 }

@@ -15,6 +15,8 @@ const (
 	anyTime      rules = 0
 	whilePending rules = 1
 	adminOnly    rules = 2
+	// asOwner keys name files that are opened with the owner's rights.
+	asOwner rules = 4
 )
 
 // setter changes one thing about a job.
@@ -60,11 +62,12 @@ var keys = sync.OnceValue(func() []key {
 		{named("AdminComment+"), adminOnly, (*edit).addAdminComment},
 		{named("MailUser"), anyTime, setText(func(s *api.JobSpec) *string { return &s.MailUser })},
 		{named("MailType"), anyTime, plainValue((*edit).setMailType)},
-		{named("WCKey"), whilePending, setText(func(s *api.JobSpec) *string { return &s.WCKey })},
+		{named("WCKey"), whilePending, (*edit).setWCKey},
 		{named("Account"), whilePending, func(e *edit, name string) *api.Error { e.setAccount(name); return nil }},
-		{named("QOS"), whilePending, func(e *edit, name string) *api.Error { e.setQOS(name); return nil }},
+		{named("QOS"), whilePending, func(e *edit, name string) *api.Error { e.setQOS(name, e.job.Partition); return nil }},
 		{named("Partition"), anyTime, (*edit).partition},
-		{named("ReservationName", "Reservation"), anyTime, func(_ *edit, name string) *api.Error { return checkReservation(name) }},
+		{named("ReservationName", "Reservation"), whilePending, setText(func(s *api.JobSpec) *string { return &s.Reservation })},
+		{named("Switches"), whilePending, plainValue((*edit).setSwitches)},
 		{named("Licenses"), whilePending, (*edit).setLicenses},
 
 		{named("TimeLimit", "Time"), anyTime, (*edit).timeLimit},
@@ -95,10 +98,10 @@ var keys = sync.OnceValue(func() []key {
 		{named("ExcNodeList"), whilePending, (*edit).setExcluded},
 		{named("OverSubscribe", "Shared"), whilePending | adminOnly, (*edit).oversubscribe},
 
-		{named("WorkDir"), whilePending, (*edit).workDir},
-		{named("StdIn"), whilePending, setText(func(s *api.JobSpec) *string { return &s.Input })},
-		{named("StdOut"), whilePending, setText(func(s *api.JobSpec) *string { return &s.Output })},
-		{named("StdErr"), whilePending, setText(func(s *api.JobSpec) *string { return &s.Error })},
+		{named("WorkDir"), whilePending | asOwner, (*edit).workDir},
+		{named("StdIn"), whilePending | asOwner, setText(func(s *api.JobSpec) *string { return &s.Input })},
+		{named("StdOut"), whilePending | asOwner, setText(func(s *api.JobSpec) *string { return &s.Output })},
+		{named("StdErr"), whilePending | asOwner, setText(func(s *api.JobSpec) *string { return &s.Error })},
 	}
 })
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sluice-hpc/sluice/internal/placement"
+	"github.com/sluice-hpc/sluice/internal/reserve"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -19,7 +20,7 @@ const (
 // must be set.
 func (d *draft) setPartitions(list string) *api.Error {
 	if list == "" {
-		part := d.site.Default()
+		part := d.Site.Default()
 		if part == nil {
 			return errNoPartition
 		}
@@ -28,7 +29,7 @@ func (d *draft) setPartitions(list string) *api.Error {
 	var names []string
 	var firstRefusal *api.Error
 	for name := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' }) {
-		part := d.site.Partition(name)
+		part := d.Site.Partition(name)
 		if part == nil {
 			return api.ErrInvalidPartition.WithDetail("invalid partition specified: %s", clip(name))
 		}
@@ -38,7 +39,7 @@ func (d *draft) setPartitions(list string) *api.Error {
 		}
 		refusal := d.checkAccess(part)
 		switch {
-		case refusal != nil && d.site.Config.EnforcePartLimits == enforceAll:
+		case refusal != nil && d.Site.Config.EnforcePartLimits == enforceAll:
 			return refusal
 		case refusal != nil:
 			firstRefusal = cmp.Or(firstRefusal, refusal)
@@ -55,16 +56,16 @@ func (d *draft) setPartitions(list string) *api.Error {
 
 // firstPartition supplies a new job's defaults.
 func (d *draft) firstPartition() *api.Partition {
-	return &d.site.Partition(d.spec.Partitions[0]).Partition
+	return &d.Site.Partition(d.spec.Partitions[0]).Partition
 }
 
 // openPartition follows Alternate to a partition that takes jobs, or returns nil.
 func (d *draft) openPartition(part *placement.Partition) *placement.Partition {
-	for range d.site.Partitions { // Alternates may form a loop.
+	for range d.Site.Partitions { // Alternates may form a loop.
 		if part == nil || part.State == api.PartitionUp || part.State == api.PartitionDown {
 			return part
 		}
-		part = d.site.Partition(part.Alternate)
+		part = d.Site.Partition(part.Alternate)
 	}
 	return nil
 }
@@ -78,31 +79,22 @@ func (d *draft) checkAccess(part *placement.Partition) *api.Error {
 		return api.ErrAccessDenied
 	case len(part.AllowGroups) > 0 && !d.who.Admin && !slices.ContainsFunc(part.AllowGroups, inGroup):
 		return errGroup
-	case !permits(part.AllowAccounts, part.DenyAccounts, d.spec.Account):
-		return errAccount
-	case !permits(part.AllowQOS, part.DenyQOS, d.spec.QOS):
-		return errQOS
 	}
-	return nil
+	return d.checkAssociation(part)
 }
 
-// permits applies a pair of lists. As in Slurm, an allow list makes the deny list moot.
-func permits(allow, deny []string, name string) bool {
-	same := func(listed string) bool { return strings.EqualFold(listed, name) }
-	if len(allow) > 0 {
-		return slices.ContainsFunc(allow, same)
-	}
-	return !slices.ContainsFunc(deny, same)
+func (d *draft) enforcesLimits() bool {
+	return d.Site.Config.EnforcePartLimits == enforceAll || d.Site.Config.EnforcePartLimits == enforceAny
 }
 
 // checkPartitions refuses a job that none of its partitions would take, or with
 // EnforcePartLimits=ALL, one that any of them would not.
 func (d *draft) checkPartitions(check func(*placement.Partition) *api.Error) *api.Error {
-	needAll := d.site.Config.EnforcePartLimits == enforceAll
+	needAll := d.Site.Config.EnforcePartLimits == enforceAll
 	var firstRefusal *api.Error
 	for _, name := range d.spec.Partitions {
 		refusal := api.ErrInvalidPartition
-		if part := d.site.Partition(name); part != nil {
+		if part := d.Site.Partition(name); part != nil {
 			refusal = check(part)
 		}
 		if (refusal != nil) == needAll {
@@ -116,10 +108,10 @@ func (d *draft) checkPartitions(check func(*placement.Partition) *api.Error) *ap
 // checkLimits applies a partition's limits, where the cluster enforces them at submission.
 // Elsewhere the job waits, since an administrator may raise them.
 func (d *draft) checkLimits(part *placement.Partition) *api.Error {
-	if mode := d.site.Config.EnforcePartLimits; mode != enforceAll && mode != enforceAny {
+	if !d.enforcesLimits() {
 		return nil
 	}
-	if exceeds(d.spec.TimeLimit, part.MaxTime) {
+	if exceeds(d.spec.TimeLimit, part.MaxTime) && !d.spec.OverMaxTime {
 		return errTimeLimit
 	}
 	// A partition that is down hides every other reason, so ask one that is up.
@@ -144,7 +136,15 @@ func (d *draft) checkNodes(part *placement.Partition) *api.Error {
 	if err != nil {
 		return errNodeConfig.WithDetail("%v", err)
 	}
-	return request.Check()
+	if refusal := request.Check(); refusal != nil {
+		return refusal
+	}
+	if r := reserve.Find(d.Reservations, d.spec.Reservation); r != nil && part.Blocks(&d.spec) == "" {
+		if _, fits := request.Fit(func(node int) placement.Free { return r.Inside(node, d.Site.Capacity(node), placement.Held{}) }); !fits {
+			return errNodeConfig
+		}
+	}
+	return nil
 }
 
 // exceeds compares two time limits, either of which may be api.Unlimited.

@@ -133,7 +133,7 @@ func (d *draft) setMemPerCPU(text string) *api.Error {
 func (d *draft) setDefaultMemory(part *api.Partition) {
 	limits := part.Memory
 	if limits.DefPerCPU == 0 && limits.DefPerNode == 0 {
-		limits = d.site.Config.Memory
+		limits = d.Site.Config.Memory
 	}
 	if d.spec.Resources.MemPerCPU = limits.DefPerCPU; limits.DefPerCPU == 0 {
 		d.spec.Resources.MemPerNode = limits.DefPerNode
@@ -156,7 +156,7 @@ func (d *draft) checkFeatures(text string) *api.Error {
 	if len(text) > maxConstraintBytes {
 		return errTooLong.WithDetail("The constraint is longer than %d bytes", maxConstraintBytes)
 	}
-	if text != "" && d.site.CheckConstraint(text) != nil {
+	if text != "" && d.Site.CheckConstraint(text) != nil {
 		return errFeature
 	}
 	return nil
@@ -185,7 +185,7 @@ func (d *draft) foldNodes(text string) (string, *api.Error) {
 		return "", api.ErrInvalidNode
 	}
 	for _, name := range names {
-		if _, known := d.site.NodeIndex(name); !known {
+		if _, known := d.Site.NodeIndex(name); !known {
 			return "", api.ErrInvalidNode
 		}
 	}
@@ -212,8 +212,8 @@ func (d *draft) settleNodeLists() *api.Error {
 		return nil
 	}
 	var others []string
-	for i := range d.site.Config.Nodes {
-		if name := d.site.Config.Nodes[i].Name; !named(name) {
+	for i := range d.Site.Config.Nodes {
+		if name := d.Site.Config.Nodes[i].Name; !named(name) {
 			others = append(others, name)
 		}
 	}
@@ -234,11 +234,11 @@ func (d *draft) setLicenses(text string) *api.Error {
 	for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ';' }) {
 		name, count, ok := parseLicense(item)
 		named := func(license api.License) bool { return license.Name == name }
-		owned := slices.IndexFunc(d.site.Config.Licenses, named)
+		owned := slices.IndexFunc(d.Site.Config.Licenses, named)
 		if !ok || owned < 0 {
 			return errLicense
 		}
-		pool := d.site.Config.Licenses[owned]
+		pool := d.Site.Config.Licenses[owned]
 		at := slices.IndexFunc(wanted, named)
 		if at < 0 {
 			at, wanted = len(wanted), append(wanted, api.License{Name: pool.Name})

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sluice-hpc/sluice/internal/placement"
 	"github.com/sluice-hpc/sluice/internal/timespec"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -37,9 +36,9 @@ type edit struct {
 // Update applies all of set to a copy of the job's spec, or none of it. The keys are those of
 // "scontrol update job", in any letter case. "TimeLimit+" and "TimeLimit-", or a sign before the
 // value, change the limit by an amount.
-func Update(job *api.Job, set map[string]api.Value, who Who, site *placement.Site, now time.Time) (Updated, *api.Error) {
+func Update(job *api.Job, set map[string]api.Value, who Who, rules *Rules, now time.Time) (Updated, *api.Error) {
 	switch {
-	case !who.Admin && who.User != job.Owner.User:
+	case !who.Admin && !who.Delegate && who.User != job.Owner.User:
 		return Updated{}, api.ErrAccessDenied
 	case job.State != api.Pending && job.State != api.Running && job.State != api.Suspended:
 		return Updated{}, errFinished
@@ -47,7 +46,7 @@ func Update(job *api.Job, set map[string]api.Value, who Who, site *placement.Sit
 		return Updated{}, api.Errorf(api.CodeBadRequest, "No changes specified")
 	}
 	who.Owner = job.Owner
-	e := edit{draft: draft{spec: job.Spec, who: who, site: site, now: now}, job: job}
+	e := edit{draft: draft{spec: job.Spec, who: who, Rules: rules, now: now}, job: job}
 	// In this order the account comes before the partition that must allow it.
 	names := slices.SortedFunc(maps.Keys(set), func(a, b string) int {
 		return cmp.Or(cmp.Compare(strings.ToLower(a), strings.ToLower(b)), cmp.Compare(a, b))
@@ -69,7 +68,7 @@ func (e *edit) apply(name, value string) *api.Error {
 	switch {
 	case !known:
 		return api.Errorf(api.CodeUnsupported, "Update of this parameter is not supported: %s=%s", clip(name), clip(value))
-	case key.rules&adminOnly != 0 && !e.who.Admin:
+	case key.rules&adminOnly != 0 && !e.who.Admin, key.rules&asOwner != 0 && e.who.Delegate:
 		return api.ErrAccessDenied
 	case key.rules&whilePending != 0 && e.job.State != api.Pending:
 		return api.ErrJobNotPending
@@ -99,6 +98,11 @@ func (e *edit) settle() *api.Error {
 			return refusal
 		}
 	}
+	if e.spec.Account != before.Account || e.spec.QOS != before.QOS || e.spec.Reservation != before.Reservation || !slices.Equal(e.spec.Partitions, before.Partitions) {
+		if refusal := e.checkReservation(); refusal != nil {
+			return refusal
+		}
+	}
 	if e.spec.Resources == before.Resources && slices.Equal(e.spec.Partitions, before.Partitions) {
 		return nil
 	}
@@ -112,8 +116,8 @@ func (e *edit) settle() *api.Error {
 func (e *edit) changeTimeLimit(minutes int) *api.Error {
 	if !e.who.Admin && exceeds(minutes, e.job.Spec.TimeLimit) {
 		allows := func(name string) bool {
-			part := e.site.Partition(name)
-			return part != nil && !exceeds(minutes, part.MaxTime)
+			part := e.Site.Partition(name)
+			return part != nil && (!exceeds(minutes, part.MaxTime) || e.spec.OverMaxTime)
 		}
 		if e.job.State != api.Pending || !slices.ContainsFunc(e.spec.Partitions, allows) {
 			return api.ErrAccessDenied

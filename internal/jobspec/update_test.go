@@ -15,7 +15,7 @@ func checkUpdates(t *testing.T, state api.JobState, who jobspec.Who, cases [][2]
 	t.Helper()
 	site := newSite(t, "")
 	newJob := func() *api.Job {
-		valid, refusal := jobspec.Validate(request(t, `"time": 30, "licenses": "matlab", "dependency": "afterok:4"`), alice, site, now)
+		valid, refusal := jobspec.Validate(request(t, `"time": 30, "licenses": "matlab", "dependency": "afterok:4"`), alice, rules(site), now)
 		if refusal != nil {
 			t.Fatal(refusal)
 		}
@@ -31,7 +31,7 @@ func checkUpdates(t *testing.T, state api.JobState, who jobspec.Who, cases [][2]
 			set[key] = api.Value(value)
 		}
 		job := newJob()
-		updated, refusal := jobspec.Update(job, set, who, site, now)
+		updated, refusal := jobspec.Update(job, set, who, rules(site), now)
 		checkOutcome(t, c[0], updated, refusal, c[1])
 		if diff := cmp.Diff(newJob(), job); diff != "" {
 			t.Errorf("%s changed the job itself:\n%s", c[0], diff)

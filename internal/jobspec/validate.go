@@ -5,10 +5,10 @@ package jobspec
 import (
 	"cmp"
 	"path"
-	"strings"
 	"time"
 
 	"github.com/sluice-hpc/sluice/internal/placement"
+	"github.com/sluice-hpc/sluice/internal/reserve"
 	"github.com/sluice-hpc/sluice/internal/taskset"
 	"github.com/sluice-hpc/sluice/internal/timespec"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -16,8 +16,6 @@ import (
 
 const (
 	defaultName  = "sbatch"
-	defaultQOS   = "normal"
-	rootAccount  = "root"
 	defaultUmask = 0o022
 
 	// MailWarning is among the warnings for a job that asks for mail.
@@ -30,7 +28,9 @@ type Who struct {
 	Home string
 	// Groups are the names of all of the user's groups.
 	Groups []string
-	Admin  bool
+	// Admin gives an operator's rights over the job. Delegate says that the job is someone else's, and that
+	// they may not act as that user.
+	Admin, Delegate bool
 }
 
 // Valid is a job that the cluster can take.
@@ -44,9 +44,9 @@ type Valid struct {
 
 // draft is a spec on its way through Validate or Update, which share its setters.
 type draft struct {
-	spec     api.JobSpec
-	who      Who
-	site     *placement.Site
+	spec api.JobSpec
+	who  Who
+	*Rules
 	now      time.Time
 	warnings []string
 }
@@ -63,12 +63,13 @@ func given(set func(string) *api.Error, value api.Value) *api.Error {
 
 // Validate checks a request and fills in its defaults. It leaves two things to the caller: the GID,
 // and whether the jobs that dependencies name exist.
-func Validate(req *api.JobRequest, who Who, site *placement.Site, now time.Time) (Valid, *api.Error) {
+func Validate(req *api.JobRequest, who Who, rules *Rules, now time.Time) (Valid, *api.Error) {
+	site := rules.Site
 	maxScript := min(cmp.Or(site.Config.MaxScriptSize, api.MaxScriptBytes), api.MaxScriptBytes)
 	if refusal := cmp.Or(checkWork(req, maxScript), CheckEnv(req.Env)); refusal != nil {
 		return Valid{}, refusal
 	}
-	d := draft{who: who, site: site, now: now}
+	d := draft{who: who, Rules: rules, now: now}
 	if refusal := d.read(req); refusal != nil {
 		return Valid{}, refusal
 	}
@@ -105,17 +106,21 @@ func checkWork(req *api.JobRequest, maxScript int) *api.Error {
 
 func (d *draft) read(req *api.JobRequest) *api.Error {
 	d.spec = api.JobSpec{
-		Name: cmp.Or(req.Name, defaultName), WCKey: req.WCKey, Comment: req.Comment, MailUser: req.MailUser,
+		Name: cmp.Or(req.Name, defaultName), Reservation: req.Reservation, Comment: req.Comment, MailUser: req.MailUser,
 		Input: req.Input, Output: req.Output, Error: req.Error,
 		Umask: defaultUmask, GetUserEnv: req.GetUserEnv, Args: req.Args,
-		Requeue: chosen(req.Requeue, d.site.Config.JobRequeue) && req.Client == "",
+		Requeue: chosen(req.Requeue, d.Site.Config.JobRequeue) && req.Client == "",
 		Client:  req.Client, Container: req.Container,
-		KillOnInvalidDep: chosen(req.KillOnInvalidDep, d.site.Config.KillInvalidDepend),
+		KillOnInvalidDep: chosen(req.KillOnInvalidDep, d.Site.Config.KillInvalidDepend),
 		Command:          req.Command, SubmitLine: req.SubmitLine, SubmitHost: req.SubmitHost,
 	}
 	d.setAccount(req.Account)
-	d.setQOS(req.QOS)
-	if refusal := d.setPartitions(req.Partition); refusal != nil {
+	partitions := req.Partition
+	if r := reserve.Find(d.Reservations, req.Reservation); r != nil {
+		partitions = cmp.Or(partitions, r.Partition)
+	}
+	d.setQOS(req.QOS, partitions)
+	if refusal := d.setPartitions(partitions); refusal != nil {
 		return refusal
 	}
 	if refusal := cmp.Or(
@@ -130,7 +135,9 @@ func (d *draft) read(req *api.JobRequest) *api.Error {
 		given(d.setUmask, req.Umask),
 		given(d.setOpenMode, api.Value(req.OpenMode)),
 		given(d.setMailType, api.Value(req.MailType)),
-		checkReservation(req.Reservation),
+		given(d.setSwitches, req.Switches),
+		d.setWCKey(req.WCKey),
+		d.checkReservation(),
 	); refusal != nil {
 		return refusal
 	}
@@ -145,8 +152,7 @@ func chosen(choice *bool, otherwise bool) bool {
 }
 
 func (d *draft) readTimes(req *api.JobRequest) *api.Error {
-	part := d.firstPartition()
-	d.spec.TimeLimit = cmp.Or(part.DefaultTime, part.MaxTime, api.Unlimited)
+	d.spec.TimeLimit = d.defaultTimeLimit()
 	if refusal := cmp.Or(given(d.setTimeLimit, req.Time), given(d.setTimeMin, req.TimeMin)); refusal != nil {
 		return refusal
 	}
@@ -187,15 +193,6 @@ func (d *draft) checkTimeMin() *api.Error {
 	}
 	return nil
 }
-
-func (d *draft) setAccount(name string) {
-	if name == "" && d.who.UID == 0 {
-		name = rootAccount
-	}
-	d.spec.Account = strings.ToLower(name)
-}
-
-func (d *draft) setQOS(name string) { d.spec.QOS = strings.ToLower(cmp.Or(name, defaultQOS)) }
 
 func (d *draft) setNice(nice int) *api.Error {
 	if nice < -MaxNice || nice > MaxNice || (nice < 0 && !d.who.Admin) {
@@ -261,14 +258,6 @@ func validIf(ok bool, option string) *api.Error {
 		return nil
 	}
 	return Invalid(option)
-}
-
-// checkReservation refuses every name, since the cluster has no reservations.
-func checkReservation(name string) *api.Error {
-	if name != "" {
-		return errReservation
-	}
-	return nil
 }
 
 func parseArray(text string, config *api.Config) (*api.ArraySpec, int, *api.Error) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sluice-hpc/sluice/internal/jobspec"
 	"github.com/sluice-hpc/sluice/internal/placement"
+	"github.com/sluice-hpc/sluice/internal/policy"
 	"github.com/sluice-hpc/sluice/internal/slurmconf"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -83,13 +84,13 @@ func checkOutcome(t *testing.T, input string, result any, refusal *api.Error, wa
 func checkRequests(t *testing.T, site *placement.Site, who jobspec.Who, cases [][2]string) {
 	t.Helper()
 	for _, c := range cases {
-		valid, refusal := jobspec.Validate(request(t, c[0]), who, site, now)
+		valid, refusal := jobspec.Validate(request(t, c[0]), who, rules(site), now)
 		checkOutcome(t, c[0], valid, refusal, c[1])
 	}
 }
 
 func TestDefaults(t *testing.T) {
-	got, refusal := jobspec.Validate(request(t, ""), alice, newSite(t, ""), now)
+	got, refusal := jobspec.Validate(request(t, ""), alice, rules(newSite(t, "")), now)
 	if refusal != nil {
 		t.Fatal(refusal)
 	}
@@ -244,7 +245,7 @@ func TestRandomRequests(t *testing.T) {
 			Nodes: value(), Mem: value(), MemPerCPU: value(), Time: value(), Begin: value(), Signal: value(), Array: value(), Dependency: value(),
 			Licenses: string(value()), Nodelist: string(value()), Constraint: string(value()),
 		}
-		valid, refusal := jobspec.Validate(&req, alice, site, now)
+		valid, refusal := jobspec.Validate(&req, alice, rules(site), now)
 		if refusal != nil {
 			continue
 		}
@@ -268,10 +269,14 @@ func BenchmarkValidate(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				if _, refusal := jobspec.Validate(req, alice, site, now); refusal != nil {
+				if _, refusal := jobspec.Validate(req, alice, rules(site), now); refusal != nil {
 					b.Fatal(refusal)
 				}
 			}
 		})
 	}
+}
+
+func rules(site *placement.Site) *jobspec.Rules {
+	return &jobspec.Rules{Site: site, Book: policy.NewBook()}
 }

@@ -25,6 +25,9 @@ func (r *Request) Fit(free func(node int) Free) ([]api.Share, bool) {
 	var few [4]offer
 	s := search{Request: r, runs: r.part.runs, free: free}
 	chosen, ok := s.choose(few[:0])
+	if ok && len(chosen) > 1 && r.part.site.network != nil && !r.part.isPool {
+		chosen, ok = s.fitNetwork(slices.Clone(chosen))
+	}
 	if !ok {
 		return nil, false
 	}

@@ -18,6 +18,8 @@ type Partition struct {
 	site *Site
 	// runs is NodeIndexes, cut wherever the shape changes. groups has one entry for each shape.
 	runs, groups []run
+	domains      []domain
+	isPool       bool
 	// largest has the most CPUs, memory and GPUs of any node.
 	largest   Free
 	totalCPUs int
@@ -29,6 +31,15 @@ type Partition struct {
 type run struct {
 	shape *shape
 	nodes []int
+}
+
+func withNode(runs []run, node int, sh *shape) []run {
+	if len(runs) == 0 || runs[len(runs)-1].shape != sh {
+		runs = append(runs, run{shape: sh})
+	}
+	last := &runs[len(runs)-1]
+	last.nodes = append(last.nodes, node)
+	return runs
 }
 
 func newPartition(site *Site, conf api.Partition) *Partition {
@@ -55,12 +66,7 @@ func newPartition(site *Site, conf api.Partition) *Partition {
 		p.largest = Free{CPUs: max(p.largest.CPUs, sh.capacity.CPUs), Mem: max(p.largest.Mem, sh.capacity.Mem), GPUs: max(p.largest.GPUs, sh.capacity.GPUs)}
 		p.totalCPUs += sh.capacity.CPUs
 
-		if len(p.runs) == 0 || p.runs[len(p.runs)-1].shape != sh {
-			p.runs = append(p.runs, run{shape: sh})
-		}
-		last := &p.runs[len(p.runs)-1]
-		last.nodes = append(last.nodes, node)
-
+		p.runs = withNode(p.runs, node, sh)
 		if _, seen := groupOf[sh]; !seen {
 			groupOf[sh] = len(p.groups)
 			p.groups = append(p.groups, run{shape: sh})
@@ -95,7 +101,7 @@ func (p *Partition) Blocks(spec *api.JobSpec) string {
 	case api.PartitionInactive:
 		return "PartitionInactive"
 	}
-	if least := cmp.Or(spec.TimeMin, spec.TimeLimit); p.MaxTime > 0 && (least == api.Unlimited || least > p.MaxTime) {
+	if least := cmp.Or(spec.TimeMin, spec.TimeLimit); p.MaxTime > 0 && !spec.OverMaxTime && (least == api.Unlimited || least > p.MaxTime) {
 		return "PartitionTimeLimit"
 	}
 	return p.limitOn(p.demandOf(&spec.Resources, 0))

@@ -13,6 +13,7 @@ type Request struct {
 	demand
 	part       *Partition
 	tmpDisk    int64
+	switches   int
 	constraint constraint
 	// required and excluded are sorted.
 	required, excluded []int
@@ -27,7 +28,7 @@ type Request struct {
 // Request prepares a job's resources for Fit and Check. Its errors are *api.Error: an unknown node,
 // a bad constraint or bad generic resources.
 func (p *Partition) Request(res *api.Resources) (*Request, error) {
-	r := &Request{part: p, tmpDisk: res.TmpDisk}
+	r := &Request{part: p, tmpDisk: res.TmpDisk, switches: max(res.Switches, 0)}
 	var err error
 	if r.required, err = p.site.lookUp(res.Required); err != nil {
 		return nil, err

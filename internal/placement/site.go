@@ -24,6 +24,7 @@ type Site struct {
 	gresNames  map[string]bool
 	shapes     []*shape     // by node
 	gres       [][]api.Gres // by node
+	network    *network
 }
 
 // A shape is all that placement knows of a node. Nodes that are alike share one, so that a request
@@ -70,8 +71,14 @@ func NewSiteWith(cfg *api.Config, gresOf func(node int) []api.Gres) *Site {
 	for _, name := range cfg.GresTypes {
 		s.gresNames[strings.ToLower(name)] = true
 	}
+	if cfg.Topology != nil {
+		s.network = s.newNetwork()
+	}
 	for _, conf := range cfg.Partitions {
 		p := newPartition(s, conf)
+		if s.network != nil {
+			p.domains = s.network.domainsOf(p)
+		}
 		s.Partitions = append(s.Partitions, p)
 		s.partitions[p.Name] = p
 	}
@@ -119,6 +126,13 @@ func grainOf(n *api.NodeConfig, unit string) int {
 
 // Partition returns the partition of that name, or nil.
 func (s *Site) Partition(name string) *Partition { return s.partitions[name] }
+
+// Pool is some nodes with no limits and no network between them, to choose from as from a partition.
+func (s *Site) Pool(nodes string) *Partition {
+	p := newPartition(s, api.Partition{Nodes: nodes})
+	p.isPool = true
+	return p
+}
 
 // Default returns the partition of jobs that name none, or nil. As in Slurm, the last to claim it wins.
 func (s *Site) Default() *Partition {

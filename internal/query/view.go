@@ -8,6 +8,8 @@ import (
 
 	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/internal/hostlist"
+	"github.com/sluice-hpc/sluice/internal/policy"
+	"github.com/sluice-hpc/sluice/internal/reserve"
 	"github.com/sluice-hpc/sluice/projections/cluster"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -20,10 +22,18 @@ const fewJobs = 64
 
 // Viewer is who asks.
 type Viewer struct {
-	User   string
-	Admin  bool
-	Groups []string
+	// Rights and Private are those of the present, also for a view of the past.
+	policy.Rights
+	Private api.Privacy
+	Groups  []string
 }
+
+func (v Viewer) seesJob(job *cluster.Job) bool {
+	return !v.Private.Jobs || v.Oversees(job.Owner.User, job.Spec.Account)
+}
+
+// hides reports whether private data is kept from the viewer.
+func (v Viewer) hides(private bool) bool { return private && !v.Operator() }
 
 // Start is a latest.Start. That package would bring JetStream's client into every command.
 type Start struct {
@@ -49,7 +59,7 @@ func (v View) Jobs(request *api.JobsRequest) (*api.JobsReply, error) {
 	if err != nil {
 		return nil, err
 	}
-	selector.AnyCase = request.AnyCase
+	selector.AnyCase, selector.Visible = request.AnyCase, v.seesJob
 	reply := &api.JobsReply{Time: v.Now, Jobs: []api.Job{}}
 	if request.After == 0 {
 		reply.Unknown = v.State.Unknown(selector, v.Now)
@@ -73,6 +83,9 @@ func (v View) Jobs(request *api.JobsRequest) (*api.JobsReply, error) {
 		}
 		if job.State == api.Pending {
 			explain(&job, explainer.Reason(match.Job), starts[job.JobID], v.Now)
+		}
+		if request.Factors && job.State == api.Pending {
+			job.Factors = v.State.ViewFactors(match.Job)
 		}
 		if request.Brief {
 			job.Spec = api.JobSpec{Name: job.Spec.Name, Partitions: job.Spec.Partitions, TimeLimit: job.Spec.TimeLimit}
@@ -113,7 +126,7 @@ func (v View) starts() map[uint64]*Start {
 
 // hiddenPartitions are those marked Hidden or closed to the user's groups. Administrators see all.
 func (v View) hiddenPartitions() (hidden []string) {
-	if v.Admin {
+	if v.Operator() {
 		return nil
 	}
 	for _, partition := range v.State.Config().Partitions {
@@ -139,7 +152,16 @@ func (v View) Cluster(request *api.ClusterRequest) *api.ClusterReply {
 	for _, license := range reply.Config.Licenses {
 		reply.LicensesUsed = append(reply.LicensesUsed, api.License{Name: license.Name, Count: v.State.LicensesUsed(license.Name)})
 	}
-	if !request.Nodes {
+	if v.hides(v.Private.Partitions) {
+		reply.Config.Partitions = nil
+	}
+	if v.hides(v.Private.Nodes) {
+		reply.Config.NodeSets, reply.Config.Topology = nil, nil
+	}
+	if request.Reservations {
+		reply.Reservations = v.reservations()
+	}
+	if !request.Nodes || v.hides(v.Private.Nodes) {
 		return reply
 	}
 	planned := map[string]bool{}
@@ -154,11 +176,27 @@ func (v View) Cluster(request *api.ClusterRequest) *api.ClusterReply {
 		if load, known := v.Loads[node.Config.Name]; known {
 			node.Load = &load
 		}
+		if v.hides(v.Private.Partitions) {
+			node.Partitions = nil
+		}
 		if planned[node.Config.Name] && node.State == api.NodeIdle && len(node.Flags) == 0 {
 			node.Flags = []api.NodeFlag{api.FlagPlanned}
 		}
 	}
 	return reply
+}
+
+func (v View) seesReservation(r *reserve.Reservation) bool {
+	return !v.hides(v.Private.Reservations) || r.Admits(v.User, v.Groups, v.State.Book().AccountsOf(v.User))
+}
+
+func (v View) reservations() (views []api.Reservation) {
+	for _, r := range v.State.Reservations() {
+		if v.seesReservation(r) {
+			views = append(views, r.View(v.Now))
+		}
+	}
+	return views
 }
 
 // ScriptOf finds a job's script, for its owner or an administrator.
@@ -167,8 +205,9 @@ func (v View) ScriptOf(id api.Value) (events.PayloadRef, error) {
 	if err != nil {
 		return events.PayloadRef{}, err
 	}
+	selector.Visible = v.seesJob
 	for match := range v.State.Select(selector, 0, v.Now) {
-		if match.Job.Owner.User == v.User || v.Admin {
+		if match.Job.Owner.User == v.User || v.Admin() {
 			return match.Job.Script, nil
 		}
 		err = api.ErrAccessDenied

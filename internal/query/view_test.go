@@ -7,6 +7,7 @@ import (
 
 	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/internal/audit/audittest"
+	"github.com/sluice-hpc/sluice/internal/policy"
 	"github.com/sluice-hpc/sluice/projections/cluster"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -49,10 +50,10 @@ func TestAScriptIsForItsOwnerAndAdministrators(t *testing.T) {
 		job    api.Value
 		want   error
 	}{
-		{Viewer{User: "ann"}, "1", nil},
-		{Viewer{User: "ann"}, "2", api.ErrAccessDenied},
-		{Viewer{User: "root", Admin: true}, "2", nil},
-		{Viewer{User: "root", Admin: true}, "3", api.ErrInvalidJobID},
+		{Viewer{Rights: policy.Rights{User: "ann"}}, "1", nil},
+		{Viewer{Rights: policy.Rights{User: "ann"}}, "2", api.ErrAccessDenied},
+		{Viewer{Rights: policy.Rights{User: "root", Level: api.Administrator}}, "2", nil},
+		{Viewer{Rights: policy.Rights{User: "root", Level: api.Administrator}}, "3", api.ErrInvalidJobID},
 	} {
 		view.Viewer = c.viewer
 		if _, err := view.ScriptOf(c.job); !errors.Is(err, c.want) {

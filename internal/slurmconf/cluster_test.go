@@ -8,6 +8,8 @@ import (
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
+const week = 7 * 24 * 3600
+
 func TestDefaults(t *testing.T) {
 	cfg := mustParse(t, "")
 	cfg.Settings = nil
@@ -18,7 +20,7 @@ func TestDefaults(t *testing.T) {
 		Confinement: &api.Confinement{Track: true},
 		Monitoring:  api.Monitoring{Interval: 10, IdlePercent: 2},
 		Select:      api.SelectConfig{Unit: "core", Memory: true},
-		Priority:    api.PriorityConfig{Multifactor: true},
+		Priority:    api.PriorityConfig{Multifactor: true, MaxAge: week, HalfLife: week, CalcPeriod: 300},
 		Scheduler: api.SchedulerConfig{
 			Backfill: true, QueueDepth: 100, BackfillInterval: 30, BackfillWindow: 86400, BackfillResolution: 60, BackfillMaxJobTest: 500,
 		},
@@ -41,7 +43,7 @@ requeue_delay=7,max_array_tasks=8,max_script_size=9`)
 		MaxScriptSize: 9, KillWait: 2, OverTimeLimit: api.Unlimited, SlurmdTimeout: 9, ReturnToService: 1, JobFileAppend: true,
 		EnforcePartLimits: "ANY", KillInvalidDepend: true, ConfigOverrides: true,
 		Select:     api.SelectConfig{Unit: "socket", LeastLoaded: true},
-		Priority:   api.PriorityConfig{WeightPartition: 5},
+		Priority:   api.PriorityConfig{WeightPartition: 5, MaxAge: week, HalfLife: week, CalcPeriod: 300},
 		Monitoring: api.Monitoring{Interval: 10, IdlePercent: 2},
 		Memory:     api.MemoryLimits{DefPerNode: 20, MaxPerCPU: 30},
 		Store:      api.StoreFlags{Script: true, Env: true},
@@ -83,7 +85,7 @@ SuspendTime=-1 ResumeTimeout=60 InactiveLimit=0 ProctrackType=proctrack/pgid Use
 PartitionName=idle OverSubscribe=FORCE:1 AllocNodes=all GraceTime=0 ExclusiveUser=NO
 Prolog=/a
 Prolog=/b
-PriorityWeightFairshare=10 SchedulerParameters=bf_continue,bf_busy_nodes,bf_windw=5
+PriorityFlags=NO_FAIR_TREE SchedulerParameters=bf_continue,bf_busy_nodes,bf_windw=5
 NodeName=n1 Gres=gpu:1 CPUs=8 Sockets=2
 PartitionName=p OverSubscribe=FORCE:4 SuspendTime=0 MaxTime=5 DefaultTime=6`,
 		"gres.conf": "Name=gpu File=/dev/a",
@@ -92,7 +94,7 @@ PartitionName=p OverSubscribe=FORCE:4 SuspendTime=0 MaxTime=5 DefaultTime=6`,
 		t.Fatal(err)
 	}
 	expect(t, Unsupported(findings), []string{
-		"Prolog", "PriorityWeightFairShare", "SchedulerParameters=bf_busy_nodes", "SchedulerParameters=bf_windw",
+		"Prolog", "PriorityFlags=NO_FAIR_TREE", "SchedulerParameters=bf_busy_nodes", "SchedulerParameters=bf_windw",
 		"CPUs", "DefaultTime", "OverSubscribe=FORCE", "SuspendTime",
 	})
 }

@@ -48,6 +48,7 @@ type target struct {
 	gres        gresDraft
 	confinement *confinementDraft
 	private     api.PrivateDirs
+	topology    *topologyDraft
 }
 
 type reader func(into *target, value string) error

@@ -10,15 +10,10 @@ import (
 
 // Reasons that several tables give.
 const (
-	noAccounts     = "There are no accounts, QOS or limits on them"
 	noBinding      = "Each agent chooses CPUs by its own rule, and keeps none for the system"
 	noGPUClocks    = "GPUs' clocks are left as they are"
 	noHooks        = "Site scripts and plugins are not run"
 	noPowerSaving  = "Nodes are not powered up or down"
-	noPreemption   = "Jobs are not preempted"
-	noPrivacy      = "Every user sees all jobs, nodes and partitions"
-	noReservations = "There are no reservations"
-	noTopology     = "Placement ignores the network's shape"
 	ownAddresses   = "Agents and commands connect to the cluster's NATS address"
 	ownGPUDefaults = "Set DefCpuPerGPU and DefMemPerGPU themselves"
 	ownHistory     = "History is always kept, in ClickHouse"
@@ -131,8 +126,8 @@ func daemonOptionKeys() []key {
 			unsupported("A node must have all of its RealMemory", texts("node_reg_mem_percent=100")),
 			unsupported(noPowerSaving, texts("idle_on_node_suspend max_powered_nodes power_save_interval "+
 				"power_save_min_interval reboot_from_controller")),
-			unsupported(noPreemption, texts("preempt_send_user_signal")),
-			unsupported(noReservations, texts("user_resv_delete"))),
+			unsupported(noPreemptWarning, texts("preempt_send_user_signal")),
+			unsupported("Give a reservation the flag USER_DELETE", texts("user_resv_delete"))),
 	}
 }
 
@@ -166,12 +161,9 @@ func needlessKeys() []key {
 
 func missingKeys() []key {
 	return slices.Concat(
-		unsupported(noAccounts, texts("AccountingStorageEnforce=none MCSPlugin MCSParameters")),
+		unsupported("Nodes are not set apart by security label", texts("MCSPlugin MCSParameters")),
 		unsupported("History goes to ClickHouse only", texts("AccountingStorageExternalHost JobCompType JobCompHost JobCompUser"),
 			numbers("JobCompPort"), unlisted("JobCompLoc JobCompParams JobCompPass")),
-		unsupported(noPrivacy, texts("PrivateData=none")),
-		unsupported(noPreemption, texts("PreemptType PreemptParameters"), measures("sec", "SchedulerTimeSlice=30"),
-			[]key{preemptMode().byDefault("OFF"), {name: "PreemptExemptTime", read: valid(minutes), idle: []string{"-1", "00:00:00"}}}),
 		unsupported(noBinding, switches("AllowSpecResourcesUsage=No")),
 		unsupported("CPU frequencies are not set", texts("CpuFreqDef CpuFreqGovernors")),
 		unsupported("Memory is limited through cgroup.conf only", texts("JobAcctGatherParams"), measures("percent", "VSizeFactor=0")),
@@ -183,7 +175,7 @@ func missingKeys() []key {
 		unsupported(noHooks, named(key{repeats: true}, "Prolog Epilog PrologSlurmctld EpilogSlurmctld"),
 			texts("PrologFlags PrEpParameters JobSubmitPlugins CliFilterPlugins "+
 				"PlugStackConfig BurstBufferType NodeFeaturesPlugins "+
-				"UnkillableStepProgram SlurmctldPrimaryOnProg SlurmctldPrimaryOffProg"),
+				"ResvProlog ResvEpilog UnkillableStepProgram SlurmctldPrimaryOnProg SlurmctldPrimaryOffProg"),
 			numbers("PrologEpilogTimeout"), unlisted("BurstBufferParameters")),
 		unsupported("No mail is sent", texts("MailProg MailDomain")),
 		unsupported("Jobs are not requeued by their exit code", texts("RequeueExit RequeueExitHold")),
@@ -192,28 +184,10 @@ func missingKeys() []key {
 			measures("nodes/min", "ResumeRate=300 SuspendRate=60"), []key{suspendTime().byDefault("INFINITE")}),
 		unsupported("Only the nodes in slurm.conf can join", numbers("MaxNodeCount")),
 		unsupported("Reconfiguring takes partitions from the file", texts("ReconfigFlags")),
-		unsupported(noReservations, texts("ResvProlog ResvEpilog"), measures("min", "ResvOverRun=0")),
-		unsupported(noTopology, texts("TopologyParam"),
-			[]key{{name: "TopologyPlugin", def: "topology/default", idle: []string{"topology/none", "topology/flat"}}}),
 		unsupported("There are no federations and no scrontab", texts("FederationParameters ScronParameters")),
 		unsupported("Tokens are signed with the cluster's own key, and any user may have one", unlisted("AuthAltParameters")),
 		unsupported("Slurm's TLS plugins are not used", texts("TLSType"), unlisted("TLSParameters")),
 	)
-}
-
-func preemptMode() key {
-	modes := word("OFF", "CANCEL", "GANG", "REQUEUE", "SUSPEND", "WITHIN", "PRIORITY", "CLUSTER", "ON")
-	return key{name: "PreemptMode", show: strings.ToUpper, read: func(into *target, value string) error {
-		for _, mode := range splitList(value) {
-			if _, err := modes(mode); err != nil {
-				return err
-			}
-		}
-		if into.partition != nil {
-			into.partition.PreemptMode = strings.ToUpper(value)
-		}
-		return nil
-	}}
 }
 
 func suspendTime() key {

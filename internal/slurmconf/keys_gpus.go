@@ -15,7 +15,9 @@ func gpuKeys() []key {
 			honoured("GresTypes", "Generic resources that jobs may ask for, beside those that nodes have",
 				to(list, func(t *target, v []string) { t.cfg.GresTypes = v })),
 			honoured("AccountingStorageTRES", "If it names any `gres/`, only those and `gres/gpu` are shown among a job's TRES",
-				to(list, func(t *target, v []string) { t.cfg.TrackedGres = trackedGres(v) })),
+				to(list, func(t *target, v []string) {
+					t.cfg.TrackedGres, t.cfg.TrackedLicenses = trackedAs("gres/", v), trackedAs("license/", v)
+				})),
 		},
 		gpuDefaultKeys(func(t *target) *api.GPUDefaults { return &t.cfg.GPU }),
 		[]key{
@@ -61,9 +63,9 @@ func gpuPolicyOptions() []key {
 	}
 }
 
-func trackedGres(all []string) (tracked []string) {
+func trackedAs(prefix string, all []string) (tracked []string) {
 	for _, name := range all {
-		if label, isGres := strings.CutPrefix(strings.ToLower(name), "gres/"); isGres {
+		if label, found := strings.CutPrefix(strings.ToLower(name), prefix); found {
 			tracked = append(tracked, label)
 		}
 	}

@@ -48,7 +48,7 @@ var nodeKeys = sync.OnceValue(func() *table {
 		unsupported("Jobs without GPUs take the cores beside free GPUs last, but may take them", numbers("RestrictedCoresPerGPU")),
 		unsupported(noBinding, texts("CpuBind CpuSpecList"), numbers("CoreSpecCount")),
 		notNeeded(ownAddresses, texts("BcastAddr")),
-		unsupported(noAccounts, texts("TRESWeights")),
+		unsupported("Set TRESBillingWeights on the partition", texts("TRESWeights")),
 	)
 })
 

@@ -7,11 +7,7 @@ import (
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
-const (
-	noCray      = "Cray's own interfaces are not used"
-	noFactors   = "Priority comes from submission order, partition and nice only"
-	noFairShare = "There is no fair share"
-)
+const noCray = "Cray's own interfaces are not used"
 
 func schedulingKeys() []key {
 	return slices.Concat(
@@ -27,20 +23,9 @@ func schedulingKeys() []key {
 				notNeeded(ownTuning, texts("disable_remote_singleton max_depend_depth"))),
 			selectType(),
 			selectTypeParameters(),
-			oneOf("PriorityType", []key{
-				honoured("priority/basic", "Priority follows the order of submission",
-					bare(func(t *target) { t.cfg.Priority.Multifactor = false })),
-				honoured("priority/multifactor", "Priority follows PriorityWeightPartition, and then the order of submission",
-					bare(func(t *target) { t.cfg.Priority.Multifactor = true })),
-			}).byDefault("priority/multifactor").shownBy(strings.ToLower),
-			honoured("PriorityWeightPartition", "The weight of a partition's PriorityJobFactor",
-				to(weight, func(t *target, v int64) { t.cfg.Priority.WeightPartition = v })).byDefault("0"),
 		},
-		unsupported(noFactors, numbers("PriorityWeightAge=0 PriorityWeightAssoc=0 PriorityWeightJobSize=0 PriorityWeightQOS=0"),
-			texts("PriorityWeightTRES PriorityFlags PriorityParameters PrioritySiteFactorPlugin PrioritySiteFactorParameters"),
-			periods("PriorityMaxAge=7-00:00:00"), switches("PriorityFavorSmall=No")),
-		unsupported(noFairShare, numbers("PriorityWeightFairShare=0 FairShareDampeningFactor=1"),
-			periods("PriorityCalcPeriod=00:05:00 PriorityDecayHalfLife=7-00:00:00"), texts("PriorityUsageResetPeriod=NONE")),
+		priorityKeys(),
+		policyKeys(),
 	)
 }
 
@@ -64,6 +49,13 @@ func honouredSchedulerOptions() []key {
 			to(between(1, 1_000_000), func(t *target, v int) { t.cfg.Scheduler.BackfillMaxJobTest = v })).byDefault("500"),
 		honoured("bf_max_job_user", "The most jobs of one user in a backfill pass; 0 is no limit",
 			to(count, func(t *target, v int) { t.cfg.Scheduler.BackfillMaxJobUser = v })).byDefault("0"),
+		honoured("bf_reservations", "Sluice only: how many waiting jobs keep a start that none may delay; 1 is EASY backfill, and 0 is all",
+			to(count, func(t *target, v int) { t.cfg.Scheduler.BackfillReservations = v })).byDefault("0"),
+		honoured("bf_predict", "Sluice only: plan with [predicted run times](scheduling.md#predicted-run-times), and try short jobs first",
+			bare(func(t *target) { t.cfg.Scheduler.BackfillPredict = true })),
+		honoured("max_switch_wait", "The most seconds that a job waits for what `--switches` asks",
+			to(count, func(t *target, v int) { t.cfg.Scheduler.MaxSwitchWait = v })).byDefault("300"),
+		youngestFirst("preempt_youngest_first"),
 		honoured("requeue_delay", "Seconds before a requeued job may start again",
 			to(count, func(t *target, v int) { t.cfg.Scheduler.RequeueDelay = v })).byDefault("0"),
 		honoured("requeue_needs_proof", "Sluice only: keep a silent node's jobs until it returns or is set DOWN, so that none runs in two places",
@@ -97,11 +89,12 @@ func otherSchedulerOptions() []key {
 		unsupported("A heterogeneous job is scheduled as one, and may always run steps across its components",
 			texts("bf_hetjob_immediate bf_hetjob_prio disable_hetjob_steps enable_hetjob_steps whole_hetjob")),
 		notNeeded("A step that must wait is started as soon as it fits", texts("step_retry_count step_retry_time")),
-		unsupported(noAccounts, texts("assoc_limit_continue assoc_limit_stop")),
-		unsupported(noPreemption, texts("preempt_reorder_count preempt_strict_order preempt_youngest_first")),
+		notNeeded("It is always so", texts("assoc_limit_continue preempt_strict_order")),
+		unsupported("A job that waits for a limit holds up no other", texts("assoc_limit_stop")),
+		notNeeded(ownTuning, texts("preempt_reorder_count")),
 		unsupported(noHooks, texts("bb_array_stage_cnt nohold_on_prolog_fail requeue_setup_env_fail")),
 		unsupported(noPowerSaving, texts("delay_boot requeue_on_resume_failure salloc_wait_nodes sbatch_wait_nodes")),
-		unsupported(noTopology, texts("bf_topopt_enable bf_topopt_iterations max_switch_wait")),
+		unsupported("A job takes the first start that its blocks allow", texts("bf_topopt_enable bf_topopt_iterations")),
 		unsupported(noBinding, texts("spec_cores_first")),
 		unsupported("What users may ask for and change is fixed", texts("allow_zero_lic disable_job_shrink enable_user_top "+
 			"extra_constraints ignore_constraint_validation ignore_prefer_validation permit_job_expansion time_min_as_soft_limit")),

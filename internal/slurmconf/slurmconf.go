@@ -33,6 +33,7 @@ func Load(path string) (*api.Config, []Finding, error) {
 	l.readCgroup(l.linesBeside(path, cgroupFile))
 	l.readGres(l.linesBeside(path, gresFile))
 	l.readJobContainer(l.linesBeside(path, jobContainerFile))
+	l.readTopology(path)
 	l.readOCI(l.linesBeside(path, ociFile))
 	if l.confinement.privateDirs && len(l.confinement.PrivateDirs) == 0 && len(l.problems) == 0 {
 		l.fail(l.at(path, 0), errors.New("job_container/tmpfs needs a BasePath in "+jobContainerFile))
@@ -78,6 +79,7 @@ type loader struct {
 	// nodeIndex finds a node in cfg.Nodes. While nodes are being read, they are not yet sorted.
 	nodeIndex   map[string]int
 	confinement confinementDraft
+	topology    topologyDraft
 }
 
 func newLoader() *loader {
@@ -135,7 +137,7 @@ func startsRecord(p pair) bool {
 }
 
 func (l *loader) readClusterWide(pairs []pair) {
-	keys, into := clusterKeys(), &target{cfg: l.cfg, confinement: &l.confinement}
+	keys, into := clusterKeys(), &target{cfg: l.cfg, confinement: &l.confinement, topology: &l.topology}
 	keys.setDefaults(into)
 	l.given = l.apply(keys, into, pairs)
 	if l.cfg.MaxArrayTasks == 0 || l.cfg.MaxArrayTasks > l.cfg.MaxArraySize {

@@ -1,8 +1,6 @@
 package slurmconf
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +9,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf16"
+
+	"github.com/sluice-hpc/sluice/internal/textfile"
 )
 
 // Limits on a file and all that it includes.
@@ -66,31 +65,13 @@ func (s *source) readFile(path string) ([][]pair, error) {
 	if s.bytesRead += len(data); s.bytesRead > maxSourceBytes {
 		return nil, fmt.Errorf("%s takes the configuration past %d MiB", path, maxSourceBytes>>20)
 	}
-	text := decode(data)
+	text := textfile.Decode(data)
 	if strings.ContainsRune(text, 0) {
 		return nil, fmt.Errorf("%s is not a text file", path)
 	}
 	s.open = append(s.open, openFile{path, info})
 	defer func() { s.open = s.open[:len(s.open)-1] }()
 	return s.readText(path, text), nil
-}
-
-// decode undoes the UTF-16 that some Windows editors save.
-func decode(data []byte) string {
-	var order binary.ByteOrder
-	switch {
-	case bytes.HasPrefix(data, []byte{0xFF, 0xFE}):
-		order = binary.LittleEndian
-	case bytes.HasPrefix(data, []byte{0xFE, 0xFF}):
-		order = binary.BigEndian
-	default:
-		return string(data)
-	}
-	units := make([]uint16, len(data)/2)
-	for i := range units {
-		units[i] = order.Uint16(data[2*i:])
-	}
-	return string(utf16.Decode(units))
 }
 
 func (s *source) readText(path, text string) [][]pair {

@@ -110,6 +110,12 @@ func minutes(text string) (int, error) {
 	return timespec.ParseLimit(text)
 }
 
+// duration reads a time in any form of a time limit, and keeps its seconds.
+func duration(text string) (int, error) {
+	seconds, err := timespec.ParseSeconds(text)
+	return int(min(seconds, math.MaxInt32)), err
+}
+
 func yesNo(text string) (bool, error) {
 	switch strings.ToLower(text) {
 	case "yes", "true", "up", "1":

@@ -122,3 +122,21 @@ func (w *Writer) resolve(ctx context.Context) error {
 	}
 	return err
 }
+
+// Each gives every request a round of its own, on a state that has all earlier changes.
+func Each[R Responder](ctx context.Context, w *Writer, requests []R, decide func(R, *cluster.State, *Round)) error {
+	err := w.log.Sync(ctx)
+	for _, request := range requests {
+		if err != nil {
+			request.Refuse(Unavailable(err))
+			continue
+		}
+		var round *Round
+		w.log.Read(func(state *cluster.State, _ time.Time) {
+			round = NewRound(state)
+			decide(request, state, round)
+		})
+		err = w.Commit(ctx, round)
+	}
+	return err
+}

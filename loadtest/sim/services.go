@@ -51,7 +51,7 @@ func (s *submissionShell) serve(ctx context.Context, w *writer.Writer) error {
 		var checked []*submission.Submission
 		for _, request := range batch {
 			from := submission.Submitter{Account: caller.Account{Who: who(request.User)}, Hasher: payloads.NewHasher(nil, request.User)}
-			checked = append(checked, submission.Check(request.Request, request.body, from, s.state.Site, s.busTime()))
+			checked = append(checked, submission.Check(request.Request, request.body, from, s.state.Rules(), s.busTime()))
 		}
 		for err == nil && len(checked) > 0 {
 			round := writer.NewRound(s.state)

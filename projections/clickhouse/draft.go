@@ -14,7 +14,7 @@ import (
 const draftMark = "_rebuild_"
 
 // projected are the tables that follow from the log alone.
-var projected = []string{"job_rows", "step_rows"}
+var projected = []string{"job_rows", "step_rows", "node_rows"}
 
 // Draft makes an empty twin of each table that follows from the log, and returns a DB whose rows
 // go there. It shares db's connections. Tables and views that have been dropped are created again.

@@ -49,6 +49,9 @@ func (c *conditions) within(column string, r *api.Range) []string {
 	return []string{column + " BETWEEN " + bound(r.Min) + " AND " + bound(r.Max)}
 }
 
+// wckeyIn also finds a default wckey, which is marked with a star.
+const wckeyIn = "(lowerUTF8(wckey) IN %[1]s OR trim(LEADING '*' FROM lowerUTF8(wckey)) IN %[1]s)"
+
 func conditionsOf(req *api.HistoryRequest, ids selection, from key, now int64) (*conditions, error) {
 	filter, c := &req.Filter, &conditions{}
 	var nodes []string
@@ -70,7 +73,8 @@ func conditionsOf(req *api.HistoryRequest, ids selection, from key, now int64) (
 		c.anyOf("hasAny(splitByChar(',', partition), %s)", filter.Partitions),
 		c.anyOf("lowerUTF8(account) IN %s", lower(filter.Accounts)),
 		c.anyOf("lowerUTF8(qos) IN %s", lower(filter.QOS)),
-		c.anyOf("lowerUTF8(wckey) IN %s", lower(filter.WCKeys)),
+		c.anyOf(wckeyIn, lower(filter.WCKeys)),
+		c.anyOf("reservation IN %s", filter.Reservations),
 		c.anyOf("if(reason = '', 'none', lowerUTF8(reason)) IN %s", lower(req.Reasons)),
 		c.anyOf("hasAny(mapKeys(licenses), %s)", filter.Licenses),
 		c.anyOf("arrayExists(node -> node IN %s, node_names)", nodes),

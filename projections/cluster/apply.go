@@ -11,7 +11,7 @@ type Changes struct {
 	// Jobs are the records that are new or different, each once. A record that has left memory
 	// after MinJobAge is not a change.
 	Jobs []*Job
-	// Closed are the attempts that a requeue closed, as history keeps them.
+	// Closed are the attempts that a requeue closed or an import brought, as history keeps them.
 	Closed []api.Record
 	// Steps are those that were created, suspended, resumed or ended. One may be listed several times.
 	// Their attempts are among Jobs or Closed.
@@ -20,6 +20,8 @@ type Changes struct {
 	Transitions []Transition
 	// Nodes are those whose orders may have changed. One may be listed several times.
 	Nodes []*Node
+	// Reserved says that the site or a reservation has changed, or that one has started or ended.
+	Reserved bool
 }
 
 // StepChange is a step, and the attempt that it belongs to.
@@ -89,6 +91,10 @@ func (s *State) apply(event events.Event) {
 		s.suspended(e)
 	case *events.JobResumed:
 		s.resume(s.Job(e.Job))
+	case *events.JobPreempted:
+		s.preempted(e)
+	case *events.JobsImported:
+		s.imported(e)
 	case *events.JobFinished:
 		s.finished(e)
 	case *events.JobRequeued:
@@ -117,6 +123,11 @@ func (s *State) apply(event events.Event) {
 	case *events.GPUsIdle:
 		s.gpusIdle(e)
 
+	case *events.AccountsChanged:
+		s.accountsChanged(e)
+	case *events.UsageReset:
+		s.usageReset(e)
+
 	case *events.Configured:
 		s.ConfigDigest = e.Digest
 		s.configure(&e.Config)
@@ -124,6 +135,10 @@ func (s *State) apply(event events.Event) {
 		s.partitionDefined(e)
 	case *events.PartitionDeleted:
 		s.partitionDeleted(e)
+	case *events.ReservationDefined:
+		s.reservationDefined(e)
+	case *events.ReservationDeleted:
+		s.dropReservation(e.Name)
 	case *events.NodesRedefined:
 		s.nodesRedefined(e)
 	case *events.NodesOrdered:
@@ -138,6 +153,17 @@ func (s *State) settle() {
 		s.install(s.Config(), s.Nodes)
 	}
 	s.fireTimers()
+	s.reindexAll()
+	s.passBoundaries()
+	s.reindexAll()
+	s.purgeFinished()
+	if s.Now() >= s.nextRanking() {
+		s.rankUsers()
+	}
+	s.answers.expire(s.Now())
+}
+
+func (s *State) reindexAll() {
 	for len(s.dirty) > 0 || len(s.awakened) > 0 {
 		s.wakeWaiters()
 		for i := 0; i < len(s.dirty); i++ { // reindex may add to the list
@@ -145,8 +171,6 @@ func (s *State) settle() {
 		}
 		s.dirty = emptied(s.dirty)
 	}
-	s.purgeFinished()
-	s.answers.expire(s.Now())
 }
 
 // touch notes that a job has changed.

@@ -59,7 +59,7 @@ func (s *State) Check() error {
 			fault("licence %s: jobs hold %d, but the total is %d", name, licenses[name], used)
 		}
 	}
-	return errors.Join(faults...)
+	return errors.Join(append(faults, s.checkLedger())...)
 }
 
 func (s *State) addUse(job *Job, nodes []placement.Held, licenses map[string]int) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sluice-hpc/sluice/internal/placement"
+	"github.com/sluice-hpc/sluice/internal/policy"
 	"github.com/sluice-hpc/sluice/internal/taskset"
 )
 
@@ -129,6 +130,13 @@ func meaning(v reflect.Value) reflect.Value {
 		return reflect.ValueOf(value.Config)
 	case *placement.Partition:
 		return reflect.ValueOf(value.Name)
+	case *policy.Ledger: // Check recounts its tallies.
+		book := value.Book()
+		all := book.Records()
+		records, _ := all.MarshalMsg(nil)
+		return reflect.ValueOf(fmt.Sprint(records, book.LastAssociationID, book.LastQOSID, value.Save()))
+	case *policy.Member:
+		return reflect.ValueOf(fmt.Sprint(value.Key, value.Fault, value.Limited(), value.FairShare(), value.Pins))
 	case *[]*Job:
 		return reflect.ValueOf(slices.SortedFunc(slices.Values(*value), func(a, b *Job) int { return int(a.ID - b.ID) }))
 	}

@@ -6,11 +6,12 @@ import (
 
 	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/internal/placement"
+	"github.com/sluice-hpc/sluice/internal/policy"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
-// IsAdmin reports whether a user may change anything.
-func (s *State) IsAdmin(user string) bool { return slices.Contains(s.Config().Admins, user) }
+// Rights are what a user may do beyond their own jobs.
+func (s *State) Rights(user string) policy.Rights { return s.Book().Rights(user, s.Config()) }
 
 // configure replaces the configuration. Any job may be affected, so all are counted and filed again.
 func (s *State) configure(config *api.Config) {
@@ -19,6 +20,7 @@ func (s *State) configure(config *api.Config) {
 		if nodes[i] = s.Node(config.Nodes[i].Name); nodes[i] == nil {
 			nodes[i] = s.newNode(&config.Nodes[i])
 		}
+		nodes[i].Held = placement.Held{}
 	}
 	s.install(config, nodes)
 	s.changes.Nodes = append(s.changes.Nodes, nodes...) // Their orders repeat some of the configuration.
@@ -30,7 +32,8 @@ func (s *State) install(config *api.Config, nodes []*Node) {
 	}
 	s.Nodes, s.hardwareChanged = nodes, false
 	s.Site = placement.NewSiteWith(config, func(i int) []api.Gres { return resolveGres(config, i, nodes[i].Machine) })
-	s.makeQueues()
+	s.queues = nil
+	s.lookUpReservations(s.reservationRecords())
 	for job := range s.Jobs() {
 		job.index.places = nil
 		s.recheck(job)
@@ -38,6 +41,9 @@ func (s *State) install(config *api.Config, nodes []*Node) {
 			s.holdShares(job, +1)
 		}
 	}
+	s.ledger.Settle(s.Now())
+	s.openLedger(s.Book(), s.ledger.Save())
+	s.rankedAt = 0
 }
 
 func (s *State) newNode(config *api.NodeConfig) *Node {

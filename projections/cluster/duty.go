@@ -31,6 +31,8 @@ const (
 	TimeOutSteps
 	// DropIdle means that the job has left its GPUs idle for too long.
 	DropIdle
+	// Evict means that the job has been preempted, and its grace time is over.
+	Evict
 )
 
 // Duties yields the jobs that are owed a decision, in order of id.
@@ -90,8 +92,17 @@ func (s *State) runningDuty(job *Job, wake *earliest) Duty {
 	if job.Run.IdleVerdict > 0 {
 		return DropIdle
 	}
+	if p := job.Run.Preemption; p != nil && job.Leaving() && wake.reached(p.Time+int64(p.Grace), s.Now()) {
+		return Evict
+	}
+	if until := s.reservedUntil(job); until != 0 && wake.reached(until, s.Now()) {
+		return TimeOut
+	}
 	if job.State == api.Suspended {
 		return NoDuty
+	}
+	if job.Member().Preemption.Mode != "" {
+		wake.reached(job.ExemptUntil(), s.Now()) // A job that waits to preempt it needs a round then.
 	}
 	for _, step := range job.Run.open {
 		if limit := step.Limit(); limit != 0 && wake.reached(limit, s.Now()) {

@@ -1,11 +1,13 @@
 package cluster
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/internal/hostlist"
 	"github.com/sluice-hpc/sluice/internal/placement"
+	"github.com/sluice-hpc/sluice/internal/policy"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -32,9 +34,12 @@ func (s *State) ownReason(job *Job) string {
 	case job.Queued():
 		return ""
 	}
+	if reason := s.reservationReason(job, new(earliest)); reason != "" {
+		return reason
+	}
 	for _, name := range job.Spec.Partitions {
 		if partition := s.Site.Partition(name); partition != nil {
-			return partition.Blocks(job.Spec)
+			return barrier(job, s.Member(job, name), partition)
 		}
 	}
 	return "PartitionConfig"
@@ -45,17 +50,19 @@ type Explainer struct {
 	state     *State
 	heads     map[*Queue]*Job
 	obstacles map[shape]string
+	fits      map[shape][]api.Share
 }
 
 // shape is what decides whether a job could run on a partition's nodes.
 type shape struct {
 	partition *placement.Partition
 	resources api.Resources
+	bounds    boundsKey
 }
 
 // Explainer returns an Explainer of the state as it is now.
 func (s *State) Explainer() *Explainer {
-	return &Explainer{state: s, heads: map[*Queue]*Job{}, obstacles: map[shape]string{}}
+	return &Explainer{state: s, heads: map[*Queue]*Job{}, obstacles: map[shape]string{}, fits: map[shape][]api.Share{}}
 }
 
 // Reason is why a pending job waits, in Slurm's words. It is "" for one that is about to start.
@@ -65,11 +72,11 @@ func (e *Explainer) Reason(job *Job) string {
 	}
 	best := ""
 	for _, place := range job.index.places {
-		reason := e.obstacle(job, place.queue.Partition)
+		reason := e.obstacle(job, place.lane.queue.Partition)
 		switch {
-		case reason == "" && e.head(place.queue) != job:
+		case reason == "" && e.head(place.lane.queue) != job:
 			best = "Priority"
-		case reason == "" && e.fitsNow(job, place.queue.Partition):
+		case reason == "" && e.fitNow(job, place.lane.queue.Partition) != nil:
 			return ""
 		case reason == "":
 			return "Resources"
@@ -84,20 +91,50 @@ func (e *Explainer) Reason(job *Job) string {
 func (e *Explainer) head(queue *Queue) *Job {
 	head, known := e.heads[queue]
 	if !known {
-		queue.entries.Scan(func(turn Queued) bool {
-			if e.obstacle(turn.Job, queue.Partition) == "" {
+		for turn := range e.state.Turns(func(other *Queue) bool { return other != queue }) {
+			if breach := turn.Breach(e.state.Now(), nil); breach != nil && breach.ForAll {
+				turn.SkipLane()
+			} else if breach == nil && e.obstacle(turn.Job, queue.Partition) == "" {
 				head = turn.Job
+				break
 			}
-			return head == nil
-		})
+		}
 		e.heads[queue] = head
 	}
 	return head
 }
 
-func (e *Explainer) fitsNow(job *Job, partition *placement.Partition) bool {
-	_, fits := Fit(job, partition, e.state.Free)
-	return fits
+// Bounds are the job's if it started now, with the shortest time limit that it takes.
+func (e *Explainer) Bounds(job *Job, partition *placement.Partition) *Bounds {
+	return e.state.Bounds(job, partition.Name, e.state.Now(), cmp.Or(job.Spec.TimeMin, job.Spec.TimeLimit))
+}
+
+// fitNow is what the job would get if it started now, or nil.
+func (e *Explainer) fitNow(job *Job, partition *placement.Partition) []api.Share {
+	bounds := e.Bounds(job, partition)
+	key := shape{partition, job.Spec.Resources, bounds.key(job)}
+	shares, known := e.fits[key]
+	if !known {
+		shares, _ = Fit(job, partition, func(node int) placement.Free { return bounds.Cut(node, e.state.Free(node), e.state) })
+		e.fits[key] = shares
+	}
+	return shares
+}
+
+// Breach is the limit that keeps a job from starting, or nil. What it would really get may pass a
+// limit that its request does not, as with whole nodes or GPUs of any type.
+func (e *Explainer) Breach(job *Job, partition *placement.Partition) *policy.Breach {
+	member, now := e.state.Member(job, partition.Name), e.state.Now()
+	if !member.Limited() {
+		return nil
+	}
+	if breach := member.CheckStart(LeastDemand(job, member, partition), now, nil); breach != nil {
+		return breach
+	}
+	if shares := e.fitNow(job, partition); shares != nil {
+		return member.CheckStart(member.Demand(placement.SizeOf(shares), job.Spec), now, nil)
+	}
+	return nil
 }
 
 // Fit places a job on what is free in a partition.
@@ -114,7 +151,10 @@ func (e *Explainer) obstacle(job *Job, partition *placement.Partition) string {
 	if job.Array != nil && job.Array.Room() <= 0 {
 		return "JobArrayTaskLimit"
 	}
-	if slices.ContainsFunc(job.Spec.Licenses, func(wanted api.License) bool { return e.state.LicensesFree(wanted.Name) < wanted.Count }) {
+	if breach := e.Breach(job, partition); breach != nil {
+		return breach.Reason
+	}
+	if !e.Bounds(job, partition).Licensed(job, e.state) {
 		return "Licenses"
 	}
 	return e.NodeObstacle(job, partition)
@@ -122,18 +162,22 @@ func (e *Explainer) obstacle(job *Job, partition *placement.Partition) string {
 
 // NodeObstacle is why a job would not fit a partition even if no other job ran, or "".
 func (e *Explainer) NodeObstacle(job *Job, partition *placement.Partition) string {
-	key := shape{partition, job.Spec.Resources}
+	bounds := e.Bounds(job, partition)
+	key := shape{partition, job.Spec.Resources, bounds.key(job)}
 	reason, known := e.obstacles[key]
 	if !known {
-		reason = e.state.nodeObstacle(job, partition)
+		reason = e.state.nodeObstacle(job, partition, bounds)
 		e.obstacles[key] = reason
 	}
 	return reason
 }
 
-func (s *State) nodeObstacle(job *Job, partition *placement.Partition) string {
-	if _, fits := Fit(job, partition, s.Offered); fits {
+func (s *State) nodeObstacle(job *Job, partition *placement.Partition, bounds *Bounds) string {
+	if _, fits := Fit(job, partition, func(node int) placement.Free { return bounds.Cut(node, s.Offered(node), nil) }); fits {
 		return ""
+	}
+	if _, fits := Fit(job, partition, s.Offered); fits {
+		return reservedReason(job, partition, bounds)
 	}
 	if _, fits := Fit(job, partition, s.Site.Capacity); !fits {
 		return "BadConstraints"
@@ -144,4 +188,15 @@ func (s *State) nodeObstacle(job *Job, partition *placement.Partition) string {
 		return reasonNodesDown
 	}
 	return "ReqNodeNotAvail, UnavailableNodes:" + hostlist.Fold(required)
+}
+
+// reservedReason is for a job that only reservations keep from its nodes.
+func reservedReason(job *Job, partition *placement.Partition, bounds *Bounds) string {
+	switch {
+	case slices.ContainsFunc(partition.NodeIndexes, func(node int) bool { r := bounds.Keeping(node); return r != nil && r.Has(api.Maint) }):
+		return "ReqNodeNotAvail, Reserved for maintenance"
+	case job.Spec.Reservation != "":
+		return "Reservation"
+	}
+	return "ReqNodeNotAvail, May be reserved for other job"
 }

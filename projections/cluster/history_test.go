@@ -87,6 +87,11 @@ var inventors = []struct {
 	{1, func(h history) events.Event { return &events.NodeFaulted{Node: h.node(), Cause: "no file"} }},
 	{1, func(h history) events.Event { return &events.GPUsIdle{Run: h.run(), Seconds: 60, Final: h.rarely()} }},
 
+	{2, history.accountsChanged},
+	{1, func(h history) events.Event {
+		return &events.UsageReset{Associations: []api.AssociationKey{{Account: pick(h, "lab", "root")}}, QOS: []string{pick(h, "high", "low")}}
+	}},
+
 	{1, history.configured},
 	{1, func(h history) events.Event {
 		return &events.PartitionDefined{Partition: h.partition(pick(h, "main", "side"))}
@@ -174,8 +179,9 @@ func (h history) end() nodeapi.RunEnd {
 }
 
 func (h history) shares() (shares []api.Share) {
+	gpu := []api.Grant{{Name: api.GPU, Device: pick(h, 0, 1), Count: 1}}
 	for _, node := range pick(h, []string{"n1"}, []string{"n2"}, []string{"n1", "n3"}) {
-		shares = append(shares, api.Share{Node: node, CPUs: pick(h, 1, 2), Mem: 10, Tasks: 1, Gres: pick(h, nil, []api.Grant{{Name: api.GPU, Device: pick(h, 0, 1), Count: 1}})})
+		shares = append(shares, api.Share{Node: node, CPUs: pick(h, 1, 2), Mem: 10, Tasks: 1, Gres: pick(h, nil, gpu)})
 	}
 	return shares
 }
@@ -203,7 +209,7 @@ func (h history) spec() api.JobSpec {
 		Name: pick(h, "a", "b"), Partitions: pick(h, []string{"main"}, []string{"side", "main"}), Resources: api.Resources{MinNodes: 1, Tasks: 1, CPUsPerTask: 1},
 		Licenses: pick(h, nil, []api.License{{Name: "cad", Count: 1}}), TimeLimit: pick(h, 1, 5, api.Unlimited), Nice: pick(h, 0, 0, 5),
 		Begin: soon(), Deadline: soon(), Warning: pick(h, nil, &api.Warning{Signal: 10, Seconds: 30}), Client: pick(h, "", "", "", "c"),
-		AnyDependency: h.rarely(), KillOnInvalidDep: h.rarely(),
+		Account: pick(h, "lab", "root"), QOS: pick(h, "normal", "high"), AnyDependency: h.rarely(), KillOnInvalidDep: h.rarely(),
 	}
 	for range pick(h, 0, 0, 1, 1, 2) {
 		dependency := api.Dependency{
@@ -217,10 +223,34 @@ func (h history) spec() api.JobSpec {
 	return spec
 }
 
+func (h history) accountsChanged() events.Event {
+	limits := func() []api.Limit {
+		return pick(h, nil, []api.Limit{{Name: api.MaxWall, Value: 2}}, []api.Limit{{Name: api.MaxJobs, Value: 1}, {Name: api.GrpTRES, TRES: "cpu", Value: 3}})
+	}
+	some := func() api.Records {
+		return pick(h,
+			api.Records{Accounts: []api.Account{{Name: "lab"}}, Users: []api.User{{Name: "ann"}}},
+			api.Records{QOS: []api.QOS{{Name: "high", ID: 2, Priority: 5, UsageFactor: pick(h, nil, new(0.5)), Limits: limits()}}},
+			api.Records{Associations: []api.Association{
+				{Key: api.AssociationKey{Account: "lab"}, ID: 3, Parent: "root", Shares: 1, Limits: limits()},
+				{Key: api.AssociationKey{Account: "lab", User: "ann"}, ID: 4, Shares: 1},
+				{Key: api.AssociationKey{Account: "root", User: "ann"}, ID: 5, Shares: 2},
+			}})
+	}
+	if h.rarely() {
+		return &events.AccountsChanged{Remove: some()}
+	}
+	return &events.AccountsChanged{Put: some()}
+}
+
 // configured may drop a node that has jobs, or bring one back.
 func (h history) configured() events.Event {
 	e := logtest.Configured(pick(h, 20, 100))
-	e.Config.Priority.Multifactor, e.Config.Licenses = h.rarely(), []api.License{{Name: "cad", Count: 2}}
+	e.Config.Licenses, e.Config.Enforce = []api.License{{Name: "cad", Count: 2}}, api.Enforcement{Associations: h.rarely(), Limits: !h.rarely()}
+	e.Config.Priority = api.PriorityConfig{
+		Multifactor: !h.rarely(), WeightAge: pick[int64](h, 0, 100), WeightFairShare: pick[int64](h, 0, 100, 100), WeightQOS: 10, WeightJobSize: 10,
+		MaxAge: 90, HalfLife: pick(h, 0, 600), CalcPeriod: 60,
+	}
 	e.Config.Nodes, e.Config.Partitions = nil, []api.Partition{h.partition("main"), h.partition("side")}
 	for _, name := range pick(h, []string{"n1", "n2"}, []string{"n1", "n2", "n3"}) {
 		e.Config.Nodes = append(e.Config.Nodes, h.nodeConfig(name))
@@ -232,6 +262,7 @@ func (h history) nodeConfig(name string) api.NodeConfig {
 	node := logtest.Configured(0).Config.Nodes[0]
 	node.Name, node.Weight, node.State = name, pick[int64](h, 1, 2), pick(h, "", "", "DRAIN")
 	node.AutoDetect = pick(h, "", api.DetectAll)
+	node.Gres = pick(h, nil, []api.Gres{{Name: api.GPU, Count: 2}})
 	return node
 }
 

@@ -1,9 +1,12 @@
 package cluster
 
 import (
+	"math"
+
 	"github.com/tidwall/btree"
 
 	"github.com/sluice-hpc/sluice/events"
+	"github.com/sluice-hpc/sluice/internal/policy"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -18,6 +21,7 @@ type jobIndex struct {
 	ended    int64
 	namedBy  *api.JobSpec
 	places   []place
+	charge   policy.Charge
 }
 
 // reindex derives all of a job's index entries from its fields and the time.
@@ -25,9 +29,13 @@ func (s *State) reindex(job *Job) {
 	job.index.dirty = false
 	s.fileByName(job)
 	var wake earliest
-	s.fileInQueues(job, job.State == api.Pending && s.assess(job, &wake))
+	runnable := job.State == api.Pending && s.assess(job, &wake) && s.reservationReason(job, &wake) == ""
+	s.fileInLedger(job)
+	s.fileInQueues(job, runnable, &wake)
 	s.fileDuty(job, s.dutyFor(job, &wake))
 	s.fileAttended(job)
+	s.fileInsider(job)
+	s.fileDisplaced(job)
 	s.fileFinished(job)
 	setTimer(s.timers, &job.index.wake, job, int64(wake))
 }
@@ -50,6 +58,12 @@ func (s *State) assess(job *Job, wake *earliest) bool {
 	}
 	if eligible != job.EligibleTime {
 		job.EligibleTime = eligible
+		s.report(job)
+	}
+	if eligible != 0 && job.Spec.Resources.Switches > 0 && wake.reached(eligible+int64(job.Spec.SwitchWait), s.Now()) {
+		spec := *job.Spec
+		spec.Resources.Switches = 0
+		job.Spec = &spec
 		s.report(job)
 	}
 	return eligible != 0 && wake.reached(eligible, s.Now())
@@ -107,5 +121,12 @@ func (s *State) NextTimer() int64 {
 	first, _ := s.timers.Min()
 	next := earliest(first.at)
 	next.offer(s.nextExpiry())
+	if len(s.reservations) > 0 && s.nextBoundary != math.MaxInt64 {
+		next.offer(s.nextBoundary)
+	}
+	// Usage decays with time alone, which changes fair shares and may free a job from a limit.
+	if config := s.Config(); (config.Priority.WeightFairShare > 0 || config.Enforce.Limits) && s.QueueLength() > 0 {
+		next.offer(s.nextRanking())
+	}
 	return int64(next)
 }

@@ -14,7 +14,7 @@ func (s *State) submitted(e *events.JobSubmitted) {
 	if e.Job < s.nextJobID || e.Array != nil && !s.makeArray(job, e.Array) {
 		return
 	}
-	s.nextJobID = e.Job + uint64(job.Count())
+	s.issue(e.Job, e.Job+uint64(job.Count()))
 	s.Counts.Submitted += int64(job.Count())
 	s.jobs.Set(job.ID, job)
 	s.startWaiting(job)
@@ -84,7 +84,7 @@ func (s *State) allocated(e *events.JobAllocated) {
 		job.Array.LastStart = s.Now()
 	}
 	job.Waits = nil
-	job.Run = &Run{Partition: e.Partition, Shares: e.Shares, StartTime: s.Now(), Backfilled: e.Backfilled}
+	job.Run = &Run{Partition: e.Partition, Shares: e.Shares, StartTime: s.Now(), Backfilled: e.Backfilled, Predicted: s.predict(job)}
 	job.EligibleTime = notAfter(job.EligibleTime, s.Now())
 	s.occupy(job, +1)
 	s.Counts.Started++
@@ -145,6 +145,7 @@ func (s *State) finished(e *events.JobFinished) {
 		return
 	}
 	s.closeAttempt(job)
+	s.learn(job)
 	if job.Reason = e.Reason; e.Reason == "" && job.State == api.Pending {
 		job.Reason = s.ownReason(job)
 	}

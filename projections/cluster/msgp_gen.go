@@ -3,6 +3,7 @@
 package cluster
 
 import (
+	"github.com/sluice-hpc/sluice/internal/policy"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
 	"github.com/tinylib/msgp/msgp"
@@ -813,6 +814,104 @@ func (z *Node) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *Preemption) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
+	_ = zb0001Mask
+	if z.Grace == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "for"
+		o = append(o, 0xa3, 0x66, 0x6f, 0x72)
+		o = msgp.AppendUint64(o, z.For)
+		// string "mode"
+		o = append(o, 0xa4, 0x6d, 0x6f, 0x64, 0x65)
+		o, err = z.Mode.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Mode")
+			return
+		}
+		// string "time"
+		o = append(o, 0xa4, 0x74, 0x69, 0x6d, 0x65)
+		o = msgp.AppendInt64(o, z.Time)
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "grace"
+			o = append(o, 0xa5, 0x67, 0x72, 0x61, 0x63, 0x65)
+			o = msgp.AppendInt(o, z.Grace)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Preemption) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "for":
+			z.For, bts, err = msgp.ReadUint64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "For")
+				return
+			}
+		case "mode":
+			bts, err = z.Mode.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Mode")
+				return
+			}
+		case "time":
+			z.Time, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Time")
+				return
+			}
+		case "grace":
+			z.Grace, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Grace")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Preemption) Msgsize() (s int) {
+	s = 1 + 4 + msgp.Uint64Size + 5 + z.Mode.Msgsize() + 5 + msgp.Int64Size + 6 + msgp.IntSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z Progress) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	o = msgp.AppendUint16(o, uint16(z))
@@ -844,8 +943,8 @@ func (z Progress) Msgsize() (s int) {
 func (z *Run) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(18)
-	var zb0001Mask uint32 /* 18 bits */
+	zb0001Len := uint32(20)
+	var zb0001Mask uint32 /* 20 bits */
 	_ = zb0001Mask
 	if z.Backfilled == false {
 		zb0001Len--
@@ -887,21 +986,29 @@ func (z *Run) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x2000
 	}
-	if z.GPUFault == "" {
+	if z.Preemption == nil {
 		zb0001Len--
 		zb0001Mask |= 0x4000
 	}
-	if z.IdleWarning == 0 {
+	if z.Predicted == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x8000
 	}
-	if z.IdleVerdict == 0 {
+	if z.GPUFault == "" {
 		zb0001Len--
 		zb0001Mask |= 0x10000
 	}
-	if z.Steps == nil {
+	if z.IdleWarning == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x20000
+	}
+	if z.IdleVerdict == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x40000
+	}
+	if z.Steps == nil {
+		zb0001Len--
+		zb0001Mask |= 0x80000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -1001,21 +1108,39 @@ func (z *Run) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendInt64(o, z.SuspendedSeconds)
 		}
 		if (zb0001Mask & 0x4000) == 0 { // if not omitted
+			// string "preemption"
+			o = append(o, 0xaa, 0x70, 0x72, 0x65, 0x65, 0x6d, 0x70, 0x74, 0x69, 0x6f, 0x6e)
+			if z.Preemption == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Preemption.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Preemption")
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x8000) == 0 { // if not omitted
+			// string "predicted"
+			o = append(o, 0xa9, 0x70, 0x72, 0x65, 0x64, 0x69, 0x63, 0x74, 0x65, 0x64)
+			o = msgp.AppendInt64(o, z.Predicted)
+		}
+		if (zb0001Mask & 0x10000) == 0 { // if not omitted
 			// string "gpu_fault"
 			o = append(o, 0xa9, 0x67, 0x70, 0x75, 0x5f, 0x66, 0x61, 0x75, 0x6c, 0x74)
 			o = msgp.AppendString(o, z.GPUFault)
 		}
-		if (zb0001Mask & 0x8000) == 0 { // if not omitted
+		if (zb0001Mask & 0x20000) == 0 { // if not omitted
 			// string "idle_warning"
 			o = append(o, 0xac, 0x69, 0x64, 0x6c, 0x65, 0x5f, 0x77, 0x61, 0x72, 0x6e, 0x69, 0x6e, 0x67)
 			o = msgp.AppendInt(o, z.IdleWarning)
 		}
-		if (zb0001Mask & 0x10000) == 0 { // if not omitted
+		if (zb0001Mask & 0x40000) == 0 { // if not omitted
 			// string "idle_verdict"
 			o = append(o, 0xac, 0x69, 0x64, 0x6c, 0x65, 0x5f, 0x76, 0x65, 0x72, 0x64, 0x69, 0x63, 0x74)
 			o = msgp.AppendInt(o, z.IdleVerdict)
 		}
-		if (zb0001Mask & 0x20000) == 0 { // if not omitted
+		if (zb0001Mask & 0x80000) == 0 { // if not omitted
 			// string "steps"
 			o = append(o, 0xa5, 0x73, 0x74, 0x65, 0x70, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Steps)))
@@ -1174,6 +1299,29 @@ func (z *Run) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "SuspendedSeconds")
 				return
 			}
+		case "preemption":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Preemption = nil
+			} else {
+				if z.Preemption == nil {
+					z.Preemption = new(Preemption)
+				}
+				bts, err = z.Preemption.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Preemption")
+					return
+				}
+			}
+		case "predicted":
+			z.Predicted, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Predicted")
+				return
+			}
 		case "gpu_fault":
 			z.GPUFault, bts, err = msgp.ReadStringBytes(bts)
 			if err != nil {
@@ -1250,7 +1398,13 @@ func (z *Run) Msgsize() (s int) {
 	} else {
 		s += z.End.Msgsize()
 	}
-	s += 9 + msgp.Int64Size + 13 + msgp.Int64Size + 18 + msgp.Int64Size + 10 + msgp.StringPrefixSize + len(z.GPUFault) + 13 + msgp.IntSize + 13 + msgp.IntSize + 6 + msgp.ArrayHeaderSize
+	s += 9 + msgp.Int64Size + 13 + msgp.Int64Size + 18 + msgp.Int64Size + 11
+	if z.Preemption == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Preemption.Msgsize()
+	}
+	s += 10 + msgp.Int64Size + 10 + msgp.StringPrefixSize + len(z.GPUFault) + 13 + msgp.IntSize + 13 + msgp.IntSize + 6 + msgp.ArrayHeaderSize
 	for za0003 := range z.Steps {
 		if z.Steps[za0003] == nil {
 			s += msgp.NilSize
@@ -1737,6 +1891,67 @@ func (z *answered) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z idRange) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 2
+	// string "first"
+	o = append(o, 0x82, 0xa5, 0x66, 0x69, 0x72, 0x73, 0x74)
+	o = msgp.AppendUint64(o, z.First)
+	// string "limit"
+	o = append(o, 0xa5, 0x6c, 0x69, 0x6d, 0x69, 0x74)
+	o = msgp.AppendUint64(o, z.Limit)
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *idRange) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "first":
+			z.First, bts, err = msgp.ReadUint64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "First")
+				return
+			}
+		case "limit":
+			z.Limit, bts, err = msgp.ReadUint64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Limit")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z idRange) Msgsize() (s int) {
+	s = 1 + 6 + msgp.Uint64Size + 6 + msgp.Uint64Size
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *savedArray) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// map header, size 4
@@ -2076,6 +2291,82 @@ func (z *savedJob) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *savedRunTimes) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 2
+	// string "user"
+	o = append(o, 0x82, 0xa4, 0x75, 0x73, 0x65, 0x72)
+	o = msgp.AppendString(o, z.User)
+	// string "seconds"
+	o = append(o, 0xa7, 0x73, 0x65, 0x63, 0x6f, 0x6e, 0x64, 0x73)
+	o = msgp.AppendArrayHeader(o, uint32(2))
+	for za0001 := range z.Seconds {
+		o = msgp.AppendInt64(o, z.Seconds[za0001])
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *savedRunTimes) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "user":
+			z.User, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "User")
+				return
+			}
+		case "seconds":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Seconds")
+				return
+			}
+			if zb0002 != uint32(2) {
+				err = msgp.ArrayError{Wanted: uint32(2), Got: zb0002}
+				return
+			}
+			for za0001 := range z.Seconds {
+				z.Seconds[za0001], bts, err = msgp.ReadInt64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Seconds", za0001)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *savedRunTimes) Msgsize() (s int) {
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.User) + 8 + msgp.ArrayHeaderSize + (2 * (msgp.Int64Size))
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *savedWriter) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// map header, size 2
@@ -2148,8 +2439,8 @@ func (z *savedWriter) Msgsize() (s int) {
 func (z *snapshotHead) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(12)
-	var zb0001Mask uint16 /* 12 bits */
+	zb0001Len := uint32(21)
+	var zb0001Mask uint32 /* 21 bits */
 	_ = zb0001Mask
 	if z.Version == 0 {
 		zb0001Len--
@@ -2163,8 +2454,40 @@ func (z *snapshotHead) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x200
 	}
+	if z.LastAssociationID == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x800
+	}
+	if z.LastQOSID == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x1000
+	}
+	if z.Usage == nil {
+		zb0001Len--
+		zb0001Mask |= 0x2000
+	}
+	if z.RankedAt == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x4000
+	}
+	if z.Reservations == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8000
+	}
+	if z.LastReservationID == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x10000
+	}
+	if z.RunTimes == nil {
+		zb0001Len--
+		zb0001Mask |= 0x20000
+	}
+	if z.Issued == nil {
+		zb0001Len--
+		zb0001Mask |= 0x40000
+	}
 	// variable map header, size zb0001Len
-	o = append(o, 0x80|uint8(zb0001Len))
+	o = msgp.AppendMapHeader(o, zb0001Len)
 
 	// skip if no fields are to be emitted
 	if zb0001Len != 0 {
@@ -2243,6 +2566,88 @@ func (z *snapshotHead) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "order_offset"
 			o = append(o, 0xac, 0x6f, 0x72, 0x64, 0x65, 0x72, 0x5f, 0x6f, 0x66, 0x66, 0x73, 0x65, 0x74)
 			o = msgp.AppendUint64(o, z.OrderOffset)
+		}
+		// string "accounts"
+		o = append(o, 0xa8, 0x61, 0x63, 0x63, 0x6f, 0x75, 0x6e, 0x74, 0x73)
+		o, err = z.Accounts.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Accounts")
+			return
+		}
+		if (zb0001Mask & 0x800) == 0 { // if not omitted
+			// string "last_association_id"
+			o = append(o, 0xb3, 0x6c, 0x61, 0x73, 0x74, 0x5f, 0x61, 0x73, 0x73, 0x6f, 0x63, 0x69, 0x61, 0x74, 0x69, 0x6f, 0x6e, 0x5f, 0x69, 0x64)
+			o = msgp.AppendUint32(o, z.LastAssociationID)
+		}
+		if (zb0001Mask & 0x1000) == 0 { // if not omitted
+			// string "last_qos_id"
+			o = append(o, 0xab, 0x6c, 0x61, 0x73, 0x74, 0x5f, 0x71, 0x6f, 0x73, 0x5f, 0x69, 0x64)
+			o = msgp.AppendUint32(o, z.LastQOSID)
+		}
+		if (zb0001Mask & 0x2000) == 0 { // if not omitted
+			// string "usage"
+			o = append(o, 0xa5, 0x75, 0x73, 0x61, 0x67, 0x65)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Usage)))
+			for za0003 := range z.Usage {
+				o, err = z.Usage[za0003].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Usage", za0003)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x4000) == 0 { // if not omitted
+			// string "ranked_at"
+			o = append(o, 0xa9, 0x72, 0x61, 0x6e, 0x6b, 0x65, 0x64, 0x5f, 0x61, 0x74)
+			o = msgp.AppendInt64(o, z.RankedAt)
+		}
+		if (zb0001Mask & 0x8000) == 0 { // if not omitted
+			// string "reservations"
+			o = append(o, 0xac, 0x72, 0x65, 0x73, 0x65, 0x72, 0x76, 0x61, 0x74, 0x69, 0x6f, 0x6e, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Reservations)))
+			for za0004 := range z.Reservations {
+				o, err = z.Reservations[za0004].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Reservations", za0004)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x10000) == 0 { // if not omitted
+			// string "last_reservation_id"
+			o = append(o, 0xb3, 0x6c, 0x61, 0x73, 0x74, 0x5f, 0x72, 0x65, 0x73, 0x65, 0x72, 0x76, 0x61, 0x74, 0x69, 0x6f, 0x6e, 0x5f, 0x69, 0x64)
+			o = msgp.AppendUint32(o, z.LastReservationID)
+		}
+		if (zb0001Mask & 0x20000) == 0 { // if not omitted
+			// string "run_times"
+			o = append(o, 0xa9, 0x72, 0x75, 0x6e, 0x5f, 0x74, 0x69, 0x6d, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.RunTimes)))
+			for za0005 := range z.RunTimes {
+				// map header, size 2
+				// string "user"
+				o = append(o, 0x82, 0xa4, 0x75, 0x73, 0x65, 0x72)
+				o = msgp.AppendString(o, z.RunTimes[za0005].User)
+				// string "seconds"
+				o = append(o, 0xa7, 0x73, 0x65, 0x63, 0x6f, 0x6e, 0x64, 0x73)
+				o = msgp.AppendArrayHeader(o, uint32(2))
+				for za0006 := range z.RunTimes[za0005].Seconds {
+					o = msgp.AppendInt64(o, z.RunTimes[za0005].Seconds[za0006])
+				}
+			}
+		}
+		if (zb0001Mask & 0x40000) == 0 { // if not omitted
+			// string "issued"
+			o = append(o, 0xa6, 0x69, 0x73, 0x73, 0x75, 0x65, 0x64)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Issued)))
+			for za0007 := range z.Issued {
+				// map header, size 2
+				// string "first"
+				o = append(o, 0x82, 0xa5, 0x66, 0x69, 0x72, 0x73, 0x74)
+				o = msgp.AppendUint64(o, z.Issued[za0007].First)
+				// string "limit"
+				o = append(o, 0xa5, 0x6c, 0x69, 0x6d, 0x69, 0x74)
+				o = msgp.AppendUint64(o, z.Issued[za0007].Limit)
+			}
 		}
 		// string "jobs"
 		o = append(o, 0xa4, 0x6a, 0x6f, 0x62, 0x73)
@@ -2398,6 +2803,182 @@ func (z *snapshotHead) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "OrderOffset")
 				return
 			}
+		case "accounts":
+			bts, err = z.Accounts.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Accounts")
+				return
+			}
+		case "last_association_id":
+			z.LastAssociationID, bts, err = msgp.ReadUint32Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "LastAssociationID")
+				return
+			}
+		case "last_qos_id":
+			z.LastQOSID, bts, err = msgp.ReadUint32Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "LastQOSID")
+				return
+			}
+		case "usage":
+			var zb0005 uint32
+			zb0005, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Usage")
+				return
+			}
+			if cap(z.Usage) >= int(zb0005) {
+				z.Usage = (z.Usage)[:zb0005]
+			} else {
+				z.Usage = make([]policy.Saved, zb0005)
+			}
+			for za0003 := range z.Usage {
+				bts, err = z.Usage[za0003].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Usage", za0003)
+					return
+				}
+			}
+		case "ranked_at":
+			z.RankedAt, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "RankedAt")
+				return
+			}
+		case "reservations":
+			var zb0006 uint32
+			zb0006, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Reservations")
+				return
+			}
+			if cap(z.Reservations) >= int(zb0006) {
+				z.Reservations = (z.Reservations)[:zb0006]
+			} else {
+				z.Reservations = make([]api.Reservation, zb0006)
+			}
+			for za0004 := range z.Reservations {
+				bts, err = z.Reservations[za0004].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Reservations", za0004)
+					return
+				}
+			}
+		case "last_reservation_id":
+			z.LastReservationID, bts, err = msgp.ReadUint32Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "LastReservationID")
+				return
+			}
+		case "run_times":
+			var zb0007 uint32
+			zb0007, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "RunTimes")
+				return
+			}
+			if cap(z.RunTimes) >= int(zb0007) {
+				z.RunTimes = (z.RunTimes)[:zb0007]
+			} else {
+				z.RunTimes = make([]savedRunTimes, zb0007)
+			}
+			for za0005 := range z.RunTimes {
+				var zb0008 uint32
+				zb0008, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "RunTimes", za0005)
+					return
+				}
+				for zb0008 > 0 {
+					zb0008--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "RunTimes", za0005)
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "user":
+						z.RunTimes[za0005].User, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "RunTimes", za0005, "User")
+							return
+						}
+					case "seconds":
+						var zb0009 uint32
+						zb0009, bts, err = msgp.ReadArrayHeaderBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "RunTimes", za0005, "Seconds")
+							return
+						}
+						if zb0009 != uint32(2) {
+							err = msgp.ArrayError{Wanted: uint32(2), Got: zb0009}
+							return
+						}
+						for za0006 := range z.RunTimes[za0005].Seconds {
+							z.RunTimes[za0005].Seconds[za0006], bts, err = msgp.ReadInt64Bytes(bts)
+							if err != nil {
+								err = msgp.WrapError(err, "RunTimes", za0005, "Seconds", za0006)
+								return
+							}
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "RunTimes", za0005)
+							return
+						}
+					}
+				}
+			}
+		case "issued":
+			var zb0010 uint32
+			zb0010, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Issued")
+				return
+			}
+			if cap(z.Issued) >= int(zb0010) {
+				z.Issued = (z.Issued)[:zb0010]
+			} else {
+				z.Issued = make([]idRange, zb0010)
+			}
+			for za0007 := range z.Issued {
+				var zb0011 uint32
+				zb0011, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Issued", za0007)
+					return
+				}
+				for zb0011 > 0 {
+					zb0011--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Issued", za0007)
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "first":
+						z.Issued[za0007].First, bts, err = msgp.ReadUint64Bytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Issued", za0007, "First")
+							return
+						}
+					case "limit":
+						z.Issued[za0007].Limit, bts, err = msgp.ReadUint64Bytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Issued", za0007, "Limit")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Issued", za0007)
+							return
+						}
+					}
+				}
+			}
 		case "jobs":
 			z.Jobs, bts, err = msgp.ReadIntBytes(bts)
 			if err != nil {
@@ -2424,7 +3005,7 @@ func (z *snapshotHead) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *snapshotHead) Msgsize() (s int) {
-	s = 1 + 9 + z.Position.Msgsize() + 8 + msgp.IntSize + 8 + msgp.ArrayHeaderSize
+	s = 3 + 9 + z.Position.Msgsize() + 8 + msgp.IntSize + 8 + msgp.ArrayHeaderSize
 	for za0001 := range z.Writers {
 		s += 1 + 5 + z.Writers[za0001].Name.Msgsize() + 5 + z.Writers[za0001].Last.Msgsize()
 	}
@@ -2436,6 +3017,18 @@ func (z *snapshotHead) Msgsize() (s int) {
 			s += z.Nodes[za0002].Msgsize()
 		}
 	}
-	s += 7 + z.Counts.Msgsize() + 12 + msgp.Uint64Size + 16 + msgp.Uint64Size + 13 + msgp.Uint64Size + 5 + msgp.IntSize + 8 + msgp.IntSize
+	s += 7 + z.Counts.Msgsize() + 12 + msgp.Uint64Size + 16 + msgp.Uint64Size + 13 + msgp.Uint64Size + 9 + z.Accounts.Msgsize() + 20 + msgp.Uint32Size + 12 + msgp.Uint32Size + 6 + msgp.ArrayHeaderSize
+	for za0003 := range z.Usage {
+		s += z.Usage[za0003].Msgsize()
+	}
+	s += 10 + msgp.Int64Size + 13 + msgp.ArrayHeaderSize
+	for za0004 := range z.Reservations {
+		s += z.Reservations[za0004].Msgsize()
+	}
+	s += 20 + msgp.Uint32Size + 10 + msgp.ArrayHeaderSize
+	for za0005 := range z.RunTimes {
+		s += 1 + 5 + msgp.StringPrefixSize + len(z.RunTimes[za0005].User) + 8 + msgp.ArrayHeaderSize + (2 * (msgp.Int64Size))
+	}
+	s += 7 + msgp.ArrayHeaderSize + (len(z.Issued) * (13 + msgp.Uint64Size + msgp.Uint64Size)) + 5 + msgp.IntSize + 8 + msgp.IntSize
 	return
 }

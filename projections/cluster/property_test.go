@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/events/eventlog/logtest"
+	"github.com/sluice-hpc/sluice/internal/policy"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -148,7 +149,11 @@ func TestCheckNoticesAWrongTotal(t *testing.T) {
 		"pending jobs": func(s *State) { s.Counts.Pending++ },
 		"CPUs":         func(s *State) { s.Nodes[0].Held.CPUs++ },
 		"licences":     func(s *State) { s.licensesUsed["cad"]++ },
-		"names":        func(s *State) { s.namesakes.Clear() },
+		"limits": func(s *State) {
+			s.ledger.Enrol(policy.Key{QOS: "normal"})
+			s.ledger.Holder(policy.HolderID{QOS: "normal"}).Running++
+		},
+		"names": func(s *State) { s.namesakes.Clear() },
 	} {
 		state := sampleState(t)
 		if spoil(state); state.Check() == nil {

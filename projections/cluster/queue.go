@@ -1,117 +1,184 @@
 package cluster
 
 import (
-	"iter"
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/btree"
 
-	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/internal/placement"
-	"github.com/sluice-hpc/sluice/schemas/api"
+	"github.com/sluice-hpc/sluice/internal/policy"
 )
 
-// Queue holds the jobs that may start in one partition as soon as there is room, best first.
+// Queue holds the jobs that may start in one partition, and in one reservation or none, as soon as there is room.
+//
+// They stand in lanes. The jobs of a lane have the same limits and fair share and grow older together,
+// so neither time nor usage changes their order: a new ranking moves lanes and not jobs, and a limit
+// that is used up lets a pass skip a whole lane.
 type Queue struct {
-	Partition *placement.Partition
-	entries   *btree.BTreeG[Queued]
+	Partition   *placement.Partition
+	Reservation string
+	lanes       map[laneKey]*lane
+	// Lanes that gain with age keep their order among themselves, and so do the others.
+	ageing, steady *btree.BTreeG[*lane]
+	length         int
 }
 
-// Queued is a job's turn in one partition.
-type Queued struct {
-	Job      *Job
-	Queue    *Queue
-	priority int64
+// pace is what adds to a job's steady priority.
+type pace uint8
+
+const (
+	// fixed jobs get nothing.
+	fixed pace = iota
+	// ageing jobs get fair share, and gain with age.
+	ageing
+	// aged jobs get fair share, and have all that age can give.
+	aged
+)
+
+type laneKey struct {
+	policy.Key
+	pace pace
 }
 
-func (a Queued) less(b Queued) bool {
-	switch {
-	case a.Queue.Partition.PriorityTier != b.Queue.Partition.PriorityTier:
-		return a.Queue.Partition.PriorityTier > b.Queue.Partition.PriorityTier
-	case a.priority != b.priority:
-		return a.priority > b.priority
-	case a.Job != b.Job:
-		return a.Job.rank().less(b.Job.rank())
+type lane struct {
+	laneKey
+	member  *policy.Member
+	queue   *Queue
+	entries *btree.BTreeG[entry]
+	// The lane is filed in its queue under these three.
+	depth     int
+	head      entry
+	fairShare float64
+}
+
+type entry struct {
+	job *Job
+	// key is the job's priority, less what all of its lane have alike.
+	key float64
+}
+
+func (a entry) less(b entry) bool {
+	return a.key > b.key || a.key == b.key && a.job.rank().less(b.job.rank())
+}
+
+func (a *lane) less(b *lane) bool {
+	if a.depth != b.depth {
+		return a.depth > b.depth
 	}
-	asked := a.Job.Spec.Partitions
-	return slices.Index(asked, a.Queue.Partition.Name) < slices.Index(asked, b.Queue.Partition.Name)
+	return entry{a.head.job, a.head.key + a.fairShare}.less(entry{b.head.job, b.head.key + b.fairShare})
 }
 
 // place is a job's entry in one queue.
 type place struct {
-	queue    *Queue
-	priority int64
+	lane *lane
+	key  float64
 }
 
-func (s *State) makeQueues() {
-	s.queues = nil
-	for _, partition := range s.Site.Partitions {
-		s.queues = append(s.queues, &Queue{Partition: partition, entries: newTree(Queued.less)})
+// queue finds or makes one. They are kept in order, so that equal states have equal lists.
+func (s *State) queue(partition *placement.Partition, reservation string) *Queue {
+	wanted := &Queue{Partition: partition, Reservation: reservation}
+	i, found := slices.BinarySearchFunc(s.queues, wanted, compareQueues)
+	if !found {
+		s.queues = slices.Insert(s.queues, i, &Queue{
+			Partition: partition, Reservation: reservation, lanes: map[laneKey]*lane{}, ageing: newTree((*lane).less), steady: newTree((*lane).less),
+		})
 	}
+	return s.queues[i]
 }
 
-func (s *State) queue(partition string) *Queue {
-	for _, queue := range s.queues {
-		if queue.Partition.Name == partition {
-			return queue
-		}
-	}
-	return nil
+func compareQueues(a, b *Queue) int {
+	return cmp.Or(strings.Compare(a.Reservation, b.Reservation), strings.Compare(a.Partition.Name, b.Partition.Name))
 }
 
-func (s *State) fileInQueues(job *Job, runnable bool) {
-	for _, old := range job.index.places {
-		old.queue.entries.Delete(Queued{job, old.queue, old.priority})
-	}
+func (s *State) fileInQueues(job *Job, runnable bool, wake *earliest) {
+	old := job.index.places
 	job.index.places = nil
-	if !runnable {
-		return
+	for _, p := range old {
+		p.lane.entries.Delete(entry{job, p.key})
+		p.lane.queue.length--
 	}
 	for _, name := range job.Spec.Partitions {
-		if queue := s.queue(name); queue != nil && queue.Partition.Blocks(job.Spec) == "" {
-			priority := s.priorityIn(job, &queue.Partition.Partition)
-			queue.entries.Set(Queued{job, queue, priority})
-			job.index.places = append(job.index.places, place{queue, priority})
+		if partition := s.Site.Partition(name); runnable && partition != nil {
+			if member := s.ledger.Enrol(job.keyIn(name)); barrier(job, member, partition) == "" {
+				s.enqueue(job, s.queue(partition, job.Spec.Reservation), member, wake)
+			}
 		}
 	}
+	for _, p := range old {
+		s.refile(p.lane)
+	}
+	for _, p := range job.index.places {
+		s.refile(p.lane)
+	}
+}
+
+// barrier is why a job cannot start in a partition whatever other jobs do, or "".
+func barrier(job *Job, member *policy.Member, partition *placement.Partition) string {
+	if reason := partition.Blocks(job.Spec); reason != "" {
+		return reason
+	}
+	if member.Fault == "" && member.Limited() {
+		if breach := member.CheckJob(LeastDemand(job, member, partition)); breach != nil {
+			return breach.Reason
+		}
+	}
+	return member.Fault
+}
+
+func (s *State) enqueue(job *Job, queue *Queue, member *policy.Member, wake *earliest) {
+	key, pace := s.queueKey(job, member, queue.Partition, wake)
+	l := queue.lanes[laneKey{member.Key, pace}]
+	if l == nil {
+		l = &lane{laneKey: laneKey{member.Key, pace}, member: member, queue: queue, entries: newTree(entry.less)}
+		queue.lanes[l.laneKey] = l
+		member.Pins++
+	}
+	if _, twice := l.entries.Set(entry{job, key}); !twice {
+		queue.length++
+		job.index.places = append(job.index.places, place{l, key})
+	}
+}
+
+// refile moves a lane to where its head and its fair share now put it, or drops it if it is empty.
+func (s *State) refile(l *lane) {
+	head, _ := l.entries.Min()
+	fairShare := 0.0
+	if l.pace != fixed {
+		fairShare = policy.Weigh(s.Config().Priority.WeightFairShare, l.member.FairShare())
+	}
+	depth := l.member.Preemption.Depth
+	if head == l.head && fairShare == l.fairShare && depth == l.depth {
+		return
+	}
+	if l.head.job != nil {
+		l.tree().Delete(l)
+	}
+	if l.head, l.fairShare, l.depth = head, fairShare, depth; head.job != nil {
+		l.tree().Set(l)
+	} else {
+		delete(l.queue.lanes, l.laneKey)
+		l.member.Pins--
+	}
+	if len(l.queue.lanes) == 0 {
+		s.queues = slices.DeleteFunc(s.queues, func(q *Queue) bool { return q == l.queue })
+	}
+}
+
+func (l *lane) tree() *btree.BTreeG[*lane] {
+	if l.pace == ageing {
+		return l.queue.ageing
+	}
+	return l.queue.steady
 }
 
 // QueueLength counts the turns in all queues.
 func (s *State) QueueLength() (length int) {
 	for _, queue := range s.queues {
-		length += queue.entries.Len()
+		length += queue.length
 	}
 	return length
-}
-
-// Turns yields the entries of all queues, best first. A queue is left as soon as closed says so.
-func (s *State) Turns(closed func(*Queue) bool) iter.Seq[Queued] {
-	return func(yield func(Queued) bool) {
-		var heads []*btree.IterG[Queued]
-		for _, queue := range s.queues {
-			if queue.entries.Len() > 0 {
-				head := queue.entries.Iter()
-				head.First()
-				heads = append(heads, &head)
-			}
-		}
-		for len(heads) > 0 {
-			best := 0
-			for i, head := range heads {
-				if head.Item().less(heads[best].Item()) {
-					best = i
-				}
-			}
-			turn := heads[best].Item()
-			open := !closed(turn.Queue)
-			if open && !yield(turn) {
-				return
-			}
-			if !open || !heads[best].Next() {
-				heads = slices.Delete(heads, best, best+1)
-			}
-		}
-	}
 }
 
 // Queued reports whether the job could start now if there were room.
@@ -121,40 +188,7 @@ func (j *Job) Queued() bool { return len(j.index.places) > 0 }
 func (j *Job) Partitions() []*placement.Partition {
 	partitions := make([]*placement.Partition, len(j.index.places))
 	for i, place := range j.index.places {
-		partitions[i] = place.queue.Partition
+		partitions[i] = place.lane.queue.Partition
 	}
 	return partitions
-}
-
-// fifoBase is the priority of the first job under priority/basic, as in Slurm.
-const fifoBase = 4294901759
-
-// priorityIn may be below 1, so that --nice orders jobs even where no weight is configured.
-func (s *State) priorityIn(job *Job, partition *api.Partition) int64 {
-	config := s.Config()
-	if job.Spec.Priority != 0 {
-		return job.Spec.Priority
-	}
-	if !config.Priority.Multifactor {
-		return fifoBase - int64(job.Family()-min(job.Family(), config.FirstJobID)) - int64(job.Spec.Nice)
-	}
-	highest := 1
-	for i := range config.Partitions {
-		highest = max(highest, config.Partitions[i].PriorityJobFactor)
-	}
-	return config.Priority.WeightPartition*int64(partition.PriorityJobFactor)/int64(highest) - int64(job.Spec.Nice)
-}
-
-// Priority is the job's priority as people see it: 0 while held, and otherwise at least 1.
-func (s *State) Priority(job *Job) int64 {
-	if job.Hold != events.NotHeld {
-		return 0
-	}
-	priority := int64(1)
-	for _, name := range job.Spec.Partitions {
-		if partition := s.Site.Partition(name); partition != nil {
-			priority = max(priority, s.priorityIn(job, &partition.Partition))
-		}
-	}
-	return priority
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/internal/placement"
+	"github.com/sluice-hpc/sluice/internal/policy"
 	"github.com/sluice-hpc/sluice/internal/taskset"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
@@ -71,6 +72,11 @@ type Run struct {
 	SuspendTime      int64 `msg:"suspend_time,omitempty"`
 	SuspendedSeconds int64 `msg:"suspended_seconds,omitempty"`
 
+	// Preemption is set while the job makes way for another.
+	Preemption *Preemption `msg:"preemption,omitempty"`
+	// Predicted is the seconds that backfill expects it to run, if not to its limit.
+	Predicted int64 `msg:"predicted,omitempty"`
+
 	// GPUFault says which of the run's GPUs failed under it, and why.
 	GPUFault string `msg:"gpu_fault,omitempty"`
 	// IdleWarning and IdleVerdict are for how many seconds its GPUs had been idle when it was warned, and given up.
@@ -84,6 +90,14 @@ type Run struct {
 	// derivedExit and stepUsage sum up the others.
 	derivedExit api.Exit  `msg:"-"`
 	stepUsage   api.Usage `msg:"-"`
+}
+
+// Preemption says when, how and for which job a run was preempted.
+type Preemption struct {
+	For   uint64          `msg:"for"`
+	Mode  api.PreemptMode `msg:"mode"`
+	Time  int64           `msg:"time"`
+	Grace int             `msg:"grace,omitempty"`
 }
 
 // Step is one launch of tasks within a run.
@@ -187,18 +201,39 @@ type LastFrame struct {
 
 // snapshotHead is all of a snapshot but its jobs and answers, which follow it one by one.
 type snapshotHead struct {
-	Position       events.Position `msg:"position"`
-	Version        int             `msg:"version,omitempty"`
-	Writers        []savedWriter   `msg:"writers"`
-	Config         api.Config      `msg:"config"`
-	ConfigDigest   string          `msg:"config_digest"`
-	Nodes          []*Node         `msg:"nodes"`
-	Counts         api.JobCounts   `msg:"counts"`
-	NextJobID      uint64          `msg:"next_job_id"`
-	PayloadsSealed uint64          `msg:"payloads_sealed,omitempty"`
-	OrderOffset    uint64          `msg:"order_offset,omitempty"`
-	Jobs           int             `msg:"jobs"`
-	Answers        int             `msg:"answers"`
+	Position          events.Position   `msg:"position"`
+	Version           int               `msg:"version,omitempty"`
+	Writers           []savedWriter     `msg:"writers"`
+	Config            api.Config        `msg:"config"`
+	ConfigDigest      string            `msg:"config_digest"`
+	Nodes             []*Node           `msg:"nodes"`
+	Counts            api.JobCounts     `msg:"counts"`
+	NextJobID         uint64            `msg:"next_job_id"`
+	PayloadsSealed    uint64            `msg:"payloads_sealed,omitempty"`
+	OrderOffset       uint64            `msg:"order_offset,omitempty"`
+	Accounts          api.Records       `msg:"accounts"`
+	LastAssociationID uint32            `msg:"last_association_id,omitempty"`
+	LastQOSID         uint32            `msg:"last_qos_id,omitempty"`
+	Usage             []policy.Saved    `msg:"usage,omitempty"`
+	RankedAt          int64             `msg:"ranked_at,omitempty"`
+	Reservations      []api.Reservation `msg:"reservations,omitempty"`
+	LastReservationID uint32            `msg:"last_reservation_id,omitempty"`
+	RunTimes          []savedRunTimes   `msg:"run_times,omitempty"`
+	Issued            []idRange         `msg:"issued,omitempty"`
+	Jobs              int               `msg:"jobs"`
+	Answers           int               `msg:"answers"`
+}
+
+// savedRunTimes are those of a user's last two jobs, the latest first.
+type savedRunTimes struct {
+	User    string   `msg:"user"`
+	Seconds [2]int64 `msg:"seconds"`
+}
+
+// idRange is the job ids from First up to, and without, Limit.
+type idRange struct {
+	First uint64 `msg:"first"`
+	Limit uint64 `msg:"limit"`
 }
 
 type savedWriter struct {

@@ -96,6 +96,9 @@ func (s *State) suspended(e *events.JobSuspended) {
 // resume also comes before anything that ends a suspended job, so that every end frees the same things.
 func (s *State) resume(job *Job) {
 	if job != nil && job.State == api.Suspended {
+		if p := job.Run.Preemption; p != nil && p.Mode == api.PreemptSuspend {
+			job.Run.Preemption = nil
+		}
 		job.Run.SuspendedSeconds += s.Now() - job.Run.SuspendTime
 		job.Run.SuspendTime = s.Now()
 		for _, step := range job.Run.open {

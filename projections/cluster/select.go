@@ -17,6 +17,8 @@ type Selector struct {
 	api.JobFilter
 	// AnyCase ignores the letter case of names, accounts and QOS.
 	AnyCase bool
+	// Visible, if set, makes the other jobs seem not to exist.
+	Visible func(*Job) bool
 	refs    []jobref.Ref
 	nodes   map[string]bool
 }
@@ -55,7 +57,7 @@ const maxFilterValues = 1000
 
 func filterValues(f *api.JobFilter) int {
 	return len(f.Users) + len(f.States) + len(f.Partitions) + len(f.Names) + len(f.Accounts) + len(f.QOS) +
-		len(f.WCKeys) + len(f.Licenses)
+		len(f.WCKeys) + len(f.Licenses) + len(f.Reservations)
 }
 
 // Empty reports whether the selector takes every job.
@@ -65,10 +67,12 @@ func (f *Selector) Empty() bool {
 
 func (f *Selector) matches(job *Job) bool {
 	spec := job.Spec
-	return allows(f.States, job.State) && allows(f.Users, job.Owner.User) && f.allowsText(f.Names, spec.Name) &&
-		f.allowsText(f.Accounts, spec.Account) && f.allowsText(f.QOS, spec.QOS) && allows(f.WCKeys, spec.WCKey) &&
-		f.matchesPartition(job) && f.matchesLicense(job) && f.matchesNode(job)
+	return f.sees(job) && allows(f.States, job.State) && allows(f.Users, job.Owner.User) && f.allowsText(f.Names, spec.Name) &&
+		f.allowsText(f.Accounts, spec.Account) && f.allowsText(f.QOS, spec.QOS) && allows(f.WCKeys, strings.TrimPrefix(spec.WCKey, "*")) &&
+		allows(f.Reservations, spec.Reservation) && f.matchesPartition(job) && f.matchesLicense(job) && f.matchesNode(job)
 }
+
+func (f *Selector) sees(job *Job) bool { return f.Visible == nil || f.Visible(job) }
 
 func (f *Selector) allowsText(wanted []string, value string) bool {
 	return allows(wanted, value) || f.AnyCase && slices.ContainsFunc(wanted, func(w string) bool { return strings.EqualFold(w, value) })
@@ -134,7 +138,7 @@ func (s *State) Unknown(f *Selector, now int64) (unknown []api.Value) {
 next:
 	for i, ref := range f.refs {
 		for match := range s.named(ref, 0) {
-			if !s.expired(match.Job, now) {
+			if !s.expired(match.Job, now) && f.sees(match.Job) {
 				continue next
 			}
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/internal/packcheck"
+	"github.com/sluice-hpc/sluice/internal/policy"
 	"github.com/sluice-hpc/sluice/internal/taskset"
 )
 
@@ -24,6 +25,9 @@ func (s *State) Snapshot() ([]byte, error) {
 		Position: s.Position, Config: *s.Config(), ConfigDigest: s.ConfigDigest, Nodes: s.Nodes, Counts: s.Counts,
 		NextJobID: s.nextJobID, Jobs: s.jobs.Len(), Answers: len(s.answers.order),
 		Version: s.Version, PayloadsSealed: s.PayloadsSealed, OrderOffset: s.orderOffset,
+		Accounts: s.Book().Records(), LastAssociationID: s.Book().LastAssociationID, LastQOSID: s.Book().LastQOSID,
+		Usage: s.ledger.Save(), RankedAt: s.rankedAt, RunTimes: s.savedRunTimes(), Issued: s.issued,
+		Reservations: s.reservationRecords(), LastReservationID: s.lastReservationID,
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Writers)) {
 		head.Writers = append(head.Writers, savedWriter{name, s.Writers[name]})
@@ -100,6 +104,11 @@ func (s *State) restore(data []byte) (err error) {
 	for _, writer := range head.Writers {
 		s.Writers[writer.Name] = writer.Last
 	}
+	s.issued, s.lastReservationID = head.Issued, head.LastReservationID
+	s.lookUpReservations(head.Reservations)
+	for _, saved := range head.RunTimes {
+		s.runTimes[saved.User] = saved.Seconds
+	}
 	previous := &Job{}
 	for range head.Jobs {
 		var saved savedJob
@@ -118,6 +127,9 @@ func (s *State) restore(data []byte) (err error) {
 		}
 		s.answers.add(answer)
 	}
+	book := policy.BookOf(&head.Accounts)
+	book.LastAssociationID, book.LastQOSID, s.rankedAt = head.LastAssociationID, head.LastQOSID, head.RankedAt
+	s.openLedger(book, head.Usage)
 	for job := range s.Jobs() {
 		s.watchDependencies(job)
 		s.fileByName(job)

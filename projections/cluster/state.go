@@ -13,6 +13,8 @@ import (
 
 	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/internal/placement"
+	"github.com/sluice-hpc/sluice/internal/policy"
+	"github.com/sluice-hpc/sluice/internal/reserve"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -41,10 +43,25 @@ type State struct {
 	answers      answers
 	// hardwareChanged says that a node has registered with other GPUs than the Site knows.
 	hardwareChanged bool
+	ledger          *policy.Ledger
+	// rankedAt is when fair shares were last worked out, or 0 if that is due.
+	rankedAt int64
+	// issued are the ids of this cluster's own jobs.
+	issued []idRange
+	// runTimes are by user.
+	runTimes map[string][2]int64
+
+	reservations      []*reserve.Reservation
+	lastReservationID uint32
+	// nextBoundary is when one next starts or ends. reservationOver says that one waits only for its jobs.
+	nextBoundary    int64
+	reservationOver bool
 
 	queues    []*Queue
 	duties    btree.Map[uint64, *Job]
 	attended  btree.Map[uint64, *Job]
+	insiders  btree.Map[uint64, *Job]
+	displaced btree.Map[uint64, *Job]
 	timers    *btree.BTreeG[timer]
 	ended     *btree.BTreeG[timer]
 	namesakes *btree.BTreeG[namesake]
@@ -58,11 +75,14 @@ type State struct {
 
 // New returns the state before the first frame.
 func New() *State {
+	site := placement.NewSite(&api.Config{})
 	return &State{
 		Writers:      map[events.Writer]LastFrame{},
-		Site:         placement.NewSite(&api.Config{}),
+		Site:         site,
+		ledger:       policy.NewLedger(site, policy.NewBook()),
 		arrays:       map[uint64]*Array{},
 		licensesUsed: map[string]int{},
+		runTimes:     map[string][2]int64{},
 		answers:      answers{replies: map[events.RequestKey][]byte{}},
 		timers:       newTree(timer.less),
 		ended:        newTree(timer.less),

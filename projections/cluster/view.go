@@ -7,6 +7,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/gres"
 	"github.com/sluice-hpc/sluice/internal/hostlist"
 	"github.com/sluice-hpc/sluice/internal/placement"
+	"github.com/sluice-hpc/sluice/internal/tres"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -29,6 +30,7 @@ func (s *State) View(job *Job) api.Job {
 			least := partition.Least(&job.Spec.Resources)
 			view.Nodes, view.CPUs, view.Mem = least.Nodes, least.CPUs, least.Mem
 			view.Gres = gres.Tracked(least.Gres, s.Config().TrackedGres)
+			view.Billing = s.billing(least, job, name)
 			break
 		}
 	}
@@ -44,6 +46,9 @@ func (s *State) describeRun(view *api.Job, job *Job) {
 	view.Shares, view.Nodes, view.NodeList = run.Shares, len(run.Shares), NodeList(run.Shares)
 	size := placement.SizeOf(run.Shares)
 	view.CPUs, view.Mem, view.Gres = size.CPUs, size.Mem, gres.Tracked(size.Gres, s.Config().TrackedGres)
+	if view.Billing = s.billing(size, job, run.Partition); run.Preemption != nil {
+		view.PreemptTime = run.Preemption.Time
+	}
 	if job.Active() {
 		view.EndTime = cmp.Or(run.StopTime, job.Limit())
 	}
@@ -53,6 +58,13 @@ func (s *State) describeRun(view *api.Job, job *Job) {
 		view.Exit, view.SystemComment = run.End.Exit, run.End.Failure
 	}
 	view.SystemComment = cmp.Or(run.GPUFault, view.SystemComment, s.idleComment(run))
+}
+
+func (s *State) billing(size placement.Size, job *Job, partition string) *int64 {
+	if !s.ledger.Catalog.Weighs(partition) {
+		return nil
+	}
+	return new(s.ledger.Catalog.Count(size, job.Spec.Licenses, partition)[tres.Billing])
 }
 
 // NodeList is the hostlist of an allocation.
@@ -109,6 +121,11 @@ func (s *State) ViewNodes() []api.Node {
 			AllocCPUs: node.Held.CPUs, AllocGres: s.Site.Inventory(i).Held(node.Held.Gres), LastBusy: node.LastBusy, Machine: node.Machine,
 		}
 		views[i].Config.Gres, views[i].FailedGPUs = s.Site.Gres(i), node.FailedGPUs
+		if reserved, maintenance := s.Reserved(i); maintenance {
+			views[i].Flags = append(views[i].Flags, api.FlagMaintenance, api.FlagReserved)
+		} else if reserved {
+			views[i].Flags = append(views[i].Flags, api.FlagReserved)
+		}
 		if s.Config().Select.Memory {
 			views[i].AllocMem = node.Held.Mem
 		}

@@ -31,13 +31,22 @@ type Config struct {
 	Priority  PriorityConfig  `json:"priority"`
 	Memory    MemoryLimits    `json:"memory"`
 	Store     StoreFlags      `json:"store"`
+	Enforce   Enforcement     `json:"enforce"`
+	Preempt   PreemptConfig   `json:"preempt"`
+	Private   Privacy         `json:"private"`
+	// ReservationOverRun is the minutes that a job may outlast its reservation, or Unlimited.
+	ReservationOverRun int `json:"reservation_over_run,omitempty"`
+	// Topology is missing if placement ignores the network.
+	Topology *Topology `json:"topology,omitempty"`
 	// GresTypes names the generic resources that jobs may ask for, with those that any node has.
 	GresTypes []string `json:"gres_types,omitempty"`
 	// TrackedGres lists, as NAME or NAME:TYPE, those that count as TRES beside "gpu". With none, all do.
-	TrackedGres []string        `json:"tracked_gres,omitempty"`
-	GPU         GPUDefaults     `json:"gpu,omitzero"`
-	Monitoring  Monitoring      `json:"monitoring"`
-	Broadcast   BroadcastConfig `json:"broadcast,omitzero"`
+	TrackedGres []string `json:"tracked_gres,omitempty"`
+	// TrackedLicenses is the same for the licences that reports and sacctmgr list.
+	TrackedLicenses []string        `json:"tracked_licenses,omitempty"`
+	GPU             GPUDefaults     `json:"gpu,omitzero"`
+	Monitoring      Monitoring      `json:"monitoring"`
+	Broadcast       BroadcastConfig `json:"broadcast,omitzero"`
 	// Confinement is missing if the configuration asks for none.
 	Confinement *Confinement `json:"confinement,omitempty"`
 
@@ -78,16 +87,16 @@ type SchedulerConfig struct {
 	BackfillMaxJobTest int `json:"backfill_max_job_test"`
 	// BackfillMaxJobUser is the most jobs of one user that a pass considers.
 	BackfillMaxJobUser int `json:"backfill_max_job_user,omitempty"`
+	// BackfillReservations is how many waiting jobs keep a start that others may not delay. With 0, all do.
+	BackfillReservations int `json:"backfill_reservations,omitempty"`
+	// BackfillPredict plans with run times predicted from each user's last jobs, and tries short jobs first.
+	BackfillPredict bool `json:"backfill_predict,omitempty"`
+	// MaxSwitchWait is the longest that a job waits for what --switches asks.
+	MaxSwitchWait int `json:"max_switch_wait,omitempty"`
 	// RequeueDelay is how long a requeued job waits before it may start again.
 	RequeueDelay int `json:"requeue_delay,omitempty"`
 	// RequeueNeedsProof keeps a silent node's jobs until it reports them gone, or an administrator sets it down.
 	RequeueNeedsProof bool `json:"requeue_needs_proof,omitempty"`
-}
-
-// PriorityConfig comes from PriorityType and the PriorityWeight keys.
-type PriorityConfig struct {
-	Multifactor     bool  `json:"multifactor,omitempty"`
-	WeightPartition int64 `json:"weight_partition,omitempty"`
 }
 
 // MemoryLimits are defaults and ceilings for a job's memory. A partition's replace the cluster's.
@@ -213,8 +222,14 @@ type Partition struct {
 	DenyAccounts  []string `json:"deny_accounts,omitempty"`
 	AllowQOS      []string `json:"allow_qos,omitempty"`
 	DenyQOS       []string `json:"deny_qos,omitempty"`
+	// QOS puts its limits on all of the partition's jobs.
+	QOS            string   `json:"qos,omitempty"`
+	BillingWeights []Weight `json:"billing_weights,omitempty"`
 	// Alternate takes the jobs while this partition takes none.
 	Alternate string `json:"alternate,omitempty"`
-	// PreemptMode is shown by scontrol.
+	// PreemptMode is what becomes of its jobs when they are preempted, after GraceTime seconds.
 	PreemptMode string `json:"preempt_mode,omitempty"`
+	GraceTime   int    `json:"grace_time,omitempty"`
+	// NeedsReservation takes only jobs that name one.
+	NeedsReservation bool `json:"needs_reservation,omitempty"`
 }

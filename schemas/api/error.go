@@ -29,6 +29,11 @@ const (
 	CodeInvalidDependency  Code = "invalid_dependency"
 	CodeInvalidTimeLimit   Code = "invalid_time_limit"
 	CodeInvalidReservation Code = "invalid_reservation"
+	CodeInvalidAccount     Code = "invalid_account"
+	CodeInvalidQOS         Code = "invalid_qos"
+	CodeInvalidWCKey       Code = "invalid_wckey"
+	CodeAccountingPolicy   Code = "accounting_policy" // a limit of an association or a QOS
+	CodeInUse              Code = "in_use"
 	CodeInvalidConfig      Code = "invalid_config"
 	CodeNodeConfig         Code = "node_configuration_unavailable"
 	CodePartitionLimit     Code = "partition_limit"

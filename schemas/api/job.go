@@ -15,6 +15,7 @@ const (
 	Timeout     JobState = "TIMEOUT"
 	NodeFail    JobState = "NODE_FAIL"
 	OutOfMemory JobState = "OUT_OF_MEMORY"
+	Preempted   JobState = "PREEMPTED"
 	Deadline    JobState = "DEADLINE"
 	Requeued    JobState = "REQUEUED" // an earlier attempt, in history and in notifications
 )
@@ -83,7 +84,9 @@ type Job struct {
 	Dependency string `json:"dependency,omitempty"`
 	// Priority is 0 while the job is held.
 	Priority int64 `json:"priority,omitempty"`
-	Restarts int   `json:"restarts,omitempty"`
+	// Factors are there only if the query asked for them.
+	Factors  []PriorityFactors `json:"factors,omitempty"`
+	Restarts int               `json:"restarts,omitempty"`
 
 	SubmitTime   int64 `json:"submit_time"`
 	EligibleTime int64 `json:"eligible_time,omitempty"`
@@ -97,6 +100,9 @@ type Job struct {
 	SuspendTime      int64 `json:"suspend_time,omitempty"`
 	SuspendedSeconds int64 `json:"suspended_seconds,omitempty"`
 
+	// PreemptTime is when the job was chosen to make way for another.
+	PreemptTime int64 `json:"preempt_time,omitempty"`
+
 	// Partition is the one that the job ran in, or else all that it asked for, joined by commas.
 	Partition string `json:"partition,omitempty"`
 	// Nodes, CPUs and Mem are totals: what was allocated, or else the least that would do.
@@ -105,6 +111,8 @@ type Job struct {
 	Mem   int64 `json:"mem,omitempty"`
 	// Gres has the same totals for the generic resources that count as TRES.
 	Gres []GresCount `json:"gres,omitempty"`
+	// Billing is missing where no weights are set, and is then the same as CPUs.
+	Billing *int64 `json:"billing,omitempty"`
 	// NodeList is a hostlist of Shares. The script runs on the first share's node.
 	NodeList string  `json:"node_list,omitempty"`
 	Shares   []Share `json:"shares,omitempty"`
@@ -165,4 +173,12 @@ func (u Usage) Plus(other Usage) Usage {
 		ReadBytes: u.ReadBytes + other.ReadBytes, WriteBytes: u.WriteBytes + other.WriteBytes,
 		MaxRSSBytes: max(u.MaxRSSBytes, other.MaxRSSBytes), Tasks: u.Tasks.Plus(other.Tasks), Metered: u.Metered.Plus(other.Metered),
 	}
+}
+
+// Billed is the job's count of the billing TRES.
+func (j *Job) Billed() int64 {
+	if j.Billing == nil {
+		return int64(j.CPUs)
+	}
+	return *j.Billing
 }

@@ -7,6 +7,539 @@ import (
 )
 
 // MarshalMsg implements msgp.Marshaler
+func (z *Account) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
+	_ = zb0001Mask
+	if z.Description == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.Organization == "" {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.Coordinators == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "name"
+		o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+		o = msgp.AppendString(o, z.Name)
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "description"
+			o = append(o, 0xab, 0x64, 0x65, 0x73, 0x63, 0x72, 0x69, 0x70, 0x74, 0x69, 0x6f, 0x6e)
+			o = msgp.AppendString(o, z.Description)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "organization"
+			o = append(o, 0xac, 0x6f, 0x72, 0x67, 0x61, 0x6e, 0x69, 0x7a, 0x61, 0x74, 0x69, 0x6f, 0x6e)
+			o = msgp.AppendString(o, z.Organization)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "coordinators"
+			o = append(o, 0xac, 0x63, 0x6f, 0x6f, 0x72, 0x64, 0x69, 0x6e, 0x61, 0x74, 0x6f, 0x72, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Coordinators)))
+			for za0001 := range z.Coordinators {
+				o = msgp.AppendString(o, z.Coordinators[za0001])
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Account) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "name":
+			z.Name, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Name")
+				return
+			}
+		case "description":
+			z.Description, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Description")
+				return
+			}
+		case "organization":
+			z.Organization, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Organization")
+				return
+			}
+		case "coordinators":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Coordinators")
+				return
+			}
+			if cap(z.Coordinators) >= int(zb0002) {
+				z.Coordinators = (z.Coordinators)[:zb0002]
+			} else {
+				z.Coordinators = make([]string, zb0002)
+			}
+			for za0001 := range z.Coordinators {
+				z.Coordinators[za0001], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Coordinators", za0001)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Account) Msgsize() (s int) {
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.Name) + 12 + msgp.StringPrefixSize + len(z.Description) + 13 + msgp.StringPrefixSize + len(z.Organization) + 13 + msgp.ArrayHeaderSize
+	for za0001 := range z.Coordinators {
+		s += msgp.StringPrefixSize + len(z.Coordinators[za0001])
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *AccountChange) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(5)
+	var zb0001Mask uint8 /* 5 bits */
+	_ = zb0001Mask
+	if z.Set == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.Line == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "verb"
+		o = append(o, 0xa4, 0x76, 0x65, 0x72, 0x62)
+		o = msgp.AppendString(o, string(z.Verb))
+		// string "entity"
+		o = append(o, 0xa6, 0x65, 0x6e, 0x74, 0x69, 0x74, 0x79)
+		o = msgp.AppendString(o, string(z.Entity))
+		// string "where"
+		o = append(o, 0xa5, 0x77, 0x68, 0x65, 0x72, 0x65)
+		o, err = z.Where.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Where")
+			return
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "set"
+			o = append(o, 0xa3, 0x73, 0x65, 0x74)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Set)))
+			for za0001 := range z.Set {
+				// map header, size 2
+				// string "key"
+				o = append(o, 0x82, 0xa3, 0x6b, 0x65, 0x79)
+				o = msgp.AppendString(o, z.Set[za0001].Key)
+				// string "value"
+				o = append(o, 0xa5, 0x76, 0x61, 0x6c, 0x75, 0x65)
+				o = msgp.AppendString(o, z.Set[za0001].Value)
+			}
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "line"
+			o = append(o, 0xa4, 0x6c, 0x69, 0x6e, 0x65)
+			o = msgp.AppendInt(o, z.Line)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *AccountChange) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "verb":
+			{
+				var zb0002 string
+				zb0002, bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Verb")
+					return
+				}
+				z.Verb = Verb(zb0002)
+			}
+		case "entity":
+			{
+				var zb0003 string
+				zb0003, bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Entity")
+					return
+				}
+				z.Entity = Entity(zb0003)
+			}
+		case "where":
+			bts, err = z.Where.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Where")
+				return
+			}
+		case "set":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Set")
+				return
+			}
+			if cap(z.Set) >= int(zb0004) {
+				z.Set = (z.Set)[:zb0004]
+			} else {
+				z.Set = make([]Setting, zb0004)
+			}
+			for za0001 := range z.Set {
+				var zb0005 uint32
+				zb0005, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Set", za0001)
+					return
+				}
+				for zb0005 > 0 {
+					zb0005--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Set", za0001)
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "key":
+						z.Set[za0001].Key, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Set", za0001, "Key")
+							return
+						}
+					case "value":
+						z.Set[za0001].Value, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Set", za0001, "Value")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Set", za0001)
+							return
+						}
+					}
+				}
+			}
+		case "line":
+			z.Line, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Line")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *AccountChange) Msgsize() (s int) {
+	s = 1 + 5 + msgp.StringPrefixSize + len(string(z.Verb)) + 7 + msgp.StringPrefixSize + len(string(z.Entity)) + 6 + z.Where.Msgsize() + 4 + msgp.ArrayHeaderSize
+	for za0001 := range z.Set {
+		s += 1 + 4 + msgp.StringPrefixSize + len(z.Set[za0001].Key) + 6 + msgp.StringPrefixSize + len(z.Set[za0001].Value)
+	}
+	s += 5 + msgp.IntSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *AccountsReply) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 3
+	// string "cluster"
+	o = append(o, 0x83, 0xa7, 0x63, 0x6c, 0x75, 0x73, 0x74, 0x65, 0x72)
+	o = msgp.AppendString(o, z.Cluster)
+	// string "records"
+	o = append(o, 0xa7, 0x72, 0x65, 0x63, 0x6f, 0x72, 0x64, 0x73)
+	o, err = z.Records.MarshalMsg(o)
+	if err != nil {
+		err = msgp.WrapError(err, "Records")
+		return
+	}
+	// string "tres"
+	o = append(o, 0xa4, 0x74, 0x72, 0x65, 0x73)
+	o = msgp.AppendArrayHeader(o, uint32(len(z.TRES)))
+	for za0001 := range z.TRES {
+		o = msgp.AppendString(o, z.TRES[za0001])
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *AccountsReply) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "cluster":
+			z.Cluster, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Cluster")
+				return
+			}
+		case "records":
+			bts, err = z.Records.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Records")
+				return
+			}
+		case "tres":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "TRES")
+				return
+			}
+			if cap(z.TRES) >= int(zb0002) {
+				z.TRES = (z.TRES)[:zb0002]
+			} else {
+				z.TRES = make([]string, zb0002)
+			}
+			for za0001 := range z.TRES {
+				z.TRES[za0001], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "TRES", za0001)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *AccountsReply) Msgsize() (s int) {
+	s = 1 + 8 + msgp.StringPrefixSize + len(z.Cluster) + 8 + z.Records.Msgsize() + 5 + msgp.ArrayHeaderSize
+	for za0001 := range z.TRES {
+		s += msgp.StringPrefixSize + len(z.TRES[za0001])
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *AccountsRequest) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(1)
+	var zb0001Mask uint8 /* 1 bits */
+	_ = zb0001Mask
+	if z.At == nil {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+	if (zb0001Mask & 0x1) == 0 { // if not omitted
+		// string "at"
+		o = append(o, 0xa2, 0x61, 0x74)
+		if z.At == nil {
+			o = msgp.AppendNil(o)
+		} else {
+			// check for omitted fields
+			zb0002Len := uint32(2)
+			var zb0002Mask uint8 /* 2 bits */
+			_ = zb0002Mask
+			if z.At.Sequence == 0 {
+				zb0002Len--
+				zb0002Mask |= 0x1
+			}
+			if z.At.Millis == 0 {
+				zb0002Len--
+				zb0002Mask |= 0x2
+			}
+			// variable map header, size zb0002Len
+			o = append(o, 0x80|uint8(zb0002Len))
+
+			// skip if no fields are to be emitted
+			if zb0002Len != 0 {
+				if (zb0002Mask & 0x1) == 0 { // if not omitted
+					// string "sequence"
+					o = append(o, 0xa8, 0x73, 0x65, 0x71, 0x75, 0x65, 0x6e, 0x63, 0x65)
+					o = msgp.AppendUint64(o, z.At.Sequence)
+				}
+				if (zb0002Mask & 0x2) == 0 { // if not omitted
+					// string "millis"
+					o = append(o, 0xa6, 0x6d, 0x69, 0x6c, 0x6c, 0x69, 0x73)
+					o = msgp.AppendInt64(o, z.At.Millis)
+				}
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *AccountsRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "at":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.At = nil
+			} else {
+				if z.At == nil {
+					z.At = new(Moment)
+				}
+				var zb0002 uint32
+				zb0002, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "At")
+					return
+				}
+				for zb0002 > 0 {
+					zb0002--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "At")
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "sequence":
+						z.At.Sequence, bts, err = msgp.ReadUint64Bytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "At", "Sequence")
+							return
+						}
+					case "millis":
+						z.At.Millis, bts, err = msgp.ReadInt64Bytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "At", "Millis")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "At")
+							return
+						}
+					}
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *AccountsRequest) Msgsize() (s int) {
+	s = 1 + 3
+	if z.At == nil {
+		s += msgp.NilSize
+	} else {
+		s += 1 + 9 + msgp.Uint64Size + 7 + msgp.Int64Size
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z Action) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	o = msgp.AppendString(o, string(z))
@@ -561,6 +1094,125 @@ func (z *ActivityRequest) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z AdminLevel) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	o = msgp.AppendString(o, string(z))
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *AdminLevel) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	{
+		var zb0001 string
+		zb0001, bts, err = msgp.ReadStringBytes(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		(*z) = AdminLevel(zb0001)
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z AdminLevel) Msgsize() (s int) {
+	s = msgp.StringPrefixSize + len(string(z))
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z Advice) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
+	_ = zb0001Mask
+	if z.Command == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.StartTime == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "text"
+		o = append(o, 0xa4, 0x74, 0x65, 0x78, 0x74)
+		o = msgp.AppendString(o, z.Text)
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "command"
+			o = append(o, 0xa7, 0x63, 0x6f, 0x6d, 0x6d, 0x61, 0x6e, 0x64)
+			o = msgp.AppendString(o, z.Command)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "start_time"
+			o = append(o, 0xaa, 0x73, 0x74, 0x61, 0x72, 0x74, 0x5f, 0x74, 0x69, 0x6d, 0x65)
+			o = msgp.AppendInt64(o, z.StartTime)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Advice) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "text":
+			z.Text, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Text")
+				return
+			}
+		case "command":
+			z.Command, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Command")
+				return
+			}
+		case "start_time":
+			z.StartTime, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "StartTime")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z Advice) Msgsize() (s int) {
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.Text) + 8 + msgp.StringPrefixSize + len(z.Command) + 11 + msgp.Int64Size
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *ArrayPart) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
@@ -760,6 +1412,395 @@ func (z *ArraySpec) UnmarshalMsg(bts []byte) (o []byte, err error) {
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z ArraySpec) Msgsize() (s int) {
 	s = 1 + 6 + msgp.StringPrefixSize + len(z.Tasks) + 9 + msgp.IntSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *Association) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(9)
+	var zb0001Mask uint16 /* 9 bits */
+	_ = zb0001Mask
+	if z.Parent == "" {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.Comment == "" {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.Priority == nil {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	if z.DefaultQOS == "" {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	if z.QOS == nil {
+		zb0001Len--
+		zb0001Mask |= 0x80
+	}
+	if z.Limits == nil {
+		zb0001Len--
+		zb0001Mask |= 0x100
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "key"
+		o = append(o, 0xa3, 0x6b, 0x65, 0x79)
+		// check for omitted fields
+		zb0002Len := uint32(3)
+		var zb0002Mask uint8 /* 3 bits */
+		_ = zb0002Mask
+		if z.Key.User == "" {
+			zb0002Len--
+			zb0002Mask |= 0x2
+		}
+		if z.Key.Partition == "" {
+			zb0002Len--
+			zb0002Mask |= 0x4
+		}
+		// variable map header, size zb0002Len
+		o = append(o, 0x80|uint8(zb0002Len))
+
+		// skip if no fields are to be emitted
+		if zb0002Len != 0 {
+			// string "account"
+			o = append(o, 0xa7, 0x61, 0x63, 0x63, 0x6f, 0x75, 0x6e, 0x74)
+			o = msgp.AppendString(o, z.Key.Account)
+			if (zb0002Mask & 0x2) == 0 { // if not omitted
+				// string "user"
+				o = append(o, 0xa4, 0x75, 0x73, 0x65, 0x72)
+				o = msgp.AppendString(o, z.Key.User)
+			}
+			if (zb0002Mask & 0x4) == 0 { // if not omitted
+				// string "partition"
+				o = append(o, 0xa9, 0x70, 0x61, 0x72, 0x74, 0x69, 0x74, 0x69, 0x6f, 0x6e)
+				o = msgp.AppendString(o, z.Key.Partition)
+			}
+		}
+		// string "id"
+		o = append(o, 0xa2, 0x69, 0x64)
+		o = msgp.AppendUint32(o, z.ID)
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "parent"
+			o = append(o, 0xa6, 0x70, 0x61, 0x72, 0x65, 0x6e, 0x74)
+			o = msgp.AppendString(o, z.Parent)
+		}
+		// string "shares"
+		o = append(o, 0xa6, 0x73, 0x68, 0x61, 0x72, 0x65, 0x73)
+		o = msgp.AppendInt64(o, z.Shares)
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "comment"
+			o = append(o, 0xa7, 0x63, 0x6f, 0x6d, 0x6d, 0x65, 0x6e, 0x74)
+			o = msgp.AppendString(o, z.Comment)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "priority"
+			o = append(o, 0xa8, 0x70, 0x72, 0x69, 0x6f, 0x72, 0x69, 0x74, 0x79)
+			if z.Priority == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendInt64(o, *z.Priority)
+			}
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "default_qos"
+			o = append(o, 0xab, 0x64, 0x65, 0x66, 0x61, 0x75, 0x6c, 0x74, 0x5f, 0x71, 0x6f, 0x73)
+			o = msgp.AppendString(o, z.DefaultQOS)
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "qos"
+			o = append(o, 0xa3, 0x71, 0x6f, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.QOS)))
+			for za0001 := range z.QOS {
+				o = msgp.AppendString(o, z.QOS[za0001])
+			}
+		}
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "limits"
+			o = append(o, 0xa6, 0x6c, 0x69, 0x6d, 0x69, 0x74, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Limits)))
+			for za0002 := range z.Limits {
+				o, err = z.Limits[za0002].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Limits", za0002)
+					return
+				}
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Association) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "key":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Key")
+				return
+			}
+			for zb0002 > 0 {
+				zb0002--
+				field, bts, err = msgp.ReadMapKeyZC(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Key")
+					return
+				}
+				switch msgp.UnsafeString(field) {
+				case "account":
+					z.Key.Account, bts, err = msgp.ReadStringBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Key", "Account")
+						return
+					}
+				case "user":
+					z.Key.User, bts, err = msgp.ReadStringBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Key", "User")
+						return
+					}
+				case "partition":
+					z.Key.Partition, bts, err = msgp.ReadStringBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Key", "Partition")
+						return
+					}
+				default:
+					bts, err = msgp.Skip(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Key")
+						return
+					}
+				}
+			}
+		case "id":
+			z.ID, bts, err = msgp.ReadUint32Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ID")
+				return
+			}
+		case "parent":
+			z.Parent, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Parent")
+				return
+			}
+		case "shares":
+			z.Shares, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Shares")
+				return
+			}
+		case "comment":
+			z.Comment, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Comment")
+				return
+			}
+		case "priority":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Priority = nil
+			} else {
+				if z.Priority == nil {
+					z.Priority = new(int64)
+				}
+				*z.Priority, bts, err = msgp.ReadInt64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Priority")
+					return
+				}
+			}
+		case "default_qos":
+			z.DefaultQOS, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "DefaultQOS")
+				return
+			}
+		case "qos":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "QOS")
+				return
+			}
+			if cap(z.QOS) >= int(zb0003) {
+				z.QOS = (z.QOS)[:zb0003]
+			} else {
+				z.QOS = make([]string, zb0003)
+			}
+			for za0001 := range z.QOS {
+				z.QOS[za0001], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "QOS", za0001)
+					return
+				}
+			}
+		case "limits":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Limits")
+				return
+			}
+			if cap(z.Limits) >= int(zb0004) {
+				z.Limits = (z.Limits)[:zb0004]
+			} else {
+				z.Limits = make([]Limit, zb0004)
+			}
+			for za0002 := range z.Limits {
+				bts, err = z.Limits[za0002].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Limits", za0002)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Association) Msgsize() (s int) {
+	s = 1 + 4 + 1 + 8 + msgp.StringPrefixSize + len(z.Key.Account) + 5 + msgp.StringPrefixSize + len(z.Key.User) + 10 + msgp.StringPrefixSize + len(z.Key.Partition) + 3 + msgp.Uint32Size + 7 + msgp.StringPrefixSize + len(z.Parent) + 7 + msgp.Int64Size + 8 + msgp.StringPrefixSize + len(z.Comment) + 9
+	if z.Priority == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.Int64Size
+	}
+	s += 12 + msgp.StringPrefixSize + len(z.DefaultQOS) + 4 + msgp.ArrayHeaderSize
+	for za0001 := range z.QOS {
+		s += msgp.StringPrefixSize + len(z.QOS[za0001])
+	}
+	s += 7 + msgp.ArrayHeaderSize
+	for za0002 := range z.Limits {
+		s += z.Limits[za0002].Msgsize()
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z AssociationKey) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
+	_ = zb0001Mask
+	if z.User == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.Partition == "" {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "account"
+		o = append(o, 0xa7, 0x61, 0x63, 0x63, 0x6f, 0x75, 0x6e, 0x74)
+		o = msgp.AppendString(o, z.Account)
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "user"
+			o = append(o, 0xa4, 0x75, 0x73, 0x65, 0x72)
+			o = msgp.AppendString(o, z.User)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "partition"
+			o = append(o, 0xa9, 0x70, 0x61, 0x72, 0x74, 0x69, 0x74, 0x69, 0x6f, 0x6e)
+			o = msgp.AppendString(o, z.Partition)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *AssociationKey) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "account":
+			z.Account, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Account")
+				return
+			}
+		case "user":
+			z.User, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "User")
+				return
+			}
+		case "partition":
+			z.Partition, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Partition")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z AssociationKey) Msgsize() (s int) {
+	s = 1 + 8 + msgp.StringPrefixSize + len(z.Account) + 5 + msgp.StringPrefixSize + len(z.User) + 10 + msgp.StringPrefixSize + len(z.Partition)
 	return
 }
 
@@ -1706,6 +2747,261 @@ func (z *CancelRequest) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *ChangeAccountsReply) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
+	_ = zb0001Mask
+	if z.Warnings == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "added"
+		o = append(o, 0xa5, 0x61, 0x64, 0x64, 0x65, 0x64)
+		o, err = z.Added.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Added")
+			return
+		}
+		// string "modified"
+		o = append(o, 0xa8, 0x6d, 0x6f, 0x64, 0x69, 0x66, 0x69, 0x65, 0x64)
+		o, err = z.Modified.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Modified")
+			return
+		}
+		// string "deleted"
+		o = append(o, 0xa7, 0x64, 0x65, 0x6c, 0x65, 0x74, 0x65, 0x64)
+		o, err = z.Deleted.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Deleted")
+			return
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "warnings"
+			o = append(o, 0xa8, 0x77, 0x61, 0x72, 0x6e, 0x69, 0x6e, 0x67, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Warnings)))
+			for za0001 := range z.Warnings {
+				o = msgp.AppendString(o, z.Warnings[za0001])
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *ChangeAccountsReply) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "added":
+			bts, err = z.Added.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Added")
+				return
+			}
+		case "modified":
+			bts, err = z.Modified.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Modified")
+				return
+			}
+		case "deleted":
+			bts, err = z.Deleted.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Deleted")
+				return
+			}
+		case "warnings":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Warnings")
+				return
+			}
+			if cap(z.Warnings) >= int(zb0002) {
+				z.Warnings = (z.Warnings)[:zb0002]
+			} else {
+				z.Warnings = make([]string, zb0002)
+			}
+			for za0001 := range z.Warnings {
+				z.Warnings[za0001], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Warnings", za0001)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *ChangeAccountsReply) Msgsize() (s int) {
+	s = 1 + 6 + z.Added.Msgsize() + 9 + z.Modified.Msgsize() + 8 + z.Deleted.Msgsize() + 9 + msgp.ArrayHeaderSize
+	for za0001 := range z.Warnings {
+		s += msgp.StringPrefixSize + len(z.Warnings[za0001])
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *ChangeAccountsRequest) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
+	_ = zb0001Mask
+	if z.Key == "" {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Clean == false {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.DryRun == false {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "key"
+			o = append(o, 0xa3, 0x6b, 0x65, 0x79)
+			o = msgp.AppendString(o, z.Key)
+		}
+		// string "changes"
+		o = append(o, 0xa7, 0x63, 0x68, 0x61, 0x6e, 0x67, 0x65, 0x73)
+		o = msgp.AppendArrayHeader(o, uint32(len(z.Changes)))
+		for za0001 := range z.Changes {
+			o, err = z.Changes[za0001].MarshalMsg(o)
+			if err != nil {
+				err = msgp.WrapError(err, "Changes", za0001)
+				return
+			}
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "clean"
+			o = append(o, 0xa5, 0x63, 0x6c, 0x65, 0x61, 0x6e)
+			o = msgp.AppendBool(o, z.Clean)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "dry_run"
+			o = append(o, 0xa7, 0x64, 0x72, 0x79, 0x5f, 0x72, 0x75, 0x6e)
+			o = msgp.AppendBool(o, z.DryRun)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *ChangeAccountsRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "key":
+			z.Key, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Key")
+				return
+			}
+		case "changes":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Changes")
+				return
+			}
+			if cap(z.Changes) >= int(zb0002) {
+				z.Changes = (z.Changes)[:zb0002]
+			} else {
+				z.Changes = make([]AccountChange, zb0002)
+			}
+			for za0001 := range z.Changes {
+				bts, err = z.Changes[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Changes", za0001)
+					return
+				}
+			}
+		case "clean":
+			z.Clean, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Clean")
+				return
+			}
+		case "dry_run":
+			z.DryRun, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "DryRun")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *ChangeAccountsRequest) Msgsize() (s int) {
+	s = 1 + 4 + msgp.StringPrefixSize + len(z.Key) + 8 + msgp.ArrayHeaderSize
+	for za0001 := range z.Changes {
+		s += z.Changes[za0001].Msgsize()
+	}
+	s += 6 + msgp.BoolSize + 8 + msgp.BoolSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *ChangeReply) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
@@ -1926,8 +3222,8 @@ func (z *ChangeReply) Msgsize() (s int) {
 func (z *ClusterReply) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(4)
-	var zb0001Mask uint8 /* 4 bits */
+	zb0001Len := uint32(5)
+	var zb0001Mask uint8 /* 5 bits */
 	_ = zb0001Mask
 	if z.Nodes == nil {
 		zb0001Len--
@@ -1936,6 +3232,10 @@ func (z *ClusterReply) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.LicensesUsed == nil {
 		zb0001Len--
 		zb0001Mask |= 0x8
+	}
+	if z.Reservations == nil {
+		zb0001Len--
+		zb0001Mask |= 0x10
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -1976,6 +3276,18 @@ func (z *ClusterReply) MarshalMsg(b []byte) (o []byte, err error) {
 				// string "count"
 				o = append(o, 0xa5, 0x63, 0x6f, 0x75, 0x6e, 0x74)
 				o = msgp.AppendInt(o, z.LicensesUsed[za0002].Count)
+			}
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "reservations"
+			o = append(o, 0xac, 0x72, 0x65, 0x73, 0x65, 0x72, 0x76, 0x61, 0x74, 0x69, 0x6f, 0x6e, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Reservations)))
+			for za0003 := range z.Reservations {
+				o, err = z.Reservations[za0003].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Reservations", za0003)
+					return
+				}
 			}
 		}
 	}
@@ -2079,6 +3391,25 @@ func (z *ClusterReply) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					}
 				}
 			}
+		case "reservations":
+			var zb0005 uint32
+			zb0005, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Reservations")
+				return
+			}
+			if cap(z.Reservations) >= int(zb0005) {
+				z.Reservations = (z.Reservations)[:zb0005]
+			} else {
+				z.Reservations = make([]Reservation, zb0005)
+			}
+			for za0003 := range z.Reservations {
+				bts, err = z.Reservations[za0003].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Reservations", za0003)
+					return
+				}
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -2101,6 +3432,10 @@ func (z *ClusterReply) Msgsize() (s int) {
 	for za0002 := range z.LicensesUsed {
 		s += 1 + 5 + msgp.StringPrefixSize + len(z.LicensesUsed[za0002].Name) + 6 + msgp.IntSize
 	}
+	s += 13 + msgp.ArrayHeaderSize
+	for za0003 := range z.Reservations {
+		s += z.Reservations[za0003].Msgsize()
+	}
 	return
 }
 
@@ -2108,16 +3443,20 @@ func (z *ClusterReply) Msgsize() (s int) {
 func (z *ClusterRequest) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(2)
-	var zb0001Mask uint8 /* 2 bits */
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
 	_ = zb0001Mask
 	if z.Nodes == false {
 		zb0001Len--
 		zb0001Mask |= 0x1
 	}
-	if z.At == nil {
+	if z.Reservations == false {
 		zb0001Len--
 		zb0001Mask |= 0x2
+	}
+	if z.At == nil {
+		zb0001Len--
+		zb0001Mask |= 0x4
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -2130,6 +3469,11 @@ func (z *ClusterRequest) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendBool(o, z.Nodes)
 		}
 		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "reservations"
+			o = append(o, 0xac, 0x72, 0x65, 0x73, 0x65, 0x72, 0x76, 0x61, 0x74, 0x69, 0x6f, 0x6e, 0x73)
+			o = msgp.AppendBool(o, z.Reservations)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
 			// string "at"
 			o = append(o, 0xa2, 0x61, 0x74)
 			if z.At == nil {
@@ -2193,6 +3537,12 @@ func (z *ClusterRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Nodes")
 				return
 			}
+		case "reservations":
+			z.Reservations, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Reservations")
+				return
+			}
 		case "at":
 			if msgp.IsNil(bts) {
 				bts, err = msgp.ReadNilBytes(bts)
@@ -2253,7 +3603,7 @@ func (z *ClusterRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *ClusterRequest) Msgsize() (s int) {
-	s = 1 + 6 + msgp.BoolSize + 3
+	s = 1 + 6 + msgp.BoolSize + 13 + msgp.BoolSize + 3
 	if z.At == nil {
 		s += msgp.NilSize
 	} else {
@@ -2294,8 +3644,8 @@ func (z Code) Msgsize() (s int) {
 func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(33)
-	var zb0001Mask uint64 /* 33 bits */
+	zb0001Len := uint32(39)
+	var zb0001Mask uint64 /* 39 bits */
 	_ = zb0001Mask
 	if z.Admins == nil {
 		zb0001Len--
@@ -2325,45 +3675,57 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x10000
 	}
-	if z.GresTypes == nil {
+	if z.ReservationOverRun == 0 {
 		zb0001Len--
-		zb0001Mask |= 0x400000
+		zb0001Mask |= 0x2000000
 	}
-	if z.TrackedGres == nil {
-		zb0001Len--
-		zb0001Mask |= 0x800000
-	}
-	if z.GPU.IsZero() {
-		zb0001Len--
-		zb0001Mask |= 0x1000000
-	}
-	if z.Broadcast.IsZero() {
+	if z.Topology == nil {
 		zb0001Len--
 		zb0001Mask |= 0x4000000
 	}
-	if z.Confinement == nil {
+	if z.GresTypes == nil {
 		zb0001Len--
 		zb0001Mask |= 0x8000000
 	}
-	if z.Licenses == nil {
+	if z.TrackedGres == nil {
 		zb0001Len--
 		zb0001Mask |= 0x10000000
 	}
-	if z.Nodes == nil {
+	if z.TrackedLicenses == nil {
 		zb0001Len--
 		zb0001Mask |= 0x20000000
 	}
-	if z.NodeSets == nil {
+	if z.GPU.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x40000000
 	}
+	if z.Broadcast.IsZero() {
+		zb0001Len--
+		zb0001Mask |= 0x100000000
+	}
+	if z.Confinement == nil {
+		zb0001Len--
+		zb0001Mask |= 0x200000000
+	}
+	if z.Licenses == nil {
+		zb0001Len--
+		zb0001Mask |= 0x400000000
+	}
+	if z.Nodes == nil {
+		zb0001Len--
+		zb0001Mask |= 0x800000000
+	}
+	if z.NodeSets == nil {
+		zb0001Len--
+		zb0001Mask |= 0x1000000000
+	}
 	if z.Partitions == nil {
 		zb0001Len--
-		zb0001Mask |= 0x80000000
+		zb0001Mask |= 0x2000000000
 	}
 	if z.Settings == nil {
 		zb0001Len--
-		zb0001Mask |= 0x100000000
+		zb0001Mask |= 0x4000000000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -2480,33 +3842,10 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 		}
 		// string "priority"
 		o = append(o, 0xa8, 0x70, 0x72, 0x69, 0x6f, 0x72, 0x69, 0x74, 0x79)
-		// check for omitted fields
-		zb0003Len := uint32(2)
-		var zb0003Mask uint8 /* 2 bits */
-		_ = zb0003Mask
-		if z.Priority.Multifactor == false {
-			zb0003Len--
-			zb0003Mask |= 0x1
-		}
-		if z.Priority.WeightPartition == 0 {
-			zb0003Len--
-			zb0003Mask |= 0x2
-		}
-		// variable map header, size zb0003Len
-		o = append(o, 0x80|uint8(zb0003Len))
-
-		// skip if no fields are to be emitted
-		if zb0003Len != 0 {
-			if (zb0003Mask & 0x1) == 0 { // if not omitted
-				// string "multifactor"
-				o = append(o, 0xab, 0x6d, 0x75, 0x6c, 0x74, 0x69, 0x66, 0x61, 0x63, 0x74, 0x6f, 0x72)
-				o = msgp.AppendBool(o, z.Priority.Multifactor)
-			}
-			if (zb0003Mask & 0x2) == 0 { // if not omitted
-				// string "weight_partition"
-				o = append(o, 0xb0, 0x77, 0x65, 0x69, 0x67, 0x68, 0x74, 0x5f, 0x70, 0x61, 0x72, 0x74, 0x69, 0x74, 0x69, 0x6f, 0x6e)
-				o = msgp.AppendInt64(o, z.Priority.WeightPartition)
-			}
+		o, err = z.Priority.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Priority")
+			return
 		}
 		// string "memory"
 		o = append(o, 0xa6, 0x6d, 0x65, 0x6d, 0x6f, 0x72, 0x79)
@@ -2518,43 +3857,82 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 		// string "store"
 		o = append(o, 0xa5, 0x73, 0x74, 0x6f, 0x72, 0x65)
 		// check for omitted fields
-		zb0004Len := uint32(3)
-		var zb0004Mask uint8 /* 3 bits */
-		_ = zb0004Mask
+		zb0003Len := uint32(3)
+		var zb0003Mask uint8 /* 3 bits */
+		_ = zb0003Mask
 		if z.Store.Comment == false {
-			zb0004Len--
-			zb0004Mask |= 0x1
+			zb0003Len--
+			zb0003Mask |= 0x1
 		}
 		if z.Store.Script == false {
-			zb0004Len--
-			zb0004Mask |= 0x2
+			zb0003Len--
+			zb0003Mask |= 0x2
 		}
 		if z.Store.Env == false {
-			zb0004Len--
-			zb0004Mask |= 0x4
+			zb0003Len--
+			zb0003Mask |= 0x4
 		}
-		// variable map header, size zb0004Len
-		o = append(o, 0x80|uint8(zb0004Len))
+		// variable map header, size zb0003Len
+		o = append(o, 0x80|uint8(zb0003Len))
 
 		// skip if no fields are to be emitted
-		if zb0004Len != 0 {
-			if (zb0004Mask & 0x1) == 0 { // if not omitted
+		if zb0003Len != 0 {
+			if (zb0003Mask & 0x1) == 0 { // if not omitted
 				// string "comment"
 				o = append(o, 0xa7, 0x63, 0x6f, 0x6d, 0x6d, 0x65, 0x6e, 0x74)
 				o = msgp.AppendBool(o, z.Store.Comment)
 			}
-			if (zb0004Mask & 0x2) == 0 { // if not omitted
+			if (zb0003Mask & 0x2) == 0 { // if not omitted
 				// string "script"
 				o = append(o, 0xa6, 0x73, 0x63, 0x72, 0x69, 0x70, 0x74)
 				o = msgp.AppendBool(o, z.Store.Script)
 			}
-			if (zb0004Mask & 0x4) == 0 { // if not omitted
+			if (zb0003Mask & 0x4) == 0 { // if not omitted
 				// string "env"
 				o = append(o, 0xa3, 0x65, 0x6e, 0x76)
 				o = msgp.AppendBool(o, z.Store.Env)
 			}
 		}
-		if (zb0001Mask & 0x400000) == 0 { // if not omitted
+		// string "enforce"
+		o = append(o, 0xa7, 0x65, 0x6e, 0x66, 0x6f, 0x72, 0x63, 0x65)
+		o, err = z.Enforce.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Enforce")
+			return
+		}
+		// string "preempt"
+		o = append(o, 0xa7, 0x70, 0x72, 0x65, 0x65, 0x6d, 0x70, 0x74)
+		o, err = z.Preempt.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Preempt")
+			return
+		}
+		// string "private"
+		o = append(o, 0xa7, 0x70, 0x72, 0x69, 0x76, 0x61, 0x74, 0x65)
+		o, err = z.Private.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Private")
+			return
+		}
+		if (zb0001Mask & 0x2000000) == 0 { // if not omitted
+			// string "reservation_over_run"
+			o = append(o, 0xb4, 0x72, 0x65, 0x73, 0x65, 0x72, 0x76, 0x61, 0x74, 0x69, 0x6f, 0x6e, 0x5f, 0x6f, 0x76, 0x65, 0x72, 0x5f, 0x72, 0x75, 0x6e)
+			o = msgp.AppendInt(o, z.ReservationOverRun)
+		}
+		if (zb0001Mask & 0x4000000) == 0 { // if not omitted
+			// string "topology"
+			o = append(o, 0xa8, 0x74, 0x6f, 0x70, 0x6f, 0x6c, 0x6f, 0x67, 0x79)
+			if z.Topology == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Topology.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Topology")
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x8000000) == 0 { // if not omitted
 			// string "gres_types"
 			o = append(o, 0xaa, 0x67, 0x72, 0x65, 0x73, 0x5f, 0x74, 0x79, 0x70, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.GresTypes)))
@@ -2562,7 +3940,7 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendString(o, z.GresTypes[za0002])
 			}
 		}
-		if (zb0001Mask & 0x800000) == 0 { // if not omitted
+		if (zb0001Mask & 0x10000000) == 0 { // if not omitted
 			// string "tracked_gres"
 			o = append(o, 0xac, 0x74, 0x72, 0x61, 0x63, 0x6b, 0x65, 0x64, 0x5f, 0x67, 0x72, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.TrackedGres)))
@@ -2570,32 +3948,40 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendString(o, z.TrackedGres[za0003])
 			}
 		}
-		if (zb0001Mask & 0x1000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x20000000) == 0 { // if not omitted
+			// string "tracked_licenses"
+			o = append(o, 0xb0, 0x74, 0x72, 0x61, 0x63, 0x6b, 0x65, 0x64, 0x5f, 0x6c, 0x69, 0x63, 0x65, 0x6e, 0x73, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.TrackedLicenses)))
+			for za0004 := range z.TrackedLicenses {
+				o = msgp.AppendString(o, z.TrackedLicenses[za0004])
+			}
+		}
+		if (zb0001Mask & 0x40000000) == 0 { // if not omitted
 			// string "gpu"
 			o = append(o, 0xa3, 0x67, 0x70, 0x75)
 			// check for omitted fields
-			zb0005Len := uint32(2)
-			var zb0005Mask uint8 /* 2 bits */
-			_ = zb0005Mask
+			zb0004Len := uint32(2)
+			var zb0004Mask uint8 /* 2 bits */
+			_ = zb0004Mask
 			if z.GPU.CPUs == 0 {
-				zb0005Len--
-				zb0005Mask |= 0x1
+				zb0004Len--
+				zb0004Mask |= 0x1
 			}
 			if z.GPU.Mem == 0 {
-				zb0005Len--
-				zb0005Mask |= 0x2
+				zb0004Len--
+				zb0004Mask |= 0x2
 			}
-			// variable map header, size zb0005Len
-			o = append(o, 0x80|uint8(zb0005Len))
+			// variable map header, size zb0004Len
+			o = append(o, 0x80|uint8(zb0004Len))
 
 			// skip if no fields are to be emitted
-			if zb0005Len != 0 {
-				if (zb0005Mask & 0x1) == 0 { // if not omitted
+			if zb0004Len != 0 {
+				if (zb0004Mask & 0x1) == 0 { // if not omitted
 					// string "cpus"
 					o = append(o, 0xa4, 0x63, 0x70, 0x75, 0x73)
 					o = msgp.AppendInt(o, z.GPU.CPUs)
 				}
-				if (zb0005Mask & 0x2) == 0 { // if not omitted
+				if (zb0004Mask & 0x2) == 0 { // if not omitted
 					// string "mem"
 					o = append(o, 0xa3, 0x6d, 0x65, 0x6d)
 					o = msgp.AppendInt64(o, z.GPU.Mem)
@@ -2609,7 +3995,7 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 			err = msgp.WrapError(err, "Monitoring")
 			return
 		}
-		if (zb0001Mask & 0x4000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x100000000) == 0 { // if not omitted
 			// string "broadcast"
 			o = append(o, 0xa9, 0x62, 0x72, 0x6f, 0x61, 0x64, 0x63, 0x61, 0x73, 0x74)
 			o, err = z.Broadcast.MarshalMsg(o)
@@ -2618,7 +4004,7 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x8000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x200000000) == 0 { // if not omitted
 			// string "confinement"
 			o = append(o, 0xab, 0x63, 0x6f, 0x6e, 0x66, 0x69, 0x6e, 0x65, 0x6d, 0x65, 0x6e, 0x74)
 			if z.Confinement == nil {
@@ -2631,94 +4017,94 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x10000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x400000000) == 0 { // if not omitted
 			// string "licenses"
 			o = append(o, 0xa8, 0x6c, 0x69, 0x63, 0x65, 0x6e, 0x73, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Licenses)))
-			for za0004 := range z.Licenses {
+			for za0005 := range z.Licenses {
 				// map header, size 2
 				// string "name"
 				o = append(o, 0x82, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
-				o = msgp.AppendString(o, z.Licenses[za0004].Name)
+				o = msgp.AppendString(o, z.Licenses[za0005].Name)
 				// string "count"
 				o = append(o, 0xa5, 0x63, 0x6f, 0x75, 0x6e, 0x74)
-				o = msgp.AppendInt(o, z.Licenses[za0004].Count)
+				o = msgp.AppendInt(o, z.Licenses[za0005].Count)
 			}
 		}
-		if (zb0001Mask & 0x20000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x800000000) == 0 { // if not omitted
 			// string "nodes"
 			o = append(o, 0xa5, 0x6e, 0x6f, 0x64, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Nodes)))
-			for za0005 := range z.Nodes {
-				o, err = z.Nodes[za0005].MarshalMsg(o)
+			for za0006 := range z.Nodes {
+				o, err = z.Nodes[za0006].MarshalMsg(o)
 				if err != nil {
-					err = msgp.WrapError(err, "Nodes", za0005)
+					err = msgp.WrapError(err, "Nodes", za0006)
 					return
 				}
 			}
 		}
-		if (zb0001Mask & 0x40000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x1000000000) == 0 { // if not omitted
 			// string "node_sets"
 			o = append(o, 0xa9, 0x6e, 0x6f, 0x64, 0x65, 0x5f, 0x73, 0x65, 0x74, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.NodeSets)))
-			for za0006 := range z.NodeSets {
+			for za0007 := range z.NodeSets {
 				// check for omitted fields
-				zb0007Len := uint32(3)
-				var zb0007Mask uint8 /* 3 bits */
-				_ = zb0007Mask
-				if z.NodeSets[za0006].Nodes == "" {
-					zb0007Len--
-					zb0007Mask |= 0x2
+				zb0006Len := uint32(3)
+				var zb0006Mask uint8 /* 3 bits */
+				_ = zb0006Mask
+				if z.NodeSets[za0007].Nodes == "" {
+					zb0006Len--
+					zb0006Mask |= 0x2
 				}
-				if z.NodeSets[za0006].Feature == "" {
-					zb0007Len--
-					zb0007Mask |= 0x4
+				if z.NodeSets[za0007].Feature == "" {
+					zb0006Len--
+					zb0006Mask |= 0x4
 				}
-				// variable map header, size zb0007Len
-				o = append(o, 0x80|uint8(zb0007Len))
+				// variable map header, size zb0006Len
+				o = append(o, 0x80|uint8(zb0006Len))
 
 				// skip if no fields are to be emitted
-				if zb0007Len != 0 {
+				if zb0006Len != 0 {
 					// string "name"
 					o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
-					o = msgp.AppendString(o, z.NodeSets[za0006].Name)
-					if (zb0007Mask & 0x2) == 0 { // if not omitted
+					o = msgp.AppendString(o, z.NodeSets[za0007].Name)
+					if (zb0006Mask & 0x2) == 0 { // if not omitted
 						// string "nodes"
 						o = append(o, 0xa5, 0x6e, 0x6f, 0x64, 0x65, 0x73)
-						o = msgp.AppendString(o, z.NodeSets[za0006].Nodes)
+						o = msgp.AppendString(o, z.NodeSets[za0007].Nodes)
 					}
-					if (zb0007Mask & 0x4) == 0 { // if not omitted
+					if (zb0006Mask & 0x4) == 0 { // if not omitted
 						// string "feature"
 						o = append(o, 0xa7, 0x66, 0x65, 0x61, 0x74, 0x75, 0x72, 0x65)
-						o = msgp.AppendString(o, z.NodeSets[za0006].Feature)
+						o = msgp.AppendString(o, z.NodeSets[za0007].Feature)
 					}
 				}
 			}
 		}
-		if (zb0001Mask & 0x80000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000000000) == 0 { // if not omitted
 			// string "partitions"
 			o = append(o, 0xaa, 0x70, 0x61, 0x72, 0x74, 0x69, 0x74, 0x69, 0x6f, 0x6e, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Partitions)))
-			for za0007 := range z.Partitions {
-				o, err = z.Partitions[za0007].MarshalMsg(o)
+			for za0008 := range z.Partitions {
+				o, err = z.Partitions[za0008].MarshalMsg(o)
 				if err != nil {
-					err = msgp.WrapError(err, "Partitions", za0007)
+					err = msgp.WrapError(err, "Partitions", za0008)
 					return
 				}
 			}
 		}
-		if (zb0001Mask & 0x100000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000000000) == 0 { // if not omitted
 			// string "settings"
 			o = append(o, 0xa8, 0x73, 0x65, 0x74, 0x74, 0x69, 0x6e, 0x67, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Settings)))
-			for za0008 := range z.Settings {
+			for za0009 := range z.Settings {
 				// map header, size 2
 				// string "key"
 				o = append(o, 0x82, 0xa3, 0x6b, 0x65, 0x79)
-				o = msgp.AppendString(o, z.Settings[za0008].Key)
+				o = msgp.AppendString(o, z.Settings[za0009].Key)
 				// string "value"
 				o = append(o, 0xa5, 0x76, 0x61, 0x6c, 0x75, 0x65)
-				o = msgp.AppendString(o, z.Settings[za0008].Value)
+				o = msgp.AppendString(o, z.Settings[za0009].Value)
 			}
 		}
 	}
@@ -2906,39 +4292,10 @@ func (z *Config) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				return
 			}
 		case "priority":
-			var zb0004 uint32
-			zb0004, bts, err = msgp.ReadMapHeaderBytes(bts)
+			bts, err = z.Priority.UnmarshalMsg(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Priority")
 				return
-			}
-			for zb0004 > 0 {
-				zb0004--
-				field, bts, err = msgp.ReadMapKeyZC(bts)
-				if err != nil {
-					err = msgp.WrapError(err, "Priority")
-					return
-				}
-				switch msgp.UnsafeString(field) {
-				case "multifactor":
-					z.Priority.Multifactor, bts, err = msgp.ReadBoolBytes(bts)
-					if err != nil {
-						err = msgp.WrapError(err, "Priority", "Multifactor")
-						return
-					}
-				case "weight_partition":
-					z.Priority.WeightPartition, bts, err = msgp.ReadInt64Bytes(bts)
-					if err != nil {
-						err = msgp.WrapError(err, "Priority", "WeightPartition")
-						return
-					}
-				default:
-					bts, err = msgp.Skip(bts)
-					if err != nil {
-						err = msgp.WrapError(err, "Priority")
-						return
-					}
-				}
 			}
 		case "memory":
 			bts, err = z.Memory.UnmarshalMsg(bts)
@@ -2947,14 +4304,14 @@ func (z *Config) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				return
 			}
 		case "store":
-			var zb0005 uint32
-			zb0005, bts, err = msgp.ReadMapHeaderBytes(bts)
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadMapHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Store")
 				return
 			}
-			for zb0005 > 0 {
-				zb0005--
+			for zb0004 > 0 {
+				zb0004--
 				field, bts, err = msgp.ReadMapKeyZC(bts)
 				if err != nil {
 					err = msgp.WrapError(err, "Store")
@@ -2987,17 +4344,58 @@ func (z *Config) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					}
 				}
 			}
+		case "enforce":
+			bts, err = z.Enforce.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Enforce")
+				return
+			}
+		case "preempt":
+			bts, err = z.Preempt.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Preempt")
+				return
+			}
+		case "private":
+			bts, err = z.Private.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Private")
+				return
+			}
+		case "reservation_over_run":
+			z.ReservationOverRun, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ReservationOverRun")
+				return
+			}
+		case "topology":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Topology = nil
+			} else {
+				if z.Topology == nil {
+					z.Topology = new(Topology)
+				}
+				bts, err = z.Topology.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Topology")
+					return
+				}
+			}
 		case "gres_types":
-			var zb0006 uint32
-			zb0006, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			var zb0005 uint32
+			zb0005, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "GresTypes")
 				return
 			}
-			if cap(z.GresTypes) >= int(zb0006) {
-				z.GresTypes = (z.GresTypes)[:zb0006]
+			if cap(z.GresTypes) >= int(zb0005) {
+				z.GresTypes = (z.GresTypes)[:zb0005]
 			} else {
-				z.GresTypes = make([]string, zb0006)
+				z.GresTypes = make([]string, zb0005)
 			}
 			for za0002 := range z.GresTypes {
 				z.GresTypes[za0002], bts, err = msgp.ReadStringBytes(bts)
@@ -3007,21 +4405,40 @@ func (z *Config) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				}
 			}
 		case "tracked_gres":
-			var zb0007 uint32
-			zb0007, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			var zb0006 uint32
+			zb0006, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "TrackedGres")
 				return
 			}
-			if cap(z.TrackedGres) >= int(zb0007) {
-				z.TrackedGres = (z.TrackedGres)[:zb0007]
+			if cap(z.TrackedGres) >= int(zb0006) {
+				z.TrackedGres = (z.TrackedGres)[:zb0006]
 			} else {
-				z.TrackedGres = make([]string, zb0007)
+				z.TrackedGres = make([]string, zb0006)
 			}
 			for za0003 := range z.TrackedGres {
 				z.TrackedGres[za0003], bts, err = msgp.ReadStringBytes(bts)
 				if err != nil {
 					err = msgp.WrapError(err, "TrackedGres", za0003)
+					return
+				}
+			}
+		case "tracked_licenses":
+			var zb0007 uint32
+			zb0007, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "TrackedLicenses")
+				return
+			}
+			if cap(z.TrackedLicenses) >= int(zb0007) {
+				z.TrackedLicenses = (z.TrackedLicenses)[:zb0007]
+			} else {
+				z.TrackedLicenses = make([]string, zb0007)
+			}
+			for za0004 := range z.TrackedLicenses {
+				z.TrackedLicenses[za0004], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "TrackedLicenses", za0004)
 					return
 				}
 			}
@@ -3101,37 +4518,37 @@ func (z *Config) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			} else {
 				z.Licenses = make([]License, zb0009)
 			}
-			for za0004 := range z.Licenses {
+			for za0005 := range z.Licenses {
 				var zb0010 uint32
 				zb0010, bts, err = msgp.ReadMapHeaderBytes(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "Licenses", za0004)
+					err = msgp.WrapError(err, "Licenses", za0005)
 					return
 				}
 				for zb0010 > 0 {
 					zb0010--
 					field, bts, err = msgp.ReadMapKeyZC(bts)
 					if err != nil {
-						err = msgp.WrapError(err, "Licenses", za0004)
+						err = msgp.WrapError(err, "Licenses", za0005)
 						return
 					}
 					switch msgp.UnsafeString(field) {
 					case "name":
-						z.Licenses[za0004].Name, bts, err = msgp.ReadStringBytes(bts)
+						z.Licenses[za0005].Name, bts, err = msgp.ReadStringBytes(bts)
 						if err != nil {
-							err = msgp.WrapError(err, "Licenses", za0004, "Name")
+							err = msgp.WrapError(err, "Licenses", za0005, "Name")
 							return
 						}
 					case "count":
-						z.Licenses[za0004].Count, bts, err = msgp.ReadIntBytes(bts)
+						z.Licenses[za0005].Count, bts, err = msgp.ReadIntBytes(bts)
 						if err != nil {
-							err = msgp.WrapError(err, "Licenses", za0004, "Count")
+							err = msgp.WrapError(err, "Licenses", za0005, "Count")
 							return
 						}
 					default:
 						bts, err = msgp.Skip(bts)
 						if err != nil {
-							err = msgp.WrapError(err, "Licenses", za0004)
+							err = msgp.WrapError(err, "Licenses", za0005)
 							return
 						}
 					}
@@ -3149,10 +4566,10 @@ func (z *Config) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			} else {
 				z.Nodes = make([]NodeConfig, zb0011)
 			}
-			for za0005 := range z.Nodes {
-				bts, err = z.Nodes[za0005].UnmarshalMsg(bts)
+			for za0006 := range z.Nodes {
+				bts, err = z.Nodes[za0006].UnmarshalMsg(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "Nodes", za0005)
+					err = msgp.WrapError(err, "Nodes", za0006)
 					return
 				}
 			}
@@ -3168,43 +4585,43 @@ func (z *Config) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			} else {
 				z.NodeSets = make([]NodeSet, zb0012)
 			}
-			for za0006 := range z.NodeSets {
+			for za0007 := range z.NodeSets {
 				var zb0013 uint32
 				zb0013, bts, err = msgp.ReadMapHeaderBytes(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "NodeSets", za0006)
+					err = msgp.WrapError(err, "NodeSets", za0007)
 					return
 				}
 				for zb0013 > 0 {
 					zb0013--
 					field, bts, err = msgp.ReadMapKeyZC(bts)
 					if err != nil {
-						err = msgp.WrapError(err, "NodeSets", za0006)
+						err = msgp.WrapError(err, "NodeSets", za0007)
 						return
 					}
 					switch msgp.UnsafeString(field) {
 					case "name":
-						z.NodeSets[za0006].Name, bts, err = msgp.ReadStringBytes(bts)
+						z.NodeSets[za0007].Name, bts, err = msgp.ReadStringBytes(bts)
 						if err != nil {
-							err = msgp.WrapError(err, "NodeSets", za0006, "Name")
+							err = msgp.WrapError(err, "NodeSets", za0007, "Name")
 							return
 						}
 					case "nodes":
-						z.NodeSets[za0006].Nodes, bts, err = msgp.ReadStringBytes(bts)
+						z.NodeSets[za0007].Nodes, bts, err = msgp.ReadStringBytes(bts)
 						if err != nil {
-							err = msgp.WrapError(err, "NodeSets", za0006, "Nodes")
+							err = msgp.WrapError(err, "NodeSets", za0007, "Nodes")
 							return
 						}
 					case "feature":
-						z.NodeSets[za0006].Feature, bts, err = msgp.ReadStringBytes(bts)
+						z.NodeSets[za0007].Feature, bts, err = msgp.ReadStringBytes(bts)
 						if err != nil {
-							err = msgp.WrapError(err, "NodeSets", za0006, "Feature")
+							err = msgp.WrapError(err, "NodeSets", za0007, "Feature")
 							return
 						}
 					default:
 						bts, err = msgp.Skip(bts)
 						if err != nil {
-							err = msgp.WrapError(err, "NodeSets", za0006)
+							err = msgp.WrapError(err, "NodeSets", za0007)
 							return
 						}
 					}
@@ -3222,10 +4639,10 @@ func (z *Config) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			} else {
 				z.Partitions = make([]Partition, zb0014)
 			}
-			for za0007 := range z.Partitions {
-				bts, err = z.Partitions[za0007].UnmarshalMsg(bts)
+			for za0008 := range z.Partitions {
+				bts, err = z.Partitions[za0008].UnmarshalMsg(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "Partitions", za0007)
+					err = msgp.WrapError(err, "Partitions", za0008)
 					return
 				}
 			}
@@ -3241,37 +4658,37 @@ func (z *Config) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			} else {
 				z.Settings = make([]Setting, zb0015)
 			}
-			for za0008 := range z.Settings {
+			for za0009 := range z.Settings {
 				var zb0016 uint32
 				zb0016, bts, err = msgp.ReadMapHeaderBytes(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "Settings", za0008)
+					err = msgp.WrapError(err, "Settings", za0009)
 					return
 				}
 				for zb0016 > 0 {
 					zb0016--
 					field, bts, err = msgp.ReadMapKeyZC(bts)
 					if err != nil {
-						err = msgp.WrapError(err, "Settings", za0008)
+						err = msgp.WrapError(err, "Settings", za0009)
 						return
 					}
 					switch msgp.UnsafeString(field) {
 					case "key":
-						z.Settings[za0008].Key, bts, err = msgp.ReadStringBytes(bts)
+						z.Settings[za0009].Key, bts, err = msgp.ReadStringBytes(bts)
 						if err != nil {
-							err = msgp.WrapError(err, "Settings", za0008, "Key")
+							err = msgp.WrapError(err, "Settings", za0009, "Key")
 							return
 						}
 					case "value":
-						z.Settings[za0008].Value, bts, err = msgp.ReadStringBytes(bts)
+						z.Settings[za0009].Value, bts, err = msgp.ReadStringBytes(bts)
 						if err != nil {
-							err = msgp.WrapError(err, "Settings", za0008, "Value")
+							err = msgp.WrapError(err, "Settings", za0009, "Value")
 							return
 						}
 					default:
 						bts, err = msgp.Skip(bts)
 						if err != nil {
-							err = msgp.WrapError(err, "Settings", za0008)
+							err = msgp.WrapError(err, "Settings", za0009)
 							return
 						}
 					}
@@ -3295,13 +4712,23 @@ func (z *Config) Msgsize() (s int) {
 	for za0001 := range z.Admins {
 		s += msgp.StringPrefixSize + len(z.Admins[za0001])
 	}
-	s += 13 + msgp.Uint64Size + 14 + msgp.IntSize + 15 + msgp.IntSize + 16 + msgp.IntSize + 16 + msgp.IntSize + 12 + msgp.IntSize + 10 + msgp.IntSize + 16 + msgp.IntSize + 15 + msgp.IntSize + 18 + msgp.IntSize + 12 + msgp.BoolSize + 16 + msgp.BoolSize + 20 + msgp.StringPrefixSize + len(z.EnforcePartLimits) + 20 + msgp.BoolSize + 17 + msgp.BoolSize + 7 + 1 + 5 + msgp.StringPrefixSize + len(z.Select.Unit) + 7 + msgp.BoolSize + 13 + msgp.BoolSize + 10 + z.Scheduler.Msgsize() + 9 + 1 + 12 + msgp.BoolSize + 17 + msgp.Int64Size + 7 + z.Memory.Msgsize() + 6 + 1 + 8 + msgp.BoolSize + 7 + msgp.BoolSize + 4 + msgp.BoolSize + 11 + msgp.ArrayHeaderSize
+	s += 13 + msgp.Uint64Size + 14 + msgp.IntSize + 15 + msgp.IntSize + 16 + msgp.IntSize + 16 + msgp.IntSize + 12 + msgp.IntSize + 10 + msgp.IntSize + 16 + msgp.IntSize + 15 + msgp.IntSize + 18 + msgp.IntSize + 12 + msgp.BoolSize + 16 + msgp.BoolSize + 20 + msgp.StringPrefixSize + len(z.EnforcePartLimits) + 20 + msgp.BoolSize + 17 + msgp.BoolSize + 7 + 1 + 5 + msgp.StringPrefixSize + len(z.Select.Unit) + 7 + msgp.BoolSize + 13 + msgp.BoolSize + 10 + z.Scheduler.Msgsize() + 9 + z.Priority.Msgsize() + 7 + z.Memory.Msgsize() + 6 + 1 + 8 + msgp.BoolSize + 7 + msgp.BoolSize + 4 + msgp.BoolSize + 8 + z.Enforce.Msgsize() + 8 + z.Preempt.Msgsize() + 8 + z.Private.Msgsize() + 21 + msgp.IntSize + 9
+	if z.Topology == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Topology.Msgsize()
+	}
+	s += 11 + msgp.ArrayHeaderSize
 	for za0002 := range z.GresTypes {
 		s += msgp.StringPrefixSize + len(z.GresTypes[za0002])
 	}
 	s += 13 + msgp.ArrayHeaderSize
 	for za0003 := range z.TrackedGres {
 		s += msgp.StringPrefixSize + len(z.TrackedGres[za0003])
+	}
+	s += 17 + msgp.ArrayHeaderSize
+	for za0004 := range z.TrackedLicenses {
+		s += msgp.StringPrefixSize + len(z.TrackedLicenses[za0004])
 	}
 	s += 4 + 1 + 5 + msgp.IntSize + 4 + msgp.Int64Size + 11 + z.Monitoring.Msgsize() + 10 + z.Broadcast.Msgsize() + 12
 	if z.Confinement == nil {
@@ -3310,24 +4737,24 @@ func (z *Config) Msgsize() (s int) {
 		s += z.Confinement.Msgsize()
 	}
 	s += 9 + msgp.ArrayHeaderSize
-	for za0004 := range z.Licenses {
-		s += 1 + 5 + msgp.StringPrefixSize + len(z.Licenses[za0004].Name) + 6 + msgp.IntSize
+	for za0005 := range z.Licenses {
+		s += 1 + 5 + msgp.StringPrefixSize + len(z.Licenses[za0005].Name) + 6 + msgp.IntSize
 	}
 	s += 6 + msgp.ArrayHeaderSize
-	for za0005 := range z.Nodes {
-		s += z.Nodes[za0005].Msgsize()
+	for za0006 := range z.Nodes {
+		s += z.Nodes[za0006].Msgsize()
 	}
 	s += 10 + msgp.ArrayHeaderSize
-	for za0006 := range z.NodeSets {
-		s += 1 + 5 + msgp.StringPrefixSize + len(z.NodeSets[za0006].Name) + 6 + msgp.StringPrefixSize + len(z.NodeSets[za0006].Nodes) + 8 + msgp.StringPrefixSize + len(z.NodeSets[za0006].Feature)
+	for za0007 := range z.NodeSets {
+		s += 1 + 5 + msgp.StringPrefixSize + len(z.NodeSets[za0007].Name) + 6 + msgp.StringPrefixSize + len(z.NodeSets[za0007].Nodes) + 8 + msgp.StringPrefixSize + len(z.NodeSets[za0007].Feature)
 	}
 	s += 11 + msgp.ArrayHeaderSize
-	for za0007 := range z.Partitions {
-		s += z.Partitions[za0007].Msgsize()
+	for za0008 := range z.Partitions {
+		s += z.Partitions[za0008].Msgsize()
 	}
 	s += 9 + msgp.ArrayHeaderSize
-	for za0008 := range z.Settings {
-		s += 1 + 4 + msgp.StringPrefixSize + len(z.Settings[za0008].Key) + 6 + msgp.StringPrefixSize + len(z.Settings[za0008].Value)
+	for za0009 := range z.Settings {
+		s += 1 + 4 + msgp.StringPrefixSize + len(z.Settings[za0009].Key) + 6 + msgp.StringPrefixSize + len(z.Settings[za0009].Value)
 	}
 	return
 }
@@ -4878,6 +6305,161 @@ func (z Empty) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *Enforcement) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(5)
+	var zb0001Mask uint8 /* 5 bits */
+	_ = zb0001Mask
+	if z.Associations == false {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Limits == false {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.QOS == false {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.Safe == false {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.WCKeys == false {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "associations"
+			o = append(o, 0xac, 0x61, 0x73, 0x73, 0x6f, 0x63, 0x69, 0x61, 0x74, 0x69, 0x6f, 0x6e, 0x73)
+			o = msgp.AppendBool(o, z.Associations)
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "limits"
+			o = append(o, 0xa6, 0x6c, 0x69, 0x6d, 0x69, 0x74, 0x73)
+			o = msgp.AppendBool(o, z.Limits)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "qos"
+			o = append(o, 0xa3, 0x71, 0x6f, 0x73)
+			o = msgp.AppendBool(o, z.QOS)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "safe"
+			o = append(o, 0xa4, 0x73, 0x61, 0x66, 0x65)
+			o = msgp.AppendBool(o, z.Safe)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "wckeys"
+			o = append(o, 0xa6, 0x77, 0x63, 0x6b, 0x65, 0x79, 0x73)
+			o = msgp.AppendBool(o, z.WCKeys)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Enforcement) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "associations":
+			z.Associations, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Associations")
+				return
+			}
+		case "limits":
+			z.Limits, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Limits")
+				return
+			}
+		case "qos":
+			z.QOS, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "QOS")
+				return
+			}
+		case "safe":
+			z.Safe, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Safe")
+				return
+			}
+		case "wckeys":
+			z.WCKeys, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "WCKeys")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Enforcement) Msgsize() (s int) {
+	s = 1 + 13 + msgp.BoolSize + 7 + msgp.BoolSize + 4 + msgp.BoolSize + 5 + msgp.BoolSize + 7 + msgp.BoolSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z Entity) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	o = msgp.AppendString(o, string(z))
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Entity) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	{
+		var zb0001 string
+		zb0001, bts, err = msgp.ReadStringBytes(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		(*z) = Entity(zb0001)
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z Entity) Msgsize() (s int) {
+	s = msgp.StringPrefixSize + len(string(z))
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z Error) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
@@ -5133,6 +6715,353 @@ func (z *Exit) UnmarshalMsg(bts []byte) (o []byte, err error) {
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z Exit) Msgsize() (s int) {
 	s = 1 + 5 + msgp.IntSize + 7 + msgp.IntSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *FairShare) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(13)
+	var zb0001Mask uint16 /* 13 bits */
+	_ = zb0001Mask
+	if z.Depth == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.Level == nil {
+		zb0001Len--
+		zb0001Mask |= 0x100
+	}
+	if z.Factor == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x200
+	}
+	if z.MinuteLimits == nil {
+		zb0001Len--
+		zb0001Mask |= 0x400
+	}
+	if z.UsedMinutes == nil {
+		zb0001Len--
+		zb0001Mask |= 0x800
+	}
+	if z.RunMinutes == nil {
+		zb0001Len--
+		zb0001Mask |= 0x1000
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "key"
+		o = append(o, 0xa3, 0x6b, 0x65, 0x79)
+		// check for omitted fields
+		zb0002Len := uint32(3)
+		var zb0002Mask uint8 /* 3 bits */
+		_ = zb0002Mask
+		if z.Key.User == "" {
+			zb0002Len--
+			zb0002Mask |= 0x2
+		}
+		if z.Key.Partition == "" {
+			zb0002Len--
+			zb0002Mask |= 0x4
+		}
+		// variable map header, size zb0002Len
+		o = append(o, 0x80|uint8(zb0002Len))
+
+		// skip if no fields are to be emitted
+		if zb0002Len != 0 {
+			// string "account"
+			o = append(o, 0xa7, 0x61, 0x63, 0x63, 0x6f, 0x75, 0x6e, 0x74)
+			o = msgp.AppendString(o, z.Key.Account)
+			if (zb0002Mask & 0x2) == 0 { // if not omitted
+				// string "user"
+				o = append(o, 0xa4, 0x75, 0x73, 0x65, 0x72)
+				o = msgp.AppendString(o, z.Key.User)
+			}
+			if (zb0002Mask & 0x4) == 0 { // if not omitted
+				// string "partition"
+				o = append(o, 0xa9, 0x70, 0x61, 0x72, 0x74, 0x69, 0x74, 0x69, 0x6f, 0x6e)
+				o = msgp.AppendString(o, z.Key.Partition)
+			}
+		}
+		// string "id"
+		o = append(o, 0xa2, 0x69, 0x64)
+		o = msgp.AppendUint32(o, z.ID)
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "depth"
+			o = append(o, 0xa5, 0x64, 0x65, 0x70, 0x74, 0x68)
+			o = msgp.AppendInt(o, z.Depth)
+		}
+		// string "shares"
+		o = append(o, 0xa6, 0x73, 0x68, 0x61, 0x72, 0x65, 0x73)
+		o = msgp.AppendInt64(o, z.Shares)
+		// string "norm_shares"
+		o = append(o, 0xab, 0x6e, 0x6f, 0x72, 0x6d, 0x5f, 0x73, 0x68, 0x61, 0x72, 0x65, 0x73)
+		o = msgp.AppendFloat64(o, z.NormShares)
+		// string "usage"
+		o = append(o, 0xa5, 0x75, 0x73, 0x61, 0x67, 0x65)
+		o = msgp.AppendFloat64(o, z.Usage)
+		// string "norm_usage"
+		o = append(o, 0xaa, 0x6e, 0x6f, 0x72, 0x6d, 0x5f, 0x75, 0x73, 0x61, 0x67, 0x65)
+		o = msgp.AppendFloat64(o, z.NormUsage)
+		// string "effective_usage"
+		o = append(o, 0xaf, 0x65, 0x66, 0x66, 0x65, 0x63, 0x74, 0x69, 0x76, 0x65, 0x5f, 0x75, 0x73, 0x61, 0x67, 0x65)
+		o = msgp.AppendFloat64(o, z.EffectiveUsage)
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "level"
+			o = append(o, 0xa5, 0x6c, 0x65, 0x76, 0x65, 0x6c)
+			if z.Level == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendFloat64(o, *z.Level)
+			}
+		}
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
+			// string "factor"
+			o = append(o, 0xa6, 0x66, 0x61, 0x63, 0x74, 0x6f, 0x72)
+			o = msgp.AppendFloat64(o, z.Factor)
+		}
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
+			// string "minute_limits"
+			o = append(o, 0xad, 0x6d, 0x69, 0x6e, 0x75, 0x74, 0x65, 0x5f, 0x6c, 0x69, 0x6d, 0x69, 0x74, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.MinuteLimits)))
+			for za0001 := range z.MinuteLimits {
+				o, err = z.MinuteLimits[za0001].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "MinuteLimits", za0001)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x800) == 0 { // if not omitted
+			// string "used_minutes"
+			o = append(o, 0xac, 0x75, 0x73, 0x65, 0x64, 0x5f, 0x6d, 0x69, 0x6e, 0x75, 0x74, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.UsedMinutes)))
+			for za0002 := range z.UsedMinutes {
+				o = msgp.AppendInt64(o, z.UsedMinutes[za0002])
+			}
+		}
+		if (zb0001Mask & 0x1000) == 0 { // if not omitted
+			// string "run_minutes"
+			o = append(o, 0xab, 0x72, 0x75, 0x6e, 0x5f, 0x6d, 0x69, 0x6e, 0x75, 0x74, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.RunMinutes)))
+			for za0003 := range z.RunMinutes {
+				o = msgp.AppendInt64(o, z.RunMinutes[za0003])
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *FairShare) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "key":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Key")
+				return
+			}
+			for zb0002 > 0 {
+				zb0002--
+				field, bts, err = msgp.ReadMapKeyZC(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Key")
+					return
+				}
+				switch msgp.UnsafeString(field) {
+				case "account":
+					z.Key.Account, bts, err = msgp.ReadStringBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Key", "Account")
+						return
+					}
+				case "user":
+					z.Key.User, bts, err = msgp.ReadStringBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Key", "User")
+						return
+					}
+				case "partition":
+					z.Key.Partition, bts, err = msgp.ReadStringBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Key", "Partition")
+						return
+					}
+				default:
+					bts, err = msgp.Skip(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Key")
+						return
+					}
+				}
+			}
+		case "id":
+			z.ID, bts, err = msgp.ReadUint32Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ID")
+				return
+			}
+		case "depth":
+			z.Depth, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Depth")
+				return
+			}
+		case "shares":
+			z.Shares, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Shares")
+				return
+			}
+		case "norm_shares":
+			z.NormShares, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "NormShares")
+				return
+			}
+		case "usage":
+			z.Usage, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Usage")
+				return
+			}
+		case "norm_usage":
+			z.NormUsage, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "NormUsage")
+				return
+			}
+		case "effective_usage":
+			z.EffectiveUsage, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "EffectiveUsage")
+				return
+			}
+		case "level":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Level = nil
+			} else {
+				if z.Level == nil {
+					z.Level = new(float64)
+				}
+				*z.Level, bts, err = msgp.ReadFloat64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Level")
+					return
+				}
+			}
+		case "factor":
+			z.Factor, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Factor")
+				return
+			}
+		case "minute_limits":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "MinuteLimits")
+				return
+			}
+			if cap(z.MinuteLimits) >= int(zb0003) {
+				z.MinuteLimits = (z.MinuteLimits)[:zb0003]
+			} else {
+				z.MinuteLimits = make([]Limit, zb0003)
+			}
+			for za0001 := range z.MinuteLimits {
+				bts, err = z.MinuteLimits[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "MinuteLimits", za0001)
+					return
+				}
+			}
+		case "used_minutes":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "UsedMinutes")
+				return
+			}
+			if cap(z.UsedMinutes) >= int(zb0004) {
+				z.UsedMinutes = (z.UsedMinutes)[:zb0004]
+			} else {
+				z.UsedMinutes = make([]int64, zb0004)
+			}
+			for za0002 := range z.UsedMinutes {
+				z.UsedMinutes[za0002], bts, err = msgp.ReadInt64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "UsedMinutes", za0002)
+					return
+				}
+			}
+		case "run_minutes":
+			var zb0005 uint32
+			zb0005, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "RunMinutes")
+				return
+			}
+			if cap(z.RunMinutes) >= int(zb0005) {
+				z.RunMinutes = (z.RunMinutes)[:zb0005]
+			} else {
+				z.RunMinutes = make([]int64, zb0005)
+			}
+			for za0003 := range z.RunMinutes {
+				z.RunMinutes[za0003], bts, err = msgp.ReadInt64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "RunMinutes", za0003)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *FairShare) Msgsize() (s int) {
+	s = 1 + 4 + 1 + 8 + msgp.StringPrefixSize + len(z.Key.Account) + 5 + msgp.StringPrefixSize + len(z.Key.User) + 10 + msgp.StringPrefixSize + len(z.Key.Partition) + 3 + msgp.Uint32Size + 6 + msgp.IntSize + 7 + msgp.Int64Size + 12 + msgp.Float64Size + 6 + msgp.Float64Size + 11 + msgp.Float64Size + 16 + msgp.Float64Size + 6
+	if z.Level == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.Float64Size
+	}
+	s += 7 + msgp.Float64Size + 14 + msgp.ArrayHeaderSize
+	for za0001 := range z.MinuteLimits {
+		s += z.MinuteLimits[za0001].Msgsize()
+	}
+	s += 13 + msgp.ArrayHeaderSize + (len(z.UsedMinutes) * (msgp.Int64Size)) + 12 + msgp.ArrayHeaderSize + (len(z.RunMinutes) * (msgp.Int64Size))
 	return
 }
 
@@ -7216,11 +9145,110 @@ func (z *IdleGPUsRequest) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *ImportRequest) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(2)
+	var zb0001Mask uint8 /* 2 bits */
+	_ = zb0001Mask
+	if z.Key == "" {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "key"
+			o = append(o, 0xa3, 0x6b, 0x65, 0x79)
+			o = msgp.AppendString(o, z.Key)
+		}
+		// string "records"
+		o = append(o, 0xa7, 0x72, 0x65, 0x63, 0x6f, 0x72, 0x64, 0x73)
+		o = msgp.AppendArrayHeader(o, uint32(len(z.Records)))
+		for za0001 := range z.Records {
+			o, err = z.Records[za0001].MarshalMsg(o)
+			if err != nil {
+				err = msgp.WrapError(err, "Records", za0001)
+				return
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *ImportRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "key":
+			z.Key, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Key")
+				return
+			}
+		case "records":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Records")
+				return
+			}
+			if cap(z.Records) >= int(zb0002) {
+				z.Records = (z.Records)[:zb0002]
+			} else {
+				z.Records = make([]Record, zb0002)
+			}
+			for za0001 := range z.Records {
+				bts, err = z.Records[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Records", za0001)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *ImportRequest) Msgsize() (s int) {
+	s = 1 + 4 + msgp.StringPrefixSize + len(z.Key) + 8 + msgp.ArrayHeaderSize
+	for za0001 := range z.Records {
+		s += z.Records[za0001].Msgsize()
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(30)
-	var zb0001Mask uint32 /* 30 bits */
+	zb0001Len := uint32(33)
+	var zb0001Mask uint64 /* 33 bits */
 	_ = zb0001Mask
 	if z.Array == nil {
 		zb0001Len--
@@ -7242,85 +9270,97 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x100
 	}
-	if z.Restarts == 0 {
+	if z.Factors == nil {
 		zb0001Len--
 		zb0001Mask |= 0x200
 	}
-	if z.EligibleTime == 0 {
+	if z.Restarts == 0 {
 		zb0001Len--
-		zb0001Mask |= 0x800
+		zb0001Mask |= 0x400
 	}
-	if z.StartTime == 0 {
+	if z.EligibleTime == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x1000
 	}
-	if z.EndTime == 0 {
+	if z.StartTime == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x2000
 	}
-	if z.SuspendTime == 0 {
+	if z.EndTime == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x4000
 	}
-	if z.SuspendedSeconds == 0 {
+	if z.SuspendTime == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x8000
 	}
-	if z.Partition == "" {
+	if z.SuspendedSeconds == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x10000
 	}
-	if z.Nodes == 0 {
+	if z.PreemptTime == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x20000
 	}
-	if z.CPUs == 0 {
+	if z.Partition == "" {
 		zb0001Len--
 		zb0001Mask |= 0x40000
 	}
-	if z.Mem == 0 {
+	if z.Nodes == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x80000
 	}
-	if z.Gres == nil {
+	if z.CPUs == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x100000
 	}
-	if z.NodeList == "" {
+	if z.Mem == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x200000
 	}
-	if z.Shares == nil {
+	if z.Gres == nil {
 		zb0001Len--
 		zb0001Mask |= 0x400000
 	}
-	if z.PlannedNodes == "" {
+	if z.Billing == nil {
 		zb0001Len--
 		zb0001Mask |= 0x800000
 	}
-	if z.Backfilled == false {
+	if z.NodeList == "" {
 		zb0001Len--
 		zb0001Mask |= 0x1000000
 	}
-	if z.Exit.IsZero() {
+	if z.Shares == nil {
 		zb0001Len--
 		zb0001Mask |= 0x2000000
 	}
-	if z.DerivedExit.IsZero() {
+	if z.PlannedNodes == "" {
 		zb0001Len--
 		zb0001Mask |= 0x4000000
 	}
-	if z.Steps == nil {
+	if z.Backfilled == false {
 		zb0001Len--
 		zb0001Mask |= 0x8000000
 	}
-	if z.SystemComment == "" {
+	if z.Exit.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x10000000
 	}
-	if z.CancelledBy == nil {
+	if z.DerivedExit.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x20000000
+	}
+	if z.Steps == nil {
+		zb0001Len--
+		zb0001Mask |= 0x40000000
+	}
+	if z.SystemComment == "" {
+		zb0001Len--
+		zb0001Mask |= 0x80000000
+	}
+	if z.CancelledBy == nil {
+		zb0001Len--
+		zb0001Mask |= 0x100000000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -7409,6 +9449,18 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendInt64(o, z.Priority)
 		}
 		if (zb0001Mask & 0x200) == 0 { // if not omitted
+			// string "factors"
+			o = append(o, 0xa7, 0x66, 0x61, 0x63, 0x74, 0x6f, 0x72, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Factors)))
+			for za0001 := range z.Factors {
+				o, err = z.Factors[za0001].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Factors", za0001)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
 			// string "restarts"
 			o = append(o, 0xa8, 0x72, 0x65, 0x73, 0x74, 0x61, 0x72, 0x74, 0x73)
 			o = msgp.AppendInt(o, z.Restarts)
@@ -7416,61 +9468,66 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 		// string "submit_time"
 		o = append(o, 0xab, 0x73, 0x75, 0x62, 0x6d, 0x69, 0x74, 0x5f, 0x74, 0x69, 0x6d, 0x65)
 		o = msgp.AppendInt64(o, z.SubmitTime)
-		if (zb0001Mask & 0x800) == 0 { // if not omitted
+		if (zb0001Mask & 0x1000) == 0 { // if not omitted
 			// string "eligible_time"
 			o = append(o, 0xad, 0x65, 0x6c, 0x69, 0x67, 0x69, 0x62, 0x6c, 0x65, 0x5f, 0x74, 0x69, 0x6d, 0x65)
 			o = msgp.AppendInt64(o, z.EligibleTime)
 		}
-		if (zb0001Mask & 0x1000) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000) == 0 { // if not omitted
 			// string "start_time"
 			o = append(o, 0xaa, 0x73, 0x74, 0x61, 0x72, 0x74, 0x5f, 0x74, 0x69, 0x6d, 0x65)
 			o = msgp.AppendInt64(o, z.StartTime)
 		}
-		if (zb0001Mask & 0x2000) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000) == 0 { // if not omitted
 			// string "end_time"
 			o = append(o, 0xa8, 0x65, 0x6e, 0x64, 0x5f, 0x74, 0x69, 0x6d, 0x65)
 			o = msgp.AppendInt64(o, z.EndTime)
 		}
-		if (zb0001Mask & 0x4000) == 0 { // if not omitted
+		if (zb0001Mask & 0x8000) == 0 { // if not omitted
 			// string "suspend_time"
 			o = append(o, 0xac, 0x73, 0x75, 0x73, 0x70, 0x65, 0x6e, 0x64, 0x5f, 0x74, 0x69, 0x6d, 0x65)
 			o = msgp.AppendInt64(o, z.SuspendTime)
 		}
-		if (zb0001Mask & 0x8000) == 0 { // if not omitted
+		if (zb0001Mask & 0x10000) == 0 { // if not omitted
 			// string "suspended_seconds"
 			o = append(o, 0xb1, 0x73, 0x75, 0x73, 0x70, 0x65, 0x6e, 0x64, 0x65, 0x64, 0x5f, 0x73, 0x65, 0x63, 0x6f, 0x6e, 0x64, 0x73)
 			o = msgp.AppendInt64(o, z.SuspendedSeconds)
 		}
-		if (zb0001Mask & 0x10000) == 0 { // if not omitted
+		if (zb0001Mask & 0x20000) == 0 { // if not omitted
+			// string "preempt_time"
+			o = append(o, 0xac, 0x70, 0x72, 0x65, 0x65, 0x6d, 0x70, 0x74, 0x5f, 0x74, 0x69, 0x6d, 0x65)
+			o = msgp.AppendInt64(o, z.PreemptTime)
+		}
+		if (zb0001Mask & 0x40000) == 0 { // if not omitted
 			// string "partition"
 			o = append(o, 0xa9, 0x70, 0x61, 0x72, 0x74, 0x69, 0x74, 0x69, 0x6f, 0x6e)
 			o = msgp.AppendString(o, z.Partition)
 		}
-		if (zb0001Mask & 0x20000) == 0 { // if not omitted
+		if (zb0001Mask & 0x80000) == 0 { // if not omitted
 			// string "nodes"
 			o = append(o, 0xa5, 0x6e, 0x6f, 0x64, 0x65, 0x73)
 			o = msgp.AppendInt(o, z.Nodes)
 		}
-		if (zb0001Mask & 0x40000) == 0 { // if not omitted
+		if (zb0001Mask & 0x100000) == 0 { // if not omitted
 			// string "cpus"
 			o = append(o, 0xa4, 0x63, 0x70, 0x75, 0x73)
 			o = msgp.AppendInt(o, z.CPUs)
 		}
-		if (zb0001Mask & 0x80000) == 0 { // if not omitted
+		if (zb0001Mask & 0x200000) == 0 { // if not omitted
 			// string "mem"
 			o = append(o, 0xa3, 0x6d, 0x65, 0x6d)
 			o = msgp.AppendInt64(o, z.Mem)
 		}
-		if (zb0001Mask & 0x100000) == 0 { // if not omitted
+		if (zb0001Mask & 0x400000) == 0 { // if not omitted
 			// string "gres"
 			o = append(o, 0xa4, 0x67, 0x72, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Gres)))
-			for za0001 := range z.Gres {
+			for za0002 := range z.Gres {
 				// check for omitted fields
 				zb0003Len := uint32(3)
 				var zb0003Mask uint8 /* 3 bits */
 				_ = zb0003Mask
-				if z.Gres[za0001].Type == "" {
+				if z.Gres[za0002].Type == "" {
 					zb0003Len--
 					zb0003Mask |= 0x2
 				}
@@ -7481,46 +9538,55 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 				if zb0003Len != 0 {
 					// string "name"
 					o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
-					o = msgp.AppendString(o, z.Gres[za0001].Name)
+					o = msgp.AppendString(o, z.Gres[za0002].Name)
 					if (zb0003Mask & 0x2) == 0 { // if not omitted
 						// string "type"
 						o = append(o, 0xa4, 0x74, 0x79, 0x70, 0x65)
-						o = msgp.AppendString(o, z.Gres[za0001].Type)
+						o = msgp.AppendString(o, z.Gres[za0002].Type)
 					}
 					// string "count"
 					o = append(o, 0xa5, 0x63, 0x6f, 0x75, 0x6e, 0x74)
-					o = msgp.AppendInt64(o, z.Gres[za0001].Count)
-				}
-			}
-		}
-		if (zb0001Mask & 0x200000) == 0 { // if not omitted
-			// string "node_list"
-			o = append(o, 0xa9, 0x6e, 0x6f, 0x64, 0x65, 0x5f, 0x6c, 0x69, 0x73, 0x74)
-			o = msgp.AppendString(o, z.NodeList)
-		}
-		if (zb0001Mask & 0x400000) == 0 { // if not omitted
-			// string "shares"
-			o = append(o, 0xa6, 0x73, 0x68, 0x61, 0x72, 0x65, 0x73)
-			o = msgp.AppendArrayHeader(o, uint32(len(z.Shares)))
-			for za0002 := range z.Shares {
-				o, err = z.Shares[za0002].MarshalMsg(o)
-				if err != nil {
-					err = msgp.WrapError(err, "Shares", za0002)
-					return
+					o = msgp.AppendInt64(o, z.Gres[za0002].Count)
 				}
 			}
 		}
 		if (zb0001Mask & 0x800000) == 0 { // if not omitted
+			// string "billing"
+			o = append(o, 0xa7, 0x62, 0x69, 0x6c, 0x6c, 0x69, 0x6e, 0x67)
+			if z.Billing == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendInt64(o, *z.Billing)
+			}
+		}
+		if (zb0001Mask & 0x1000000) == 0 { // if not omitted
+			// string "node_list"
+			o = append(o, 0xa9, 0x6e, 0x6f, 0x64, 0x65, 0x5f, 0x6c, 0x69, 0x73, 0x74)
+			o = msgp.AppendString(o, z.NodeList)
+		}
+		if (zb0001Mask & 0x2000000) == 0 { // if not omitted
+			// string "shares"
+			o = append(o, 0xa6, 0x73, 0x68, 0x61, 0x72, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Shares)))
+			for za0003 := range z.Shares {
+				o, err = z.Shares[za0003].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Shares", za0003)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x4000000) == 0 { // if not omitted
 			// string "planned_nodes"
 			o = append(o, 0xad, 0x70, 0x6c, 0x61, 0x6e, 0x6e, 0x65, 0x64, 0x5f, 0x6e, 0x6f, 0x64, 0x65, 0x73)
 			o = msgp.AppendString(o, z.PlannedNodes)
 		}
-		if (zb0001Mask & 0x1000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x8000000) == 0 { // if not omitted
 			// string "backfilled"
 			o = append(o, 0xaa, 0x62, 0x61, 0x63, 0x6b, 0x66, 0x69, 0x6c, 0x6c, 0x65, 0x64)
 			o = msgp.AppendBool(o, z.Backfilled)
 		}
-		if (zb0001Mask & 0x2000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x10000000) == 0 { // if not omitted
 			// string "exit"
 			o = append(o, 0xa4, 0x65, 0x78, 0x69, 0x74)
 			// check for omitted fields
@@ -7552,7 +9618,7 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x4000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x20000000) == 0 { // if not omitted
 			// string "derived_exit"
 			o = append(o, 0xac, 0x64, 0x65, 0x72, 0x69, 0x76, 0x65, 0x64, 0x5f, 0x65, 0x78, 0x69, 0x74)
 			// check for omitted fields
@@ -7584,24 +9650,24 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x8000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x40000000) == 0 { // if not omitted
 			// string "steps"
 			o = append(o, 0xa5, 0x73, 0x74, 0x65, 0x70, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Steps)))
-			for za0003 := range z.Steps {
-				o, err = z.Steps[za0003].MarshalMsg(o)
+			for za0004 := range z.Steps {
+				o, err = z.Steps[za0004].MarshalMsg(o)
 				if err != nil {
-					err = msgp.WrapError(err, "Steps", za0003)
+					err = msgp.WrapError(err, "Steps", za0004)
 					return
 				}
 			}
 		}
-		if (zb0001Mask & 0x10000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x80000000) == 0 { // if not omitted
 			// string "system_comment"
 			o = append(o, 0xae, 0x73, 0x79, 0x73, 0x74, 0x65, 0x6d, 0x5f, 0x63, 0x6f, 0x6d, 0x6d, 0x65, 0x6e, 0x74)
 			o = msgp.AppendString(o, z.SystemComment)
 		}
-		if (zb0001Mask & 0x20000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x100000000) == 0 { // if not omitted
 			// string "cancelled_by"
 			o = append(o, 0xac, 0x63, 0x61, 0x6e, 0x63, 0x65, 0x6c, 0x6c, 0x65, 0x64, 0x5f, 0x62, 0x79)
 			if z.CancelledBy == nil {
@@ -7747,6 +9813,25 @@ func (z *Job) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Priority")
 				return
 			}
+		case "factors":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Factors")
+				return
+			}
+			if cap(z.Factors) >= int(zb0004) {
+				z.Factors = (z.Factors)[:zb0004]
+			} else {
+				z.Factors = make([]PriorityFactors, zb0004)
+			}
+			for za0001 := range z.Factors {
+				bts, err = z.Factors[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Factors", za0001)
+					return
+				}
+			}
 		case "restarts":
 			z.Restarts, bts, err = msgp.ReadIntBytes(bts)
 			if err != nil {
@@ -7789,6 +9874,12 @@ func (z *Job) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "SuspendedSeconds")
 				return
 			}
+		case "preempt_time":
+			z.PreemptTime, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "PreemptTime")
+				return
+			}
 		case "partition":
 			z.Partition, bts, err = msgp.ReadStringBytes(bts)
 			if err != nil {
@@ -7814,57 +9905,74 @@ func (z *Job) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				return
 			}
 		case "gres":
-			var zb0004 uint32
-			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			var zb0005 uint32
+			zb0005, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Gres")
 				return
 			}
-			if cap(z.Gres) >= int(zb0004) {
-				z.Gres = (z.Gres)[:zb0004]
+			if cap(z.Gres) >= int(zb0005) {
+				z.Gres = (z.Gres)[:zb0005]
 			} else {
-				z.Gres = make([]GresCount, zb0004)
+				z.Gres = make([]GresCount, zb0005)
 			}
-			for za0001 := range z.Gres {
-				var zb0005 uint32
-				zb0005, bts, err = msgp.ReadMapHeaderBytes(bts)
+			for za0002 := range z.Gres {
+				var zb0006 uint32
+				zb0006, bts, err = msgp.ReadMapHeaderBytes(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "Gres", za0001)
+					err = msgp.WrapError(err, "Gres", za0002)
 					return
 				}
-				for zb0005 > 0 {
-					zb0005--
+				for zb0006 > 0 {
+					zb0006--
 					field, bts, err = msgp.ReadMapKeyZC(bts)
 					if err != nil {
-						err = msgp.WrapError(err, "Gres", za0001)
+						err = msgp.WrapError(err, "Gres", za0002)
 						return
 					}
 					switch msgp.UnsafeString(field) {
 					case "name":
-						z.Gres[za0001].Name, bts, err = msgp.ReadStringBytes(bts)
+						z.Gres[za0002].Name, bts, err = msgp.ReadStringBytes(bts)
 						if err != nil {
-							err = msgp.WrapError(err, "Gres", za0001, "Name")
+							err = msgp.WrapError(err, "Gres", za0002, "Name")
 							return
 						}
 					case "type":
-						z.Gres[za0001].Type, bts, err = msgp.ReadStringBytes(bts)
+						z.Gres[za0002].Type, bts, err = msgp.ReadStringBytes(bts)
 						if err != nil {
-							err = msgp.WrapError(err, "Gres", za0001, "Type")
+							err = msgp.WrapError(err, "Gres", za0002, "Type")
 							return
 						}
 					case "count":
-						z.Gres[za0001].Count, bts, err = msgp.ReadInt64Bytes(bts)
+						z.Gres[za0002].Count, bts, err = msgp.ReadInt64Bytes(bts)
 						if err != nil {
-							err = msgp.WrapError(err, "Gres", za0001, "Count")
+							err = msgp.WrapError(err, "Gres", za0002, "Count")
 							return
 						}
 					default:
 						bts, err = msgp.Skip(bts)
 						if err != nil {
-							err = msgp.WrapError(err, "Gres", za0001)
+							err = msgp.WrapError(err, "Gres", za0002)
 							return
 						}
 					}
+				}
+			}
+		case "billing":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Billing = nil
+			} else {
+				if z.Billing == nil {
+					z.Billing = new(int64)
+				}
+				*z.Billing, bts, err = msgp.ReadInt64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Billing")
+					return
 				}
 			}
 		case "node_list":
@@ -7874,21 +9982,21 @@ func (z *Job) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				return
 			}
 		case "shares":
-			var zb0006 uint32
-			zb0006, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			var zb0007 uint32
+			zb0007, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Shares")
 				return
 			}
-			if cap(z.Shares) >= int(zb0006) {
-				z.Shares = (z.Shares)[:zb0006]
+			if cap(z.Shares) >= int(zb0007) {
+				z.Shares = (z.Shares)[:zb0007]
 			} else {
-				z.Shares = make([]Share, zb0006)
+				z.Shares = make([]Share, zb0007)
 			}
-			for za0002 := range z.Shares {
-				bts, err = z.Shares[za0002].UnmarshalMsg(bts)
+			for za0003 := range z.Shares {
+				bts, err = z.Shares[za0003].UnmarshalMsg(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "Shares", za0002)
+					err = msgp.WrapError(err, "Shares", za0003)
 					return
 				}
 			}
@@ -7905,14 +10013,14 @@ func (z *Job) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				return
 			}
 		case "exit":
-			var zb0007 uint32
-			zb0007, bts, err = msgp.ReadMapHeaderBytes(bts)
+			var zb0008 uint32
+			zb0008, bts, err = msgp.ReadMapHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Exit")
 				return
 			}
-			for zb0007 > 0 {
-				zb0007--
+			for zb0008 > 0 {
+				zb0008--
 				field, bts, err = msgp.ReadMapKeyZC(bts)
 				if err != nil {
 					err = msgp.WrapError(err, "Exit")
@@ -7940,14 +10048,14 @@ func (z *Job) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				}
 			}
 		case "derived_exit":
-			var zb0008 uint32
-			zb0008, bts, err = msgp.ReadMapHeaderBytes(bts)
+			var zb0009 uint32
+			zb0009, bts, err = msgp.ReadMapHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "DerivedExit")
 				return
 			}
-			for zb0008 > 0 {
-				zb0008--
+			for zb0009 > 0 {
+				zb0009--
 				field, bts, err = msgp.ReadMapKeyZC(bts)
 				if err != nil {
 					err = msgp.WrapError(err, "DerivedExit")
@@ -7975,21 +10083,21 @@ func (z *Job) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				}
 			}
 		case "steps":
-			var zb0009 uint32
-			zb0009, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			var zb0010 uint32
+			zb0010, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Steps")
 				return
 			}
-			if cap(z.Steps) >= int(zb0009) {
-				z.Steps = (z.Steps)[:zb0009]
+			if cap(z.Steps) >= int(zb0010) {
+				z.Steps = (z.Steps)[:zb0010]
 			} else {
-				z.Steps = make([]Step, zb0009)
+				z.Steps = make([]Step, zb0010)
 			}
-			for za0003 := range z.Steps {
-				bts, err = z.Steps[za0003].UnmarshalMsg(bts)
+			for za0004 := range z.Steps {
+				bts, err = z.Steps[za0004].UnmarshalMsg(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "Steps", za0003)
+					err = msgp.WrapError(err, "Steps", za0004)
 					return
 				}
 			}
@@ -8042,17 +10150,27 @@ func (z *Job) Msgsize() (s int) {
 	} else {
 		s += 1 + 7 + msgp.Uint64Size + 7 + msgp.IntSize + 5 + msgp.IntSize
 	}
-	s += 6 + z.Owner.Msgsize() + 5 + z.Spec.Msgsize() + 6 + msgp.StringPrefixSize + len(string(z.State)) + 7 + msgp.StringPrefixSize + len(z.Reason) + 11 + msgp.StringPrefixSize + len(z.Dependency) + 9 + msgp.Int64Size + 9 + msgp.IntSize + 12 + msgp.Int64Size + 14 + msgp.Int64Size + 11 + msgp.Int64Size + 9 + msgp.Int64Size + 13 + msgp.Int64Size + 18 + msgp.Int64Size + 10 + msgp.StringPrefixSize + len(z.Partition) + 6 + msgp.IntSize + 5 + msgp.IntSize + 4 + msgp.Int64Size + 5 + msgp.ArrayHeaderSize
-	for za0001 := range z.Gres {
-		s += 1 + 5 + msgp.StringPrefixSize + len(z.Gres[za0001].Name) + 5 + msgp.StringPrefixSize + len(z.Gres[za0001].Type) + 6 + msgp.Int64Size
+	s += 6 + z.Owner.Msgsize() + 5 + z.Spec.Msgsize() + 6 + msgp.StringPrefixSize + len(string(z.State)) + 7 + msgp.StringPrefixSize + len(z.Reason) + 11 + msgp.StringPrefixSize + len(z.Dependency) + 9 + msgp.Int64Size + 8 + msgp.ArrayHeaderSize
+	for za0001 := range z.Factors {
+		s += z.Factors[za0001].Msgsize()
+	}
+	s += 9 + msgp.IntSize + 12 + msgp.Int64Size + 14 + msgp.Int64Size + 11 + msgp.Int64Size + 9 + msgp.Int64Size + 13 + msgp.Int64Size + 18 + msgp.Int64Size + 13 + msgp.Int64Size + 10 + msgp.StringPrefixSize + len(z.Partition) + 6 + msgp.IntSize + 5 + msgp.IntSize + 4 + msgp.Int64Size + 5 + msgp.ArrayHeaderSize
+	for za0002 := range z.Gres {
+		s += 1 + 5 + msgp.StringPrefixSize + len(z.Gres[za0002].Name) + 5 + msgp.StringPrefixSize + len(z.Gres[za0002].Type) + 6 + msgp.Int64Size
+	}
+	s += 8
+	if z.Billing == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.Int64Size
 	}
 	s += 10 + msgp.StringPrefixSize + len(z.NodeList) + 7 + msgp.ArrayHeaderSize
-	for za0002 := range z.Shares {
-		s += z.Shares[za0002].Msgsize()
+	for za0003 := range z.Shares {
+		s += z.Shares[za0003].Msgsize()
 	}
 	s += 14 + msgp.StringPrefixSize + len(z.PlannedNodes) + 11 + msgp.BoolSize + 5 + 1 + 5 + msgp.IntSize + 7 + msgp.IntSize + 13 + 1 + 5 + msgp.IntSize + 7 + msgp.IntSize + 6 + msgp.ArrayHeaderSize
-	for za0003 := range z.Steps {
-		s += z.Steps[za0003].Msgsize()
+	for za0004 := range z.Steps {
+		s += z.Steps[za0004].Msgsize()
 	}
 	s += 15 + msgp.StringPrefixSize + len(z.SystemComment) + 13
 	if z.CancelledBy == nil {
@@ -8060,6 +10178,80 @@ func (z *Job) Msgsize() (s int) {
 	} else {
 		s += msgp.Uint32Size
 	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *JobAhead) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 3
+	// string "job_id"
+	o = append(o, 0x83, 0xa6, 0x6a, 0x6f, 0x62, 0x5f, 0x69, 0x64)
+	o, err = z.JobID.MarshalMsg(o)
+	if err != nil {
+		err = msgp.WrapError(err, "JobID")
+		return
+	}
+	// string "user"
+	o = append(o, 0xa4, 0x75, 0x73, 0x65, 0x72)
+	o = msgp.AppendString(o, z.User)
+	// string "priority"
+	o = append(o, 0xa8, 0x70, 0x72, 0x69, 0x6f, 0x72, 0x69, 0x74, 0x79)
+	o = msgp.AppendInt64(o, z.Priority)
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *JobAhead) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "job_id":
+			bts, err = z.JobID.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "JobID")
+				return
+			}
+		case "user":
+			z.User, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "User")
+				return
+			}
+		case "priority":
+			z.Priority, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Priority")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *JobAhead) Msgsize() (s int) {
+	s = 1 + 7 + z.JobID.Msgsize() + 5 + msgp.StringPrefixSize + len(z.User) + 9 + msgp.Int64Size
 	return
 }
 
@@ -8569,8 +10761,8 @@ func (z *JobFailure) Msgsize() (s int) {
 func (z *JobFilter) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(10)
-	var zb0001Mask uint16 /* 10 bits */
+	zb0001Len := uint32(11)
+	var zb0001Mask uint16 /* 11 bits */
 	_ = zb0001Mask
 	if z.IDs == nil {
 		zb0001Len--
@@ -8608,9 +10800,13 @@ func (z *JobFilter) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x100
 	}
-	if z.Nodes == "" {
+	if z.Reservations == nil {
 		zb0001Len--
 		zb0001Mask |= 0x200
+	}
+	if z.Nodes == "" {
+		zb0001Len--
+		zb0001Mask |= 0x400
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -8694,6 +10890,14 @@ func (z *JobFilter) MarshalMsg(b []byte) (o []byte, err error) {
 			}
 		}
 		if (zb0001Mask & 0x200) == 0 { // if not omitted
+			// string "reservations"
+			o = append(o, 0xac, 0x72, 0x65, 0x73, 0x65, 0x72, 0x76, 0x61, 0x74, 0x69, 0x6f, 0x6e, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Reservations)))
+			for za0010 := range z.Reservations {
+				o = msgp.AppendString(o, z.Reservations[za0010])
+			}
+		}
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
 			// string "nodes"
 			o = append(o, 0xa5, 0x6e, 0x6f, 0x64, 0x65, 0x73)
 			o = msgp.AppendString(o, z.Nodes)
@@ -8895,6 +11099,25 @@ func (z *JobFilter) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "reservations":
+			var zb0012 uint32
+			zb0012, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Reservations")
+				return
+			}
+			if cap(z.Reservations) >= int(zb0012) {
+				z.Reservations = (z.Reservations)[:zb0012]
+			} else {
+				z.Reservations = make([]string, zb0012)
+			}
+			for za0010 := range z.Reservations {
+				z.Reservations[za0010], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Reservations", za0010)
+					return
+				}
+			}
 		case "nodes":
 			z.Nodes, bts, err = msgp.ReadStringBytes(bts)
 			if err != nil {
@@ -8951,6 +11174,10 @@ func (z *JobFilter) Msgsize() (s int) {
 	for za0009 := range z.Licenses {
 		s += msgp.StringPrefixSize + len(z.Licenses[za0009])
 	}
+	s += 13 + msgp.ArrayHeaderSize
+	for za0010 := range z.Reservations {
+		s += msgp.StringPrefixSize + len(z.Reservations[za0010])
+	}
 	s += 6 + msgp.StringPrefixSize + len(z.Nodes)
 	return
 }
@@ -8959,8 +11186,8 @@ func (z *JobFilter) Msgsize() (s int) {
 func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(63)
-	var zb0001Mask uint64 /* 63 bits */
+	zb0001Len := uint32(64)
+	var zb0001Mask uint64 /* 64 bits */
 	_ = zb0001Mask
 	if z.Client == "" {
 		zb0001Len--
@@ -9066,149 +11293,153 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x4000000
 	}
-	if z.Gres == "" {
+	if z.Switches.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x8000000
 	}
-	if z.GresFlags == "" {
+	if z.Gres == "" {
 		zb0001Len--
 		zb0001Mask |= 0x10000000
 	}
-	if z.GPUs.IsZero() {
+	if z.GresFlags == "" {
 		zb0001Len--
 		zb0001Mask |= 0x20000000
 	}
-	if z.GPUsPerNode.IsZero() {
+	if z.GPUs.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x40000000
 	}
-	if z.GPUsPerSocket.IsZero() {
+	if z.GPUsPerNode.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x80000000
 	}
-	if z.GPUsPerTask.IsZero() {
+	if z.GPUsPerSocket.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x100000000
 	}
-	if z.TresPerTask == "" {
+	if z.GPUsPerTask.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x200000000
 	}
-	if z.SocketsPerNode == 0 {
+	if z.TresPerTask == "" {
 		zb0001Len--
 		zb0001Mask |= 0x400000000
 	}
-	if z.CPUsPerGPU == 0 {
+	if z.SocketsPerNode == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x800000000
 	}
-	if z.NtasksPerGPU == 0 {
+	if z.CPUsPerGPU == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x1000000000
 	}
-	if z.MemPerGPU.IsZero() {
+	if z.NtasksPerGPU == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x2000000000
 	}
-	if z.Time.IsZero() {
+	if z.MemPerGPU.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x4000000000
 	}
-	if z.TimeMin.IsZero() {
+	if z.Time.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x8000000000
 	}
-	if z.Begin.IsZero() {
+	if z.TimeMin.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x10000000000
 	}
-	if z.Deadline.IsZero() {
+	if z.Begin.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x20000000000
 	}
-	if z.Signal.IsZero() {
+	if z.Deadline.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x40000000000
 	}
-	if z.Array.IsZero() {
+	if z.Signal.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x80000000000
 	}
-	if z.Dependency.IsZero() {
+	if z.Array.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x100000000000
 	}
-	if z.KillOnInvalidDep == nil {
+	if z.Dependency.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x200000000000
 	}
-	if z.Hold == false {
+	if z.KillOnInvalidDep == nil {
 		zb0001Len--
 		zb0001Mask |= 0x400000000000
 	}
-	if z.Nice == 0 {
+	if z.Hold == false {
 		zb0001Len--
 		zb0001Mask |= 0x800000000000
 	}
-	if z.Priority.IsZero() {
+	if z.Nice == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x1000000000000
 	}
-	if z.Requeue == nil {
+	if z.Priority.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x2000000000000
 	}
-	if z.Chdir == "" {
+	if z.Requeue == nil {
 		zb0001Len--
 		zb0001Mask |= 0x4000000000000
 	}
-	if z.Input == "" {
+	if z.Chdir == "" {
 		zb0001Len--
 		zb0001Mask |= 0x8000000000000
 	}
-	if z.Output == "" {
+	if z.Input == "" {
 		zb0001Len--
 		zb0001Mask |= 0x10000000000000
 	}
-	if z.Error == "" {
+	if z.Output == "" {
 		zb0001Len--
 		zb0001Mask |= 0x20000000000000
 	}
-	if z.OpenMode == "" {
+	if z.Error == "" {
 		zb0001Len--
 		zb0001Mask |= 0x40000000000000
 	}
-	if z.MailType == "" {
+	if z.OpenMode == "" {
 		zb0001Len--
 		zb0001Mask |= 0x80000000000000
 	}
-	if z.MailUser == "" {
+	if z.MailType == "" {
 		zb0001Len--
 		zb0001Mask |= 0x100000000000000
 	}
-	if z.GID.IsZero() {
+	if z.MailUser == "" {
 		zb0001Len--
 		zb0001Mask |= 0x200000000000000
 	}
-	if z.Umask.IsZero() {
+	if z.GID.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x400000000000000
 	}
-	if z.Command == "" {
+	if z.Umask.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x800000000000000
 	}
-	if z.SubmitLine == "" {
+	if z.Command == "" {
 		zb0001Len--
 		zb0001Mask |= 0x1000000000000000
 	}
-	if z.SubmitHost == "" {
+	if z.SubmitLine == "" {
 		zb0001Len--
 		zb0001Mask |= 0x2000000000000000
 	}
-	if z.TestOnly == false {
+	if z.SubmitHost == "" {
 		zb0001Len--
 		zb0001Mask |= 0x4000000000000000
+	}
+	if z.TestOnly == false {
+		zb0001Len--
+		zb0001Mask |= 0x8000000000000000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -9371,16 +11602,25 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendString(o, z.Prefer)
 		}
 		if (zb0001Mask & 0x8000000) == 0 { // if not omitted
+			// string "switches"
+			o = append(o, 0xa8, 0x73, 0x77, 0x69, 0x74, 0x63, 0x68, 0x65, 0x73)
+			o, err = z.Switches.MarshalMsg(o)
+			if err != nil {
+				err = msgp.WrapError(err, "Switches")
+				return
+			}
+		}
+		if (zb0001Mask & 0x10000000) == 0 { // if not omitted
 			// string "gres"
 			o = append(o, 0xa4, 0x67, 0x72, 0x65, 0x73)
 			o = msgp.AppendString(o, z.Gres)
 		}
-		if (zb0001Mask & 0x10000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x20000000) == 0 { // if not omitted
 			// string "gres_flags"
 			o = append(o, 0xaa, 0x67, 0x72, 0x65, 0x73, 0x5f, 0x66, 0x6c, 0x61, 0x67, 0x73)
 			o = msgp.AppendString(o, z.GresFlags)
 		}
-		if (zb0001Mask & 0x20000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x40000000) == 0 { // if not omitted
 			// string "gpus"
 			o = append(o, 0xa4, 0x67, 0x70, 0x75, 0x73)
 			o, err = z.GPUs.MarshalMsg(o)
@@ -9389,7 +11629,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x40000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x80000000) == 0 { // if not omitted
 			// string "gpus_per_node"
 			o = append(o, 0xad, 0x67, 0x70, 0x75, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x6e, 0x6f, 0x64, 0x65)
 			o, err = z.GPUsPerNode.MarshalMsg(o)
@@ -9398,7 +11638,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x80000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x100000000) == 0 { // if not omitted
 			// string "gpus_per_socket"
 			o = append(o, 0xaf, 0x67, 0x70, 0x75, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x73, 0x6f, 0x63, 0x6b, 0x65, 0x74)
 			o, err = z.GPUsPerSocket.MarshalMsg(o)
@@ -9407,7 +11647,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x100000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x200000000) == 0 { // if not omitted
 			// string "gpus_per_task"
 			o = append(o, 0xad, 0x67, 0x70, 0x75, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x74, 0x61, 0x73, 0x6b)
 			o, err = z.GPUsPerTask.MarshalMsg(o)
@@ -9416,27 +11656,27 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x200000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x400000000) == 0 { // if not omitted
 			// string "tres_per_task"
 			o = append(o, 0xad, 0x74, 0x72, 0x65, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x74, 0x61, 0x73, 0x6b)
 			o = msgp.AppendString(o, z.TresPerTask)
 		}
-		if (zb0001Mask & 0x400000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x800000000) == 0 { // if not omitted
 			// string "sockets_per_node"
 			o = append(o, 0xb0, 0x73, 0x6f, 0x63, 0x6b, 0x65, 0x74, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x6e, 0x6f, 0x64, 0x65)
 			o = msgp.AppendInt(o, z.SocketsPerNode)
 		}
-		if (zb0001Mask & 0x800000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x1000000000) == 0 { // if not omitted
 			// string "cpus_per_gpu"
 			o = append(o, 0xac, 0x63, 0x70, 0x75, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x67, 0x70, 0x75)
 			o = msgp.AppendInt(o, z.CPUsPerGPU)
 		}
-		if (zb0001Mask & 0x1000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000000000) == 0 { // if not omitted
 			// string "ntasks_per_gpu"
 			o = append(o, 0xae, 0x6e, 0x74, 0x61, 0x73, 0x6b, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x67, 0x70, 0x75)
 			o = msgp.AppendInt(o, z.NtasksPerGPU)
 		}
-		if (zb0001Mask & 0x2000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000000000) == 0 { // if not omitted
 			// string "mem_per_gpu"
 			o = append(o, 0xab, 0x6d, 0x65, 0x6d, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x67, 0x70, 0x75)
 			o, err = z.MemPerGPU.MarshalMsg(o)
@@ -9445,7 +11685,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x4000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x8000000000) == 0 { // if not omitted
 			// string "time"
 			o = append(o, 0xa4, 0x74, 0x69, 0x6d, 0x65)
 			o, err = z.Time.MarshalMsg(o)
@@ -9454,7 +11694,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x8000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x10000000000) == 0 { // if not omitted
 			// string "time_min"
 			o = append(o, 0xa8, 0x74, 0x69, 0x6d, 0x65, 0x5f, 0x6d, 0x69, 0x6e)
 			o, err = z.TimeMin.MarshalMsg(o)
@@ -9463,7 +11703,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x10000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x20000000000) == 0 { // if not omitted
 			// string "begin"
 			o = append(o, 0xa5, 0x62, 0x65, 0x67, 0x69, 0x6e)
 			o, err = z.Begin.MarshalMsg(o)
@@ -9472,7 +11712,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x20000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x40000000000) == 0 { // if not omitted
 			// string "deadline"
 			o = append(o, 0xa8, 0x64, 0x65, 0x61, 0x64, 0x6c, 0x69, 0x6e, 0x65)
 			o, err = z.Deadline.MarshalMsg(o)
@@ -9481,7 +11721,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x40000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x80000000000) == 0 { // if not omitted
 			// string "signal"
 			o = append(o, 0xa6, 0x73, 0x69, 0x67, 0x6e, 0x61, 0x6c)
 			o, err = z.Signal.MarshalMsg(o)
@@ -9490,7 +11730,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x80000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x100000000000) == 0 { // if not omitted
 			// string "array"
 			o = append(o, 0xa5, 0x61, 0x72, 0x72, 0x61, 0x79)
 			o, err = z.Array.MarshalMsg(o)
@@ -9499,7 +11739,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x100000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x200000000000) == 0 { // if not omitted
 			// string "dependency"
 			o = append(o, 0xaa, 0x64, 0x65, 0x70, 0x65, 0x6e, 0x64, 0x65, 0x6e, 0x63, 0x79)
 			o, err = z.Dependency.MarshalMsg(o)
@@ -9508,7 +11748,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x200000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x400000000000) == 0 { // if not omitted
 			// string "kill_on_invalid_dep"
 			o = append(o, 0xb3, 0x6b, 0x69, 0x6c, 0x6c, 0x5f, 0x6f, 0x6e, 0x5f, 0x69, 0x6e, 0x76, 0x61, 0x6c, 0x69, 0x64, 0x5f, 0x64, 0x65, 0x70)
 			if z.KillOnInvalidDep == nil {
@@ -9517,17 +11757,17 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendBool(o, *z.KillOnInvalidDep)
 			}
 		}
-		if (zb0001Mask & 0x400000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x800000000000) == 0 { // if not omitted
 			// string "hold"
 			o = append(o, 0xa4, 0x68, 0x6f, 0x6c, 0x64)
 			o = msgp.AppendBool(o, z.Hold)
 		}
-		if (zb0001Mask & 0x800000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x1000000000000) == 0 { // if not omitted
 			// string "nice"
 			o = append(o, 0xa4, 0x6e, 0x69, 0x63, 0x65)
 			o = msgp.AppendInt(o, z.Nice)
 		}
-		if (zb0001Mask & 0x1000000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000000000000) == 0 { // if not omitted
 			// string "priority"
 			o = append(o, 0xa8, 0x70, 0x72, 0x69, 0x6f, 0x72, 0x69, 0x74, 0x79)
 			o, err = z.Priority.MarshalMsg(o)
@@ -9536,7 +11776,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x2000000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000000000000) == 0 { // if not omitted
 			// string "requeue"
 			o = append(o, 0xa7, 0x72, 0x65, 0x71, 0x75, 0x65, 0x75, 0x65)
 			if z.Requeue == nil {
@@ -9545,42 +11785,42 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendBool(o, *z.Requeue)
 			}
 		}
-		if (zb0001Mask & 0x4000000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x8000000000000) == 0 { // if not omitted
 			// string "chdir"
 			o = append(o, 0xa5, 0x63, 0x68, 0x64, 0x69, 0x72)
 			o = msgp.AppendString(o, z.Chdir)
 		}
-		if (zb0001Mask & 0x8000000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x10000000000000) == 0 { // if not omitted
 			// string "input"
 			o = append(o, 0xa5, 0x69, 0x6e, 0x70, 0x75, 0x74)
 			o = msgp.AppendString(o, z.Input)
 		}
-		if (zb0001Mask & 0x10000000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x20000000000000) == 0 { // if not omitted
 			// string "output"
 			o = append(o, 0xa6, 0x6f, 0x75, 0x74, 0x70, 0x75, 0x74)
 			o = msgp.AppendString(o, z.Output)
 		}
-		if (zb0001Mask & 0x20000000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x40000000000000) == 0 { // if not omitted
 			// string "error"
 			o = append(o, 0xa5, 0x65, 0x72, 0x72, 0x6f, 0x72)
 			o = msgp.AppendString(o, z.Error)
 		}
-		if (zb0001Mask & 0x40000000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x80000000000000) == 0 { // if not omitted
 			// string "open_mode"
 			o = append(o, 0xa9, 0x6f, 0x70, 0x65, 0x6e, 0x5f, 0x6d, 0x6f, 0x64, 0x65)
 			o = msgp.AppendString(o, z.OpenMode)
 		}
-		if (zb0001Mask & 0x80000000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x100000000000000) == 0 { // if not omitted
 			// string "mail_type"
 			o = append(o, 0xa9, 0x6d, 0x61, 0x69, 0x6c, 0x5f, 0x74, 0x79, 0x70, 0x65)
 			o = msgp.AppendString(o, z.MailType)
 		}
-		if (zb0001Mask & 0x100000000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x200000000000000) == 0 { // if not omitted
 			// string "mail_user"
 			o = append(o, 0xa9, 0x6d, 0x61, 0x69, 0x6c, 0x5f, 0x75, 0x73, 0x65, 0x72)
 			o = msgp.AppendString(o, z.MailUser)
 		}
-		if (zb0001Mask & 0x200000000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x400000000000000) == 0 { // if not omitted
 			// string "gid"
 			o = append(o, 0xa3, 0x67, 0x69, 0x64)
 			o, err = z.GID.MarshalMsg(o)
@@ -9589,7 +11829,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x400000000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x800000000000000) == 0 { // if not omitted
 			// string "umask"
 			o = append(o, 0xa5, 0x75, 0x6d, 0x61, 0x73, 0x6b)
 			o, err = z.Umask.MarshalMsg(o)
@@ -9598,22 +11838,22 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x800000000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x1000000000000000) == 0 { // if not omitted
 			// string "command"
 			o = append(o, 0xa7, 0x63, 0x6f, 0x6d, 0x6d, 0x61, 0x6e, 0x64)
 			o = msgp.AppendString(o, z.Command)
 		}
-		if (zb0001Mask & 0x1000000000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000000000000000) == 0 { // if not omitted
 			// string "submit_line"
 			o = append(o, 0xab, 0x73, 0x75, 0x62, 0x6d, 0x69, 0x74, 0x5f, 0x6c, 0x69, 0x6e, 0x65)
 			o = msgp.AppendString(o, z.SubmitLine)
 		}
-		if (zb0001Mask & 0x2000000000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000000000000000) == 0 { // if not omitted
 			// string "submit_host"
 			o = append(o, 0xab, 0x73, 0x75, 0x62, 0x6d, 0x69, 0x74, 0x5f, 0x68, 0x6f, 0x73, 0x74)
 			o = msgp.AppendString(o, z.SubmitHost)
 		}
-		if (zb0001Mask & 0x4000000000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x8000000000000000) == 0 { // if not omitted
 			// string "test_only"
 			o = append(o, 0xa9, 0x74, 0x65, 0x73, 0x74, 0x5f, 0x6f, 0x6e, 0x6c, 0x79)
 			o = msgp.AppendBool(o, z.TestOnly)
@@ -9826,6 +12066,12 @@ func (z *JobRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			z.Prefer, bts, err = msgp.ReadStringBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Prefer")
+				return
+			}
+		case "switches":
+			bts, err = z.Switches.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Switches")
 				return
 			}
 		case "gres":
@@ -10088,7 +12334,7 @@ func (z *JobRequest) Msgsize() (s int) {
 	for za0002 := range z.Env {
 		s += msgp.StringPrefixSize + len(z.Env[za0002])
 	}
-	s += 13 + msgp.BoolSize + 5 + msgp.StringPrefixSize + len(z.Name) + 8 + msgp.StringPrefixSize + len(z.Account) + 4 + msgp.StringPrefixSize + len(z.QOS) + 6 + msgp.StringPrefixSize + len(z.WCKey) + 8 + msgp.StringPrefixSize + len(z.Comment) + 10 + msgp.StringPrefixSize + len(z.Partition) + 12 + msgp.StringPrefixSize + len(z.Reservation) + 9 + msgp.StringPrefixSize + len(z.Licenses) + 6 + z.Nodes.Msgsize() + 7 + msgp.IntSize + 16 + msgp.IntSize + 14 + msgp.IntSize + 8 + msgp.IntSize + 4 + z.Mem.Msgsize() + 12 + z.MemPerCPU.Msgsize() + 4 + z.Tmp.Msgsize() + 11 + msgp.StringPrefixSize + len(z.Constraint) + 9 + msgp.StringPrefixSize + len(z.Nodelist) + 8 + msgp.StringPrefixSize + len(z.Exclude) + 10 + msgp.BoolSize + 7 + msgp.StringPrefixSize + len(z.Prefer) + 5 + msgp.StringPrefixSize + len(z.Gres) + 11 + msgp.StringPrefixSize + len(z.GresFlags) + 5 + z.GPUs.Msgsize() + 14 + z.GPUsPerNode.Msgsize() + 16 + z.GPUsPerSocket.Msgsize() + 14 + z.GPUsPerTask.Msgsize() + 14 + msgp.StringPrefixSize + len(z.TresPerTask) + 17 + msgp.IntSize + 13 + msgp.IntSize + 15 + msgp.IntSize + 12 + z.MemPerGPU.Msgsize() + 5 + z.Time.Msgsize() + 9 + z.TimeMin.Msgsize() + 6 + z.Begin.Msgsize() + 9 + z.Deadline.Msgsize() + 7 + z.Signal.Msgsize() + 6 + z.Array.Msgsize() + 11 + z.Dependency.Msgsize() + 20
+	s += 13 + msgp.BoolSize + 5 + msgp.StringPrefixSize + len(z.Name) + 8 + msgp.StringPrefixSize + len(z.Account) + 4 + msgp.StringPrefixSize + len(z.QOS) + 6 + msgp.StringPrefixSize + len(z.WCKey) + 8 + msgp.StringPrefixSize + len(z.Comment) + 10 + msgp.StringPrefixSize + len(z.Partition) + 12 + msgp.StringPrefixSize + len(z.Reservation) + 9 + msgp.StringPrefixSize + len(z.Licenses) + 6 + z.Nodes.Msgsize() + 7 + msgp.IntSize + 16 + msgp.IntSize + 14 + msgp.IntSize + 8 + msgp.IntSize + 4 + z.Mem.Msgsize() + 12 + z.MemPerCPU.Msgsize() + 4 + z.Tmp.Msgsize() + 11 + msgp.StringPrefixSize + len(z.Constraint) + 9 + msgp.StringPrefixSize + len(z.Nodelist) + 8 + msgp.StringPrefixSize + len(z.Exclude) + 10 + msgp.BoolSize + 7 + msgp.StringPrefixSize + len(z.Prefer) + 9 + z.Switches.Msgsize() + 5 + msgp.StringPrefixSize + len(z.Gres) + 11 + msgp.StringPrefixSize + len(z.GresFlags) + 5 + z.GPUs.Msgsize() + 14 + z.GPUsPerNode.Msgsize() + 16 + z.GPUsPerSocket.Msgsize() + 14 + z.GPUsPerTask.Msgsize() + 14 + msgp.StringPrefixSize + len(z.TresPerTask) + 17 + msgp.IntSize + 13 + msgp.IntSize + 15 + msgp.IntSize + 12 + z.MemPerGPU.Msgsize() + 5 + z.Time.Msgsize() + 9 + z.TimeMin.Msgsize() + 6 + z.Begin.Msgsize() + 9 + z.Deadline.Msgsize() + 7 + z.Signal.Msgsize() + 6 + z.Array.Msgsize() + 11 + z.Dependency.Msgsize() + 20
 	if z.KillOnInvalidDep == nil {
 		s += msgp.NilSize
 	} else {
@@ -10108,8 +12354,8 @@ func (z *JobRequest) Msgsize() (s int) {
 func (z *JobSpec) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(35)
-	var zb0001Mask uint64 /* 35 bits */
+	zb0001Len := uint32(38)
+	var zb0001Mask uint64 /* 38 bits */
 	_ = zb0001Mask
 	if z.Name == "" {
 		zb0001Len--
@@ -10143,109 +12389,121 @@ func (z *JobSpec) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x100
 	}
-	if z.TimeLimit == 0 {
+	if z.Reservation == "" {
 		zb0001Len--
 		zb0001Mask |= 0x200
 	}
-	if z.TimeMin == 0 {
+	if z.SwitchWait == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x400
 	}
-	if z.Begin == 0 {
+	if z.TimeLimit == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x800
 	}
-	if z.Deadline == 0 {
+	if z.OverMaxTime == false {
 		zb0001Len--
 		zb0001Mask |= 0x1000
 	}
-	if z.Warning == nil {
+	if z.TimeMin == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x2000
 	}
-	if z.Dependencies == nil {
+	if z.Begin == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x4000
 	}
-	if z.AnyDependency == false {
+	if z.Deadline == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x8000
 	}
-	if z.KillOnInvalidDep == false {
+	if z.Warning == nil {
 		zb0001Len--
 		zb0001Mask |= 0x10000
 	}
-	if z.Nice == 0 {
+	if z.Dependencies == nil {
 		zb0001Len--
 		zb0001Mask |= 0x20000
 	}
-	if z.Priority == 0 {
+	if z.AnyDependency == false {
 		zb0001Len--
 		zb0001Mask |= 0x40000
 	}
-	if z.Requeue == false {
+	if z.KillOnInvalidDep == false {
 		zb0001Len--
 		zb0001Mask |= 0x80000
 	}
-	if z.WorkDir == "" {
+	if z.Nice == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x100000
 	}
-	if z.Input == "" {
+	if z.Priority == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x200000
 	}
-	if z.Output == "" {
+	if z.Requeue == false {
 		zb0001Len--
 		zb0001Mask |= 0x400000
 	}
-	if z.Error == "" {
+	if z.WorkDir == "" {
 		zb0001Len--
 		zb0001Mask |= 0x800000
 	}
-	if z.OpenMode == "" {
+	if z.Input == "" {
 		zb0001Len--
 		zb0001Mask |= 0x1000000
 	}
-	if z.Umask == 0 {
+	if z.Output == "" {
 		zb0001Len--
 		zb0001Mask |= 0x2000000
 	}
-	if z.GetUserEnv == false {
+	if z.Error == "" {
 		zb0001Len--
 		zb0001Mask |= 0x4000000
 	}
-	if z.Args == nil {
+	if z.OpenMode == "" {
 		zb0001Len--
 		zb0001Mask |= 0x8000000
 	}
-	if z.MailType == "" {
+	if z.Umask == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x10000000
 	}
-	if z.MailUser == "" {
+	if z.GetUserEnv == false {
 		zb0001Len--
 		zb0001Mask |= 0x20000000
 	}
-	if z.Client == "" {
+	if z.Args == nil {
 		zb0001Len--
 		zb0001Mask |= 0x40000000
 	}
-	if z.Container == "" {
+	if z.MailType == "" {
 		zb0001Len--
 		zb0001Mask |= 0x80000000
 	}
-	if z.Command == "" {
+	if z.MailUser == "" {
 		zb0001Len--
 		zb0001Mask |= 0x100000000
 	}
-	if z.SubmitLine == "" {
+	if z.Client == "" {
 		zb0001Len--
 		zb0001Mask |= 0x200000000
 	}
-	if z.SubmitHost == "" {
+	if z.Container == "" {
 		zb0001Len--
 		zb0001Mask |= 0x400000000
+	}
+	if z.Command == "" {
+		zb0001Len--
+		zb0001Mask |= 0x800000000
+	}
+	if z.SubmitLine == "" {
+		zb0001Len--
+		zb0001Mask |= 0x1000000000
+	}
+	if z.SubmitHost == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2000000000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -10312,26 +12570,41 @@ func (z *JobSpec) MarshalMsg(b []byte) (o []byte, err error) {
 			}
 		}
 		if (zb0001Mask & 0x200) == 0 { // if not omitted
+			// string "reservation"
+			o = append(o, 0xab, 0x72, 0x65, 0x73, 0x65, 0x72, 0x76, 0x61, 0x74, 0x69, 0x6f, 0x6e)
+			o = msgp.AppendString(o, z.Reservation)
+		}
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
+			// string "switch_wait"
+			o = append(o, 0xab, 0x73, 0x77, 0x69, 0x74, 0x63, 0x68, 0x5f, 0x77, 0x61, 0x69, 0x74)
+			o = msgp.AppendInt(o, z.SwitchWait)
+		}
+		if (zb0001Mask & 0x800) == 0 { // if not omitted
 			// string "time_limit"
 			o = append(o, 0xaa, 0x74, 0x69, 0x6d, 0x65, 0x5f, 0x6c, 0x69, 0x6d, 0x69, 0x74)
 			o = msgp.AppendInt(o, z.TimeLimit)
 		}
-		if (zb0001Mask & 0x400) == 0 { // if not omitted
+		if (zb0001Mask & 0x1000) == 0 { // if not omitted
+			// string "over_max_time"
+			o = append(o, 0xad, 0x6f, 0x76, 0x65, 0x72, 0x5f, 0x6d, 0x61, 0x78, 0x5f, 0x74, 0x69, 0x6d, 0x65)
+			o = msgp.AppendBool(o, z.OverMaxTime)
+		}
+		if (zb0001Mask & 0x2000) == 0 { // if not omitted
 			// string "time_min"
 			o = append(o, 0xa8, 0x74, 0x69, 0x6d, 0x65, 0x5f, 0x6d, 0x69, 0x6e)
 			o = msgp.AppendInt(o, z.TimeMin)
 		}
-		if (zb0001Mask & 0x800) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000) == 0 { // if not omitted
 			// string "begin"
 			o = append(o, 0xa5, 0x62, 0x65, 0x67, 0x69, 0x6e)
 			o = msgp.AppendInt64(o, z.Begin)
 		}
-		if (zb0001Mask & 0x1000) == 0 { // if not omitted
+		if (zb0001Mask & 0x8000) == 0 { // if not omitted
 			// string "deadline"
 			o = append(o, 0xa8, 0x64, 0x65, 0x61, 0x64, 0x6c, 0x69, 0x6e, 0x65)
 			o = msgp.AppendInt64(o, z.Deadline)
 		}
-		if (zb0001Mask & 0x2000) == 0 { // if not omitted
+		if (zb0001Mask & 0x10000) == 0 { // if not omitted
 			// string "warning"
 			o = append(o, 0xa7, 0x77, 0x61, 0x72, 0x6e, 0x69, 0x6e, 0x67)
 			if z.Warning == nil {
@@ -10364,7 +12637,7 @@ func (z *JobSpec) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x4000) == 0 { // if not omitted
+		if (zb0001Mask & 0x20000) == 0 { // if not omitted
 			// string "dependencies"
 			o = append(o, 0xac, 0x64, 0x65, 0x70, 0x65, 0x6e, 0x64, 0x65, 0x6e, 0x63, 0x69, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Dependencies)))
@@ -10376,67 +12649,67 @@ func (z *JobSpec) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x8000) == 0 { // if not omitted
+		if (zb0001Mask & 0x40000) == 0 { // if not omitted
 			// string "any_dependency"
 			o = append(o, 0xae, 0x61, 0x6e, 0x79, 0x5f, 0x64, 0x65, 0x70, 0x65, 0x6e, 0x64, 0x65, 0x6e, 0x63, 0x79)
 			o = msgp.AppendBool(o, z.AnyDependency)
 		}
-		if (zb0001Mask & 0x10000) == 0 { // if not omitted
+		if (zb0001Mask & 0x80000) == 0 { // if not omitted
 			// string "kill_on_invalid_dep"
 			o = append(o, 0xb3, 0x6b, 0x69, 0x6c, 0x6c, 0x5f, 0x6f, 0x6e, 0x5f, 0x69, 0x6e, 0x76, 0x61, 0x6c, 0x69, 0x64, 0x5f, 0x64, 0x65, 0x70)
 			o = msgp.AppendBool(o, z.KillOnInvalidDep)
 		}
-		if (zb0001Mask & 0x20000) == 0 { // if not omitted
+		if (zb0001Mask & 0x100000) == 0 { // if not omitted
 			// string "nice"
 			o = append(o, 0xa4, 0x6e, 0x69, 0x63, 0x65)
 			o = msgp.AppendInt(o, z.Nice)
 		}
-		if (zb0001Mask & 0x40000) == 0 { // if not omitted
+		if (zb0001Mask & 0x200000) == 0 { // if not omitted
 			// string "priority"
 			o = append(o, 0xa8, 0x70, 0x72, 0x69, 0x6f, 0x72, 0x69, 0x74, 0x79)
 			o = msgp.AppendInt64(o, z.Priority)
 		}
-		if (zb0001Mask & 0x80000) == 0 { // if not omitted
+		if (zb0001Mask & 0x400000) == 0 { // if not omitted
 			// string "requeue"
 			o = append(o, 0xa7, 0x72, 0x65, 0x71, 0x75, 0x65, 0x75, 0x65)
 			o = msgp.AppendBool(o, z.Requeue)
 		}
-		if (zb0001Mask & 0x100000) == 0 { // if not omitted
+		if (zb0001Mask & 0x800000) == 0 { // if not omitted
 			// string "work_dir"
 			o = append(o, 0xa8, 0x77, 0x6f, 0x72, 0x6b, 0x5f, 0x64, 0x69, 0x72)
 			o = msgp.AppendString(o, z.WorkDir)
 		}
-		if (zb0001Mask & 0x200000) == 0 { // if not omitted
+		if (zb0001Mask & 0x1000000) == 0 { // if not omitted
 			// string "input"
 			o = append(o, 0xa5, 0x69, 0x6e, 0x70, 0x75, 0x74)
 			o = msgp.AppendString(o, z.Input)
 		}
-		if (zb0001Mask & 0x400000) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000000) == 0 { // if not omitted
 			// string "output"
 			o = append(o, 0xa6, 0x6f, 0x75, 0x74, 0x70, 0x75, 0x74)
 			o = msgp.AppendString(o, z.Output)
 		}
-		if (zb0001Mask & 0x800000) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000000) == 0 { // if not omitted
 			// string "error"
 			o = append(o, 0xa5, 0x65, 0x72, 0x72, 0x6f, 0x72)
 			o = msgp.AppendString(o, z.Error)
 		}
-		if (zb0001Mask & 0x1000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x8000000) == 0 { // if not omitted
 			// string "open_mode"
 			o = append(o, 0xa9, 0x6f, 0x70, 0x65, 0x6e, 0x5f, 0x6d, 0x6f, 0x64, 0x65)
 			o = msgp.AppendString(o, z.OpenMode)
 		}
-		if (zb0001Mask & 0x2000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x10000000) == 0 { // if not omitted
 			// string "umask"
 			o = append(o, 0xa5, 0x75, 0x6d, 0x61, 0x73, 0x6b)
 			o = msgp.AppendUint32(o, z.Umask)
 		}
-		if (zb0001Mask & 0x4000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x20000000) == 0 { // if not omitted
 			// string "get_user_env"
 			o = append(o, 0xac, 0x67, 0x65, 0x74, 0x5f, 0x75, 0x73, 0x65, 0x72, 0x5f, 0x65, 0x6e, 0x76)
 			o = msgp.AppendBool(o, z.GetUserEnv)
 		}
-		if (zb0001Mask & 0x8000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x40000000) == 0 { // if not omitted
 			// string "args"
 			o = append(o, 0xa4, 0x61, 0x72, 0x67, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Args)))
@@ -10444,37 +12717,37 @@ func (z *JobSpec) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendString(o, z.Args[za0004])
 			}
 		}
-		if (zb0001Mask & 0x10000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x80000000) == 0 { // if not omitted
 			// string "mail_type"
 			o = append(o, 0xa9, 0x6d, 0x61, 0x69, 0x6c, 0x5f, 0x74, 0x79, 0x70, 0x65)
 			o = msgp.AppendString(o, z.MailType)
 		}
-		if (zb0001Mask & 0x20000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x100000000) == 0 { // if not omitted
 			// string "mail_user"
 			o = append(o, 0xa9, 0x6d, 0x61, 0x69, 0x6c, 0x5f, 0x75, 0x73, 0x65, 0x72)
 			o = msgp.AppendString(o, z.MailUser)
 		}
-		if (zb0001Mask & 0x40000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x200000000) == 0 { // if not omitted
 			// string "client"
 			o = append(o, 0xa6, 0x63, 0x6c, 0x69, 0x65, 0x6e, 0x74)
 			o = msgp.AppendString(o, z.Client)
 		}
-		if (zb0001Mask & 0x80000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x400000000) == 0 { // if not omitted
 			// string "container"
 			o = append(o, 0xa9, 0x63, 0x6f, 0x6e, 0x74, 0x61, 0x69, 0x6e, 0x65, 0x72)
 			o = msgp.AppendString(o, z.Container)
 		}
-		if (zb0001Mask & 0x100000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x800000000) == 0 { // if not omitted
 			// string "command"
 			o = append(o, 0xa7, 0x63, 0x6f, 0x6d, 0x6d, 0x61, 0x6e, 0x64)
 			o = msgp.AppendString(o, z.Command)
 		}
-		if (zb0001Mask & 0x200000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x1000000000) == 0 { // if not omitted
 			// string "submit_line"
 			o = append(o, 0xab, 0x73, 0x75, 0x62, 0x6d, 0x69, 0x74, 0x5f, 0x6c, 0x69, 0x6e, 0x65)
 			o = msgp.AppendString(o, z.SubmitLine)
 		}
-		if (zb0001Mask & 0x400000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000000000) == 0 { // if not omitted
 			// string "submit_host"
 			o = append(o, 0xab, 0x73, 0x75, 0x62, 0x6d, 0x69, 0x74, 0x5f, 0x68, 0x6f, 0x73, 0x74)
 			o = msgp.AppendString(o, z.SubmitHost)
@@ -10610,10 +12883,28 @@ func (z *JobSpec) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					}
 				}
 			}
+		case "reservation":
+			z.Reservation, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Reservation")
+				return
+			}
+		case "switch_wait":
+			z.SwitchWait, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "SwitchWait")
+				return
+			}
 		case "time_limit":
 			z.TimeLimit, bts, err = msgp.ReadIntBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "TimeLimit")
+				return
+			}
+		case "over_max_time":
+			z.OverMaxTime, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "OverMaxTime")
 				return
 			}
 		case "time_min":
@@ -10860,7 +13151,7 @@ func (z *JobSpec) Msgsize() (s int) {
 	for za0002 := range z.Licenses {
 		s += 1 + 5 + msgp.StringPrefixSize + len(z.Licenses[za0002].Name) + 6 + msgp.IntSize
 	}
-	s += 11 + msgp.IntSize + 9 + msgp.IntSize + 6 + msgp.Int64Size + 9 + msgp.Int64Size + 8
+	s += 12 + msgp.StringPrefixSize + len(z.Reservation) + 12 + msgp.IntSize + 11 + msgp.IntSize + 14 + msgp.BoolSize + 9 + msgp.IntSize + 6 + msgp.Int64Size + 9 + msgp.Int64Size + 8
 	if z.Warning == nil {
 		s += msgp.NilSize
 	} else {
@@ -11057,8 +13348,8 @@ func (z *JobsReply) Msgsize() (s int) {
 func (z *JobsRequest) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(7)
-	var zb0001Mask uint8 /* 7 bits */
+	zb0001Len := uint32(8)
+	var zb0001Mask uint8 /* 8 bits */
 	_ = zb0001Mask
 	if z.SkipHidden == false {
 		zb0001Len--
@@ -11076,13 +13367,17 @@ func (z *JobsRequest) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x10
 	}
-	if z.After == 0 {
+	if z.Factors == false {
 		zb0001Len--
 		zb0001Mask |= 0x20
 	}
-	if z.At == nil {
+	if z.After == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x40
+	}
+	if z.At == nil {
+		zb0001Len--
+		zb0001Mask |= 0x80
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -11117,11 +13412,16 @@ func (z *JobsRequest) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendBool(o, z.Steps)
 		}
 		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "factors"
+			o = append(o, 0xa7, 0x66, 0x61, 0x63, 0x74, 0x6f, 0x72, 0x73)
+			o = msgp.AppendBool(o, z.Factors)
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
 			// string "after"
 			o = append(o, 0xa5, 0x61, 0x66, 0x74, 0x65, 0x72)
 			o = msgp.AppendUint64(o, z.After)
 		}
-		if (zb0001Mask & 0x40) == 0 { // if not omitted
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
 			// string "at"
 			o = append(o, 0xa2, 0x61, 0x74)
 			if z.At == nil {
@@ -11209,6 +13509,12 @@ func (z *JobsRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Steps")
 				return
 			}
+		case "factors":
+			z.Factors, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Factors")
+				return
+			}
 		case "after":
 			z.After, bts, err = msgp.ReadUint64Bytes(bts)
 			if err != nil {
@@ -11275,7 +13581,7 @@ func (z *JobsRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *JobsRequest) Msgsize() (s int) {
-	s = 1 + 7 + z.Filter.Msgsize() + 12 + msgp.BoolSize + 9 + msgp.BoolSize + 6 + msgp.BoolSize + 6 + msgp.BoolSize + 6 + msgp.Uint64Size + 3
+	s = 1 + 7 + z.Filter.Msgsize() + 12 + msgp.BoolSize + 9 + msgp.BoolSize + 6 + msgp.BoolSize + 6 + msgp.BoolSize + 8 + msgp.BoolSize + 6 + msgp.Uint64Size + 3
 	if z.At == nil {
 		s += msgp.NilSize
 	} else {
@@ -11342,6 +13648,295 @@ func (z *License) UnmarshalMsg(bts []byte) (o []byte, err error) {
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z License) Msgsize() (s int) {
 	s = 1 + 5 + msgp.StringPrefixSize + len(z.Name) + 6 + msgp.IntSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z Limit) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
+	_ = zb0001Mask
+	if z.TRES == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "name"
+		o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+		o = msgp.AppendString(o, string(z.Name))
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "tres"
+			o = append(o, 0xa4, 0x74, 0x72, 0x65, 0x73)
+			o = msgp.AppendString(o, z.TRES)
+		}
+		// string "value"
+		o = append(o, 0xa5, 0x76, 0x61, 0x6c, 0x75, 0x65)
+		o = msgp.AppendInt64(o, z.Value)
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Limit) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "name":
+			{
+				var zb0002 string
+				zb0002, bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Name")
+					return
+				}
+				z.Name = LimitName(zb0002)
+			}
+		case "tres":
+			z.TRES, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "TRES")
+				return
+			}
+		case "value":
+			z.Value, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Value")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z Limit) Msgsize() (s int) {
+	s = 1 + 5 + msgp.StringPrefixSize + len(string(z.Name)) + 5 + msgp.StringPrefixSize + len(z.TRES) + 6 + msgp.Int64Size
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z LimitName) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	o = msgp.AppendString(o, string(z))
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *LimitName) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	{
+		var zb0001 string
+		zb0001, bts, err = msgp.ReadStringBytes(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		(*z) = LimitName(zb0001)
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z LimitName) Msgsize() (s int) {
+	s = msgp.StringPrefixSize + len(string(z))
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *LimitReached) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(5)
+	var zb0001Mask uint8 /* 5 bits */
+	_ = zb0001Mask
+	if z.QOS == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "limit"
+		o = append(o, 0xa5, 0x6c, 0x69, 0x6d, 0x69, 0x74)
+		o, err = z.Limit.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Limit")
+			return
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "qos"
+			o = append(o, 0xa3, 0x71, 0x6f, 0x73)
+			o = msgp.AppendString(o, z.QOS)
+		}
+		// string "association"
+		o = append(o, 0xab, 0x61, 0x73, 0x73, 0x6f, 0x63, 0x69, 0x61, 0x74, 0x69, 0x6f, 0x6e)
+		// check for omitted fields
+		zb0002Len := uint32(3)
+		var zb0002Mask uint8 /* 3 bits */
+		_ = zb0002Mask
+		if z.Association.User == "" {
+			zb0002Len--
+			zb0002Mask |= 0x2
+		}
+		if z.Association.Partition == "" {
+			zb0002Len--
+			zb0002Mask |= 0x4
+		}
+		// variable map header, size zb0002Len
+		o = append(o, 0x80|uint8(zb0002Len))
+
+		// skip if no fields are to be emitted
+		if zb0002Len != 0 {
+			// string "account"
+			o = append(o, 0xa7, 0x61, 0x63, 0x63, 0x6f, 0x75, 0x6e, 0x74)
+			o = msgp.AppendString(o, z.Association.Account)
+			if (zb0002Mask & 0x2) == 0 { // if not omitted
+				// string "user"
+				o = append(o, 0xa4, 0x75, 0x73, 0x65, 0x72)
+				o = msgp.AppendString(o, z.Association.User)
+			}
+			if (zb0002Mask & 0x4) == 0 { // if not omitted
+				// string "partition"
+				o = append(o, 0xa9, 0x70, 0x61, 0x72, 0x74, 0x69, 0x74, 0x69, 0x6f, 0x6e)
+				o = msgp.AppendString(o, z.Association.Partition)
+			}
+		}
+		// string "used"
+		o = append(o, 0xa4, 0x75, 0x73, 0x65, 0x64)
+		o = msgp.AppendInt64(o, z.Used)
+		// string "wanted"
+		o = append(o, 0xa6, 0x77, 0x61, 0x6e, 0x74, 0x65, 0x64)
+		o = msgp.AppendInt64(o, z.Wanted)
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *LimitReached) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "limit":
+			bts, err = z.Limit.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Limit")
+				return
+			}
+		case "qos":
+			z.QOS, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "QOS")
+				return
+			}
+		case "association":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Association")
+				return
+			}
+			for zb0002 > 0 {
+				zb0002--
+				field, bts, err = msgp.ReadMapKeyZC(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Association")
+					return
+				}
+				switch msgp.UnsafeString(field) {
+				case "account":
+					z.Association.Account, bts, err = msgp.ReadStringBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Association", "Account")
+						return
+					}
+				case "user":
+					z.Association.User, bts, err = msgp.ReadStringBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Association", "User")
+						return
+					}
+				case "partition":
+					z.Association.Partition, bts, err = msgp.ReadStringBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Association", "Partition")
+						return
+					}
+				default:
+					bts, err = msgp.Skip(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Association")
+						return
+					}
+				}
+			}
+		case "used":
+			z.Used, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Used")
+				return
+			}
+		case "wanted":
+			z.Wanted, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Wanted")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *LimitReached) Msgsize() (s int) {
+	s = 1 + 6 + z.Limit.Msgsize() + 4 + msgp.StringPrefixSize + len(z.QOS) + 12 + 1 + 8 + msgp.StringPrefixSize + len(z.Association.Account) + 5 + msgp.StringPrefixSize + len(z.Association.User) + 10 + msgp.StringPrefixSize + len(z.Association.Partition) + 5 + msgp.Int64Size + 7 + msgp.Int64Size
 	return
 }
 
@@ -13454,6 +16049,97 @@ func (z NodeFlag) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z NodeGroup) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
+	_ = zb0001Mask
+	if z.Cause == "" {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Nodes == "" {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "cause"
+			o = append(o, 0xa5, 0x63, 0x61, 0x75, 0x73, 0x65)
+			o = msgp.AppendString(o, z.Cause)
+		}
+		// string "count"
+		o = append(o, 0xa5, 0x63, 0x6f, 0x75, 0x6e, 0x74)
+		o = msgp.AppendInt(o, z.Count)
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "nodes"
+			o = append(o, 0xa5, 0x6e, 0x6f, 0x64, 0x65, 0x73)
+			o = msgp.AppendString(o, z.Nodes)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *NodeGroup) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "cause":
+			z.Cause, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Cause")
+				return
+			}
+		case "count":
+			z.Count, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Count")
+				return
+			}
+		case "nodes":
+			z.Nodes, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Nodes")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z NodeGroup) Msgsize() (s int) {
+	s = 1 + 6 + msgp.StringPrefixSize + len(z.Cause) + 6 + msgp.IntSize + 6 + msgp.StringPrefixSize + len(z.Nodes)
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *NodeReason) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
@@ -14061,8 +16747,8 @@ func (z *Owner) Msgsize() (s int) {
 func (z *Partition) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(26)
-	var zb0001Mask uint32 /* 26 bits */
+	zb0001Len := uint32(30)
+	var zb0001Mask uint32 /* 30 bits */
 	_ = zb0001Mask
 	if z.Nodes == "" {
 		zb0001Len--
@@ -14136,13 +16822,29 @@ func (z *Partition) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x800000
 	}
-	if z.Alternate == "" {
+	if z.QOS == "" {
 		zb0001Len--
 		zb0001Mask |= 0x1000000
 	}
-	if z.PreemptMode == "" {
+	if z.BillingWeights == nil {
 		zb0001Len--
 		zb0001Mask |= 0x2000000
+	}
+	if z.Alternate == "" {
+		zb0001Len--
+		zb0001Mask |= 0x4000000
+	}
+	if z.PreemptMode == "" {
+		zb0001Len--
+		zb0001Mask |= 0x8000000
+	}
+	if z.GraceTime == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x10000000
+	}
+	if z.NeedsReservation == false {
+		zb0001Len--
+		zb0001Mask |= 0x20000000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -14308,14 +17010,43 @@ func (z *Partition) MarshalMsg(b []byte) (o []byte, err error) {
 			}
 		}
 		if (zb0001Mask & 0x1000000) == 0 { // if not omitted
+			// string "qos"
+			o = append(o, 0xa3, 0x71, 0x6f, 0x73)
+			o = msgp.AppendString(o, z.QOS)
+		}
+		if (zb0001Mask & 0x2000000) == 0 { // if not omitted
+			// string "billing_weights"
+			o = append(o, 0xaf, 0x62, 0x69, 0x6c, 0x6c, 0x69, 0x6e, 0x67, 0x5f, 0x77, 0x65, 0x69, 0x67, 0x68, 0x74, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.BillingWeights)))
+			for za0006 := range z.BillingWeights {
+				// map header, size 2
+				// string "tres"
+				o = append(o, 0x82, 0xa4, 0x74, 0x72, 0x65, 0x73)
+				o = msgp.AppendString(o, z.BillingWeights[za0006].TRES)
+				// string "each"
+				o = append(o, 0xa4, 0x65, 0x61, 0x63, 0x68)
+				o = msgp.AppendFloat64(o, z.BillingWeights[za0006].Each)
+			}
+		}
+		if (zb0001Mask & 0x4000000) == 0 { // if not omitted
 			// string "alternate"
 			o = append(o, 0xa9, 0x61, 0x6c, 0x74, 0x65, 0x72, 0x6e, 0x61, 0x74, 0x65)
 			o = msgp.AppendString(o, z.Alternate)
 		}
-		if (zb0001Mask & 0x2000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x8000000) == 0 { // if not omitted
 			// string "preempt_mode"
 			o = append(o, 0xac, 0x70, 0x72, 0x65, 0x65, 0x6d, 0x70, 0x74, 0x5f, 0x6d, 0x6f, 0x64, 0x65)
 			o = msgp.AppendString(o, z.PreemptMode)
+		}
+		if (zb0001Mask & 0x10000000) == 0 { // if not omitted
+			// string "grace_time"
+			o = append(o, 0xaa, 0x67, 0x72, 0x61, 0x63, 0x65, 0x5f, 0x74, 0x69, 0x6d, 0x65)
+			o = msgp.AppendInt(o, z.GraceTime)
+		}
+		if (zb0001Mask & 0x20000000) == 0 { // if not omitted
+			// string "needs_reservation"
+			o = append(o, 0xb1, 0x6e, 0x65, 0x65, 0x64, 0x73, 0x5f, 0x72, 0x65, 0x73, 0x65, 0x72, 0x76, 0x61, 0x74, 0x69, 0x6f, 0x6e)
+			o = msgp.AppendBool(o, z.NeedsReservation)
 		}
 	}
 	return
@@ -14592,6 +17323,60 @@ func (z *Partition) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "qos":
+			z.QOS, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "QOS")
+				return
+			}
+		case "billing_weights":
+			var zb0009 uint32
+			zb0009, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "BillingWeights")
+				return
+			}
+			if cap(z.BillingWeights) >= int(zb0009) {
+				z.BillingWeights = (z.BillingWeights)[:zb0009]
+			} else {
+				z.BillingWeights = make([]Weight, zb0009)
+			}
+			for za0006 := range z.BillingWeights {
+				var zb0010 uint32
+				zb0010, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "BillingWeights", za0006)
+					return
+				}
+				for zb0010 > 0 {
+					zb0010--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "BillingWeights", za0006)
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "tres":
+						z.BillingWeights[za0006].TRES, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "BillingWeights", za0006, "TRES")
+							return
+						}
+					case "each":
+						z.BillingWeights[za0006].Each, bts, err = msgp.ReadFloat64Bytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "BillingWeights", za0006, "Each")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "BillingWeights", za0006)
+							return
+						}
+					}
+				}
+			}
 		case "alternate":
 			z.Alternate, bts, err = msgp.ReadStringBytes(bts)
 			if err != nil {
@@ -14602,6 +17387,18 @@ func (z *Partition) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			z.PreemptMode, bts, err = msgp.ReadStringBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "PreemptMode")
+				return
+			}
+		case "grace_time":
+			z.GraceTime, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "GraceTime")
+				return
+			}
+		case "needs_reservation":
+			z.NeedsReservation, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "NeedsReservation")
 				return
 			}
 		default:
@@ -14644,7 +17441,11 @@ func (z *Partition) Msgsize() (s int) {
 	for za0005 := range z.DenyQOS {
 		s += msgp.StringPrefixSize + len(z.DenyQOS[za0005])
 	}
-	s += 10 + msgp.StringPrefixSize + len(z.Alternate) + 13 + msgp.StringPrefixSize + len(z.PreemptMode)
+	s += 4 + msgp.StringPrefixSize + len(z.QOS) + 16 + msgp.ArrayHeaderSize
+	for za0006 := range z.BillingWeights {
+		s += 1 + 5 + msgp.StringPrefixSize + len(z.BillingWeights[za0006].TRES) + 5 + msgp.Float64Size
+	}
+	s += 10 + msgp.StringPrefixSize + len(z.Alternate) + 13 + msgp.StringPrefixSize + len(z.PreemptMode) + 11 + msgp.IntSize + 18 + msgp.BoolSize
 	return
 }
 
@@ -14747,19 +17548,203 @@ func (z PingReply) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
-func (z PriorityConfig) MarshalMsg(b []byte) (o []byte, err error) {
+func (z *PreemptConfig) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(2)
-	var zb0001Mask uint8 /* 2 bits */
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
+	_ = zb0001Mask
+	if z.By == "" {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Mode == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.ExemptTime == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.YoungestFirst == false {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "by"
+			o = append(o, 0xa2, 0x62, 0x79)
+			o = msgp.AppendString(o, z.By)
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "mode"
+			o = append(o, 0xa4, 0x6d, 0x6f, 0x64, 0x65)
+			o = msgp.AppendString(o, z.Mode)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "exempt_time"
+			o = append(o, 0xab, 0x65, 0x78, 0x65, 0x6d, 0x70, 0x74, 0x5f, 0x74, 0x69, 0x6d, 0x65)
+			o = msgp.AppendInt(o, z.ExemptTime)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "youngest_first"
+			o = append(o, 0xae, 0x79, 0x6f, 0x75, 0x6e, 0x67, 0x65, 0x73, 0x74, 0x5f, 0x66, 0x69, 0x72, 0x73, 0x74)
+			o = msgp.AppendBool(o, z.YoungestFirst)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *PreemptConfig) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "by":
+			z.By, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "By")
+				return
+			}
+		case "mode":
+			z.Mode, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Mode")
+				return
+			}
+		case "exempt_time":
+			z.ExemptTime, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ExemptTime")
+				return
+			}
+		case "youngest_first":
+			z.YoungestFirst, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "YoungestFirst")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *PreemptConfig) Msgsize() (s int) {
+	s = 1 + 3 + msgp.StringPrefixSize + len(z.By) + 5 + msgp.StringPrefixSize + len(z.Mode) + 12 + msgp.IntSize + 15 + msgp.BoolSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z PreemptMode) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	o = msgp.AppendString(o, string(z))
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *PreemptMode) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	{
+		var zb0001 string
+		zb0001, bts, err = msgp.ReadStringBytes(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		(*z) = PreemptMode(zb0001)
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z PreemptMode) Msgsize() (s int) {
+	s = msgp.StringPrefixSize + len(string(z))
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *PriorityConfig) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(13)
+	var zb0001Mask uint16 /* 13 bits */
 	_ = zb0001Mask
 	if z.Multifactor == false {
 		zb0001Len--
 		zb0001Mask |= 0x1
 	}
-	if z.WeightPartition == 0 {
+	if z.WeightAge == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x2
+	}
+	if z.WeightAssociation == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.WeightFairShare == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.WeightJobSize == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.WeightPartition == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	if z.WeightQOS == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	if z.WeightTRES == nil {
+		zb0001Len--
+		zb0001Mask |= 0x80
+	}
+	if z.MaxAge == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x100
+	}
+	if z.FavorSmall == false {
+		zb0001Len--
+		zb0001Mask |= 0x200
+	}
+	if z.HalfLife == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x400
+	}
+	if z.CalcPeriod == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x800
+	}
+	if z.MaxTRES == false {
+		zb0001Len--
+		zb0001Mask |= 0x1000
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -14772,9 +17757,73 @@ func (z PriorityConfig) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendBool(o, z.Multifactor)
 		}
 		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "weight_age"
+			o = append(o, 0xaa, 0x77, 0x65, 0x69, 0x67, 0x68, 0x74, 0x5f, 0x61, 0x67, 0x65)
+			o = msgp.AppendInt64(o, z.WeightAge)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "weight_association"
+			o = append(o, 0xb2, 0x77, 0x65, 0x69, 0x67, 0x68, 0x74, 0x5f, 0x61, 0x73, 0x73, 0x6f, 0x63, 0x69, 0x61, 0x74, 0x69, 0x6f, 0x6e)
+			o = msgp.AppendInt64(o, z.WeightAssociation)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "weight_fair_share"
+			o = append(o, 0xb1, 0x77, 0x65, 0x69, 0x67, 0x68, 0x74, 0x5f, 0x66, 0x61, 0x69, 0x72, 0x5f, 0x73, 0x68, 0x61, 0x72, 0x65)
+			o = msgp.AppendInt64(o, z.WeightFairShare)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "weight_job_size"
+			o = append(o, 0xaf, 0x77, 0x65, 0x69, 0x67, 0x68, 0x74, 0x5f, 0x6a, 0x6f, 0x62, 0x5f, 0x73, 0x69, 0x7a, 0x65)
+			o = msgp.AppendInt64(o, z.WeightJobSize)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
 			// string "weight_partition"
 			o = append(o, 0xb0, 0x77, 0x65, 0x69, 0x67, 0x68, 0x74, 0x5f, 0x70, 0x61, 0x72, 0x74, 0x69, 0x74, 0x69, 0x6f, 0x6e)
 			o = msgp.AppendInt64(o, z.WeightPartition)
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "weight_qos"
+			o = append(o, 0xaa, 0x77, 0x65, 0x69, 0x67, 0x68, 0x74, 0x5f, 0x71, 0x6f, 0x73)
+			o = msgp.AppendInt64(o, z.WeightQOS)
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "weight_tres"
+			o = append(o, 0xab, 0x77, 0x65, 0x69, 0x67, 0x68, 0x74, 0x5f, 0x74, 0x72, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.WeightTRES)))
+			for za0001 := range z.WeightTRES {
+				// map header, size 2
+				// string "tres"
+				o = append(o, 0x82, 0xa4, 0x74, 0x72, 0x65, 0x73)
+				o = msgp.AppendString(o, z.WeightTRES[za0001].TRES)
+				// string "each"
+				o = append(o, 0xa4, 0x65, 0x61, 0x63, 0x68)
+				o = msgp.AppendFloat64(o, z.WeightTRES[za0001].Each)
+			}
+		}
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "max_age"
+			o = append(o, 0xa7, 0x6d, 0x61, 0x78, 0x5f, 0x61, 0x67, 0x65)
+			o = msgp.AppendInt(o, z.MaxAge)
+		}
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
+			// string "favor_small"
+			o = append(o, 0xab, 0x66, 0x61, 0x76, 0x6f, 0x72, 0x5f, 0x73, 0x6d, 0x61, 0x6c, 0x6c)
+			o = msgp.AppendBool(o, z.FavorSmall)
+		}
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
+			// string "half_life"
+			o = append(o, 0xa9, 0x68, 0x61, 0x6c, 0x66, 0x5f, 0x6c, 0x69, 0x66, 0x65)
+			o = msgp.AppendInt(o, z.HalfLife)
+		}
+		if (zb0001Mask & 0x800) == 0 { // if not omitted
+			// string "calc_period"
+			o = append(o, 0xab, 0x63, 0x61, 0x6c, 0x63, 0x5f, 0x70, 0x65, 0x72, 0x69, 0x6f, 0x64)
+			o = msgp.AppendInt(o, z.CalcPeriod)
+		}
+		if (zb0001Mask & 0x1000) == 0 { // if not omitted
+			// string "max_tres"
+			o = append(o, 0xa8, 0x6d, 0x61, 0x78, 0x5f, 0x74, 0x72, 0x65, 0x73)
+			o = msgp.AppendBool(o, z.MaxTRES)
 		}
 	}
 	return
@@ -14804,10 +17853,118 @@ func (z *PriorityConfig) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Multifactor")
 				return
 			}
+		case "weight_age":
+			z.WeightAge, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "WeightAge")
+				return
+			}
+		case "weight_association":
+			z.WeightAssociation, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "WeightAssociation")
+				return
+			}
+		case "weight_fair_share":
+			z.WeightFairShare, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "WeightFairShare")
+				return
+			}
+		case "weight_job_size":
+			z.WeightJobSize, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "WeightJobSize")
+				return
+			}
 		case "weight_partition":
 			z.WeightPartition, bts, err = msgp.ReadInt64Bytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "WeightPartition")
+				return
+			}
+		case "weight_qos":
+			z.WeightQOS, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "WeightQOS")
+				return
+			}
+		case "weight_tres":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "WeightTRES")
+				return
+			}
+			if cap(z.WeightTRES) >= int(zb0002) {
+				z.WeightTRES = (z.WeightTRES)[:zb0002]
+			} else {
+				z.WeightTRES = make([]Weight, zb0002)
+			}
+			for za0001 := range z.WeightTRES {
+				var zb0003 uint32
+				zb0003, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "WeightTRES", za0001)
+					return
+				}
+				for zb0003 > 0 {
+					zb0003--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "WeightTRES", za0001)
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "tres":
+						z.WeightTRES[za0001].TRES, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "WeightTRES", za0001, "TRES")
+							return
+						}
+					case "each":
+						z.WeightTRES[za0001].Each, bts, err = msgp.ReadFloat64Bytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "WeightTRES", za0001, "Each")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "WeightTRES", za0001)
+							return
+						}
+					}
+				}
+			}
+		case "max_age":
+			z.MaxAge, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "MaxAge")
+				return
+			}
+		case "favor_small":
+			z.FavorSmall, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "FavorSmall")
+				return
+			}
+		case "half_life":
+			z.HalfLife, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "HalfLife")
+				return
+			}
+		case "calc_period":
+			z.CalcPeriod, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "CalcPeriod")
+				return
+			}
+		case "max_tres":
+			z.MaxTRES, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "MaxTRES")
 				return
 			}
 		default:
@@ -14823,8 +17980,360 @@ func (z *PriorityConfig) UnmarshalMsg(bts []byte) (o []byte, err error) {
 }
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
-func (z PriorityConfig) Msgsize() (s int) {
-	s = 1 + 12 + msgp.BoolSize + 17 + msgp.Int64Size
+func (z *PriorityConfig) Msgsize() (s int) {
+	s = 1 + 12 + msgp.BoolSize + 11 + msgp.Int64Size + 19 + msgp.Int64Size + 18 + msgp.Int64Size + 16 + msgp.Int64Size + 17 + msgp.Int64Size + 11 + msgp.Int64Size + 12 + msgp.ArrayHeaderSize
+	for za0001 := range z.WeightTRES {
+		s += 1 + 5 + msgp.StringPrefixSize + len(z.WeightTRES[za0001].TRES) + 5 + msgp.Float64Size
+	}
+	s += 8 + msgp.IntSize + 12 + msgp.BoolSize + 10 + msgp.IntSize + 12 + msgp.IntSize + 9 + msgp.BoolSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *PriorityFactors) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(9)
+	var zb0001Mask uint16 /* 9 bits */
+	_ = zb0001Mask
+	if z.Age == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.Association == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.FairShare == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.JobSize == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	if z.PartitionFactor == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	if z.QOS == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x80
+	}
+	if z.TRES == nil {
+		zb0001Len--
+		zb0001Mask |= 0x100
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "partition"
+		o = append(o, 0xa9, 0x70, 0x61, 0x72, 0x74, 0x69, 0x74, 0x69, 0x6f, 0x6e)
+		o = msgp.AppendString(o, z.Partition)
+		// string "priority"
+		o = append(o, 0xa8, 0x70, 0x72, 0x69, 0x6f, 0x72, 0x69, 0x74, 0x79)
+		o = msgp.AppendInt64(o, z.Priority)
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "age"
+			o = append(o, 0xa3, 0x61, 0x67, 0x65)
+			o = msgp.AppendFloat64(o, z.Age)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "association"
+			o = append(o, 0xab, 0x61, 0x73, 0x73, 0x6f, 0x63, 0x69, 0x61, 0x74, 0x69, 0x6f, 0x6e)
+			o = msgp.AppendFloat64(o, z.Association)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "fair_share"
+			o = append(o, 0xaa, 0x66, 0x61, 0x69, 0x72, 0x5f, 0x73, 0x68, 0x61, 0x72, 0x65)
+			o = msgp.AppendFloat64(o, z.FairShare)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "job_size"
+			o = append(o, 0xa8, 0x6a, 0x6f, 0x62, 0x5f, 0x73, 0x69, 0x7a, 0x65)
+			o = msgp.AppendFloat64(o, z.JobSize)
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "partition_factor"
+			o = append(o, 0xb0, 0x70, 0x61, 0x72, 0x74, 0x69, 0x74, 0x69, 0x6f, 0x6e, 0x5f, 0x66, 0x61, 0x63, 0x74, 0x6f, 0x72)
+			o = msgp.AppendFloat64(o, z.PartitionFactor)
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "qos"
+			o = append(o, 0xa3, 0x71, 0x6f, 0x73)
+			o = msgp.AppendFloat64(o, z.QOS)
+		}
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "tres"
+			o = append(o, 0xa4, 0x74, 0x72, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.TRES)))
+			for za0001 := range z.TRES {
+				o = msgp.AppendFloat64(o, z.TRES[za0001])
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *PriorityFactors) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "partition":
+			z.Partition, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Partition")
+				return
+			}
+		case "priority":
+			z.Priority, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Priority")
+				return
+			}
+		case "age":
+			z.Age, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Age")
+				return
+			}
+		case "association":
+			z.Association, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Association")
+				return
+			}
+		case "fair_share":
+			z.FairShare, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "FairShare")
+				return
+			}
+		case "job_size":
+			z.JobSize, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "JobSize")
+				return
+			}
+		case "partition_factor":
+			z.PartitionFactor, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "PartitionFactor")
+				return
+			}
+		case "qos":
+			z.QOS, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "QOS")
+				return
+			}
+		case "tres":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "TRES")
+				return
+			}
+			if cap(z.TRES) >= int(zb0002) {
+				z.TRES = (z.TRES)[:zb0002]
+			} else {
+				z.TRES = make([]float64, zb0002)
+			}
+			for za0001 := range z.TRES {
+				z.TRES[za0001], bts, err = msgp.ReadFloat64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "TRES", za0001)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *PriorityFactors) Msgsize() (s int) {
+	s = 1 + 10 + msgp.StringPrefixSize + len(z.Partition) + 9 + msgp.Int64Size + 4 + msgp.Float64Size + 12 + msgp.Float64Size + 11 + msgp.Float64Size + 9 + msgp.Float64Size + 17 + msgp.Float64Size + 4 + msgp.Float64Size + 5 + msgp.ArrayHeaderSize + (len(z.TRES) * (msgp.Float64Size))
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *Privacy) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(7)
+	var zb0001Mask uint8 /* 7 bits */
+	_ = zb0001Mask
+	if z.Accounts == false {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Jobs == false {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.Nodes == false {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.Partitions == false {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.Reservations == false {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.Usage == false {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	if z.Users == false {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "accounts"
+			o = append(o, 0xa8, 0x61, 0x63, 0x63, 0x6f, 0x75, 0x6e, 0x74, 0x73)
+			o = msgp.AppendBool(o, z.Accounts)
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "jobs"
+			o = append(o, 0xa4, 0x6a, 0x6f, 0x62, 0x73)
+			o = msgp.AppendBool(o, z.Jobs)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "nodes"
+			o = append(o, 0xa5, 0x6e, 0x6f, 0x64, 0x65, 0x73)
+			o = msgp.AppendBool(o, z.Nodes)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "partitions"
+			o = append(o, 0xaa, 0x70, 0x61, 0x72, 0x74, 0x69, 0x74, 0x69, 0x6f, 0x6e, 0x73)
+			o = msgp.AppendBool(o, z.Partitions)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "reservations"
+			o = append(o, 0xac, 0x72, 0x65, 0x73, 0x65, 0x72, 0x76, 0x61, 0x74, 0x69, 0x6f, 0x6e, 0x73)
+			o = msgp.AppendBool(o, z.Reservations)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "usage"
+			o = append(o, 0xa5, 0x75, 0x73, 0x61, 0x67, 0x65)
+			o = msgp.AppendBool(o, z.Usage)
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "users"
+			o = append(o, 0xa5, 0x75, 0x73, 0x65, 0x72, 0x73)
+			o = msgp.AppendBool(o, z.Users)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Privacy) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "accounts":
+			z.Accounts, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Accounts")
+				return
+			}
+		case "jobs":
+			z.Jobs, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Jobs")
+				return
+			}
+		case "nodes":
+			z.Nodes, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Nodes")
+				return
+			}
+		case "partitions":
+			z.Partitions, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Partitions")
+				return
+			}
+		case "reservations":
+			z.Reservations, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Reservations")
+				return
+			}
+		case "usage":
+			z.Usage, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Usage")
+				return
+			}
+		case "users":
+			z.Users, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Users")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Privacy) Msgsize() (s int) {
+	s = 1 + 9 + msgp.BoolSize + 5 + msgp.BoolSize + 6 + msgp.BoolSize + 11 + msgp.BoolSize + 13 + msgp.BoolSize + 6 + msgp.BoolSize + 6 + msgp.BoolSize
 	return
 }
 
@@ -14955,6 +18464,568 @@ func (z *PrivateDirs) Msgsize() (s int) {
 	s = 1 + 6 + msgp.StringPrefixSize + len(z.Nodes) + 10 + msgp.StringPrefixSize + len(z.BasePath) + 15 + msgp.BoolSize + 5 + msgp.ArrayHeaderSize
 	for za0001 := range z.Dirs {
 		s += msgp.StringPrefixSize + len(z.Dirs[za0001])
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *QOS) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(11)
+	var zb0001Mask uint16 /* 11 bits */
+	_ = zb0001Mask
+	if z.Description == "" {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.Priority == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.Flags == nil {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.UsageFactor == nil {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	if z.Limits == nil {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	if z.Preempt == nil {
+		zb0001Len--
+		zb0001Mask |= 0x80
+	}
+	if z.PreemptMode == "" {
+		zb0001Len--
+		zb0001Mask |= 0x100
+	}
+	if z.GraceTime == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x200
+	}
+	if z.PreemptExemptTime == nil {
+		zb0001Len--
+		zb0001Mask |= 0x400
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "name"
+		o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+		o = msgp.AppendString(o, z.Name)
+		// string "id"
+		o = append(o, 0xa2, 0x69, 0x64)
+		o = msgp.AppendUint32(o, z.ID)
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "description"
+			o = append(o, 0xab, 0x64, 0x65, 0x73, 0x63, 0x72, 0x69, 0x70, 0x74, 0x69, 0x6f, 0x6e)
+			o = msgp.AppendString(o, z.Description)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "priority"
+			o = append(o, 0xa8, 0x70, 0x72, 0x69, 0x6f, 0x72, 0x69, 0x74, 0x79)
+			o = msgp.AppendInt64(o, z.Priority)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "flags"
+			o = append(o, 0xa5, 0x66, 0x6c, 0x61, 0x67, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Flags)))
+			for za0001 := range z.Flags {
+				o = msgp.AppendString(o, z.Flags[za0001])
+			}
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "usage_factor"
+			o = append(o, 0xac, 0x75, 0x73, 0x61, 0x67, 0x65, 0x5f, 0x66, 0x61, 0x63, 0x74, 0x6f, 0x72)
+			if z.UsageFactor == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendFloat64(o, *z.UsageFactor)
+			}
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "limits"
+			o = append(o, 0xa6, 0x6c, 0x69, 0x6d, 0x69, 0x74, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Limits)))
+			for za0002 := range z.Limits {
+				o, err = z.Limits[za0002].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Limits", za0002)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "preempt"
+			o = append(o, 0xa7, 0x70, 0x72, 0x65, 0x65, 0x6d, 0x70, 0x74)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Preempt)))
+			for za0003 := range z.Preempt {
+				o = msgp.AppendString(o, z.Preempt[za0003])
+			}
+		}
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "preempt_mode"
+			o = append(o, 0xac, 0x70, 0x72, 0x65, 0x65, 0x6d, 0x70, 0x74, 0x5f, 0x6d, 0x6f, 0x64, 0x65)
+			o = msgp.AppendString(o, z.PreemptMode)
+		}
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
+			// string "grace_time"
+			o = append(o, 0xaa, 0x67, 0x72, 0x61, 0x63, 0x65, 0x5f, 0x74, 0x69, 0x6d, 0x65)
+			o = msgp.AppendInt(o, z.GraceTime)
+		}
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
+			// string "preempt_exempt_time"
+			o = append(o, 0xb3, 0x70, 0x72, 0x65, 0x65, 0x6d, 0x70, 0x74, 0x5f, 0x65, 0x78, 0x65, 0x6d, 0x70, 0x74, 0x5f, 0x74, 0x69, 0x6d, 0x65)
+			if z.PreemptExemptTime == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendInt(o, *z.PreemptExemptTime)
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *QOS) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "name":
+			z.Name, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Name")
+				return
+			}
+		case "id":
+			z.ID, bts, err = msgp.ReadUint32Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ID")
+				return
+			}
+		case "description":
+			z.Description, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Description")
+				return
+			}
+		case "priority":
+			z.Priority, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Priority")
+				return
+			}
+		case "flags":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Flags")
+				return
+			}
+			if cap(z.Flags) >= int(zb0002) {
+				z.Flags = (z.Flags)[:zb0002]
+			} else {
+				z.Flags = make([]string, zb0002)
+			}
+			for za0001 := range z.Flags {
+				z.Flags[za0001], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Flags", za0001)
+					return
+				}
+			}
+		case "usage_factor":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.UsageFactor = nil
+			} else {
+				if z.UsageFactor == nil {
+					z.UsageFactor = new(float64)
+				}
+				*z.UsageFactor, bts, err = msgp.ReadFloat64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "UsageFactor")
+					return
+				}
+			}
+		case "limits":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Limits")
+				return
+			}
+			if cap(z.Limits) >= int(zb0003) {
+				z.Limits = (z.Limits)[:zb0003]
+			} else {
+				z.Limits = make([]Limit, zb0003)
+			}
+			for za0002 := range z.Limits {
+				bts, err = z.Limits[za0002].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Limits", za0002)
+					return
+				}
+			}
+		case "preempt":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Preempt")
+				return
+			}
+			if cap(z.Preempt) >= int(zb0004) {
+				z.Preempt = (z.Preempt)[:zb0004]
+			} else {
+				z.Preempt = make([]string, zb0004)
+			}
+			for za0003 := range z.Preempt {
+				z.Preempt[za0003], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Preempt", za0003)
+					return
+				}
+			}
+		case "preempt_mode":
+			z.PreemptMode, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "PreemptMode")
+				return
+			}
+		case "grace_time":
+			z.GraceTime, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "GraceTime")
+				return
+			}
+		case "preempt_exempt_time":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.PreemptExemptTime = nil
+			} else {
+				if z.PreemptExemptTime == nil {
+					z.PreemptExemptTime = new(int)
+				}
+				*z.PreemptExemptTime, bts, err = msgp.ReadIntBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "PreemptExemptTime")
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *QOS) Msgsize() (s int) {
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.Name) + 3 + msgp.Uint32Size + 12 + msgp.StringPrefixSize + len(z.Description) + 9 + msgp.Int64Size + 6 + msgp.ArrayHeaderSize
+	for za0001 := range z.Flags {
+		s += msgp.StringPrefixSize + len(z.Flags[za0001])
+	}
+	s += 13
+	if z.UsageFactor == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.Float64Size
+	}
+	s += 7 + msgp.ArrayHeaderSize
+	for za0002 := range z.Limits {
+		s += z.Limits[za0002].Msgsize()
+	}
+	s += 8 + msgp.ArrayHeaderSize
+	for za0003 := range z.Preempt {
+		s += msgp.StringPrefixSize + len(z.Preempt[za0003])
+	}
+	s += 13 + msgp.StringPrefixSize + len(z.PreemptMode) + 11 + msgp.IntSize + 20
+	if z.PreemptExemptTime == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.IntSize
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *QueuePlace) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
+	_ = zb0001Mask
+	if z.First == nil {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.Nodes == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "partition"
+		o = append(o, 0xa9, 0x70, 0x61, 0x72, 0x74, 0x69, 0x74, 0x69, 0x6f, 0x6e)
+		o = msgp.AppendString(o, z.Partition)
+		// string "ahead"
+		o = append(o, 0xa5, 0x61, 0x68, 0x65, 0x61, 0x64)
+		o = msgp.AppendInt(o, z.Ahead)
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "first"
+			o = append(o, 0xa5, 0x66, 0x69, 0x72, 0x73, 0x74)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.First)))
+			for za0001 := range z.First {
+				// map header, size 3
+				// string "job_id"
+				o = append(o, 0x83, 0xa6, 0x6a, 0x6f, 0x62, 0x5f, 0x69, 0x64)
+				o, err = z.First[za0001].JobID.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "First", za0001, "JobID")
+					return
+				}
+				// string "user"
+				o = append(o, 0xa4, 0x75, 0x73, 0x65, 0x72)
+				o = msgp.AppendString(o, z.First[za0001].User)
+				// string "priority"
+				o = append(o, 0xa8, 0x70, 0x72, 0x69, 0x6f, 0x72, 0x69, 0x74, 0x79)
+				o = msgp.AppendInt64(o, z.First[za0001].Priority)
+			}
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "nodes"
+			o = append(o, 0xa5, 0x6e, 0x6f, 0x64, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Nodes)))
+			for za0002 := range z.Nodes {
+				// check for omitted fields
+				zb0003Len := uint32(3)
+				var zb0003Mask uint8 /* 3 bits */
+				_ = zb0003Mask
+				if z.Nodes[za0002].Cause == "" {
+					zb0003Len--
+					zb0003Mask |= 0x1
+				}
+				if z.Nodes[za0002].Nodes == "" {
+					zb0003Len--
+					zb0003Mask |= 0x4
+				}
+				// variable map header, size zb0003Len
+				o = append(o, 0x80|uint8(zb0003Len))
+
+				// skip if no fields are to be emitted
+				if zb0003Len != 0 {
+					if (zb0003Mask & 0x1) == 0 { // if not omitted
+						// string "cause"
+						o = append(o, 0xa5, 0x63, 0x61, 0x75, 0x73, 0x65)
+						o = msgp.AppendString(o, z.Nodes[za0002].Cause)
+					}
+					// string "count"
+					o = append(o, 0xa5, 0x63, 0x6f, 0x75, 0x6e, 0x74)
+					o = msgp.AppendInt(o, z.Nodes[za0002].Count)
+					if (zb0003Mask & 0x4) == 0 { // if not omitted
+						// string "nodes"
+						o = append(o, 0xa5, 0x6e, 0x6f, 0x64, 0x65, 0x73)
+						o = msgp.AppendString(o, z.Nodes[za0002].Nodes)
+					}
+				}
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *QueuePlace) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "partition":
+			z.Partition, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Partition")
+				return
+			}
+		case "ahead":
+			z.Ahead, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Ahead")
+				return
+			}
+		case "first":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "First")
+				return
+			}
+			if cap(z.First) >= int(zb0002) {
+				z.First = (z.First)[:zb0002]
+			} else {
+				z.First = make([]JobAhead, zb0002)
+			}
+			for za0001 := range z.First {
+				var zb0003 uint32
+				zb0003, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "First", za0001)
+					return
+				}
+				for zb0003 > 0 {
+					zb0003--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "First", za0001)
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "job_id":
+						bts, err = z.First[za0001].JobID.UnmarshalMsg(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "First", za0001, "JobID")
+							return
+						}
+					case "user":
+						z.First[za0001].User, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "First", za0001, "User")
+							return
+						}
+					case "priority":
+						z.First[za0001].Priority, bts, err = msgp.ReadInt64Bytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "First", za0001, "Priority")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "First", za0001)
+							return
+						}
+					}
+				}
+			}
+		case "nodes":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Nodes")
+				return
+			}
+			if cap(z.Nodes) >= int(zb0004) {
+				z.Nodes = (z.Nodes)[:zb0004]
+			} else {
+				z.Nodes = make([]NodeGroup, zb0004)
+			}
+			for za0002 := range z.Nodes {
+				var zb0005 uint32
+				zb0005, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Nodes", za0002)
+					return
+				}
+				for zb0005 > 0 {
+					zb0005--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Nodes", za0002)
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "cause":
+						z.Nodes[za0002].Cause, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Nodes", za0002, "Cause")
+							return
+						}
+					case "count":
+						z.Nodes[za0002].Count, bts, err = msgp.ReadIntBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Nodes", za0002, "Count")
+							return
+						}
+					case "nodes":
+						z.Nodes[za0002].Nodes, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Nodes", za0002, "Nodes")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Nodes", za0002)
+							return
+						}
+					}
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *QueuePlace) Msgsize() (s int) {
+	s = 1 + 10 + msgp.StringPrefixSize + len(z.Partition) + 6 + msgp.IntSize + 6 + msgp.ArrayHeaderSize
+	for za0001 := range z.First {
+		s += 1 + 7 + z.First[za0001].JobID.Msgsize() + 5 + msgp.StringPrefixSize + len(z.First[za0001].User) + 9 + msgp.Int64Size
+	}
+	s += 6 + msgp.ArrayHeaderSize
+	for za0002 := range z.Nodes {
+		s += 1 + 6 + msgp.StringPrefixSize + len(z.Nodes[za0002].Cause) + 6 + msgp.IntSize + 6 + msgp.StringPrefixSize + len(z.Nodes[za0002].Nodes)
 	}
 	return
 }
@@ -15258,6 +19329,906 @@ func (z *Record) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *RecordFilter) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(11)
+	var zb0001Mask uint16 /* 11 bits */
+	_ = zb0001Mask
+	if z.Accounts == nil {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Users == nil {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.Partitions == nil {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.QOS == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.Parents == nil {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.Descriptions == nil {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	if z.Organizations == nil {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	if z.DefaultAccounts == nil {
+		zb0001Len--
+		zb0001Mask |= 0x80
+	}
+	if z.AdminLevels == nil {
+		zb0001Len--
+		zb0001Mask |= 0x100
+	}
+	if z.WCKeys == nil {
+		zb0001Len--
+		zb0001Mask |= 0x200
+	}
+	if z.IDs == nil {
+		zb0001Len--
+		zb0001Mask |= 0x400
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "accounts"
+			o = append(o, 0xa8, 0x61, 0x63, 0x63, 0x6f, 0x75, 0x6e, 0x74, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Accounts)))
+			for za0001 := range z.Accounts {
+				o = msgp.AppendString(o, z.Accounts[za0001])
+			}
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "users"
+			o = append(o, 0xa5, 0x75, 0x73, 0x65, 0x72, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Users)))
+			for za0002 := range z.Users {
+				o = msgp.AppendString(o, z.Users[za0002])
+			}
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "partitions"
+			o = append(o, 0xaa, 0x70, 0x61, 0x72, 0x74, 0x69, 0x74, 0x69, 0x6f, 0x6e, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Partitions)))
+			for za0003 := range z.Partitions {
+				o = msgp.AppendString(o, z.Partitions[za0003])
+			}
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "qos"
+			o = append(o, 0xa3, 0x71, 0x6f, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.QOS)))
+			for za0004 := range z.QOS {
+				o = msgp.AppendString(o, z.QOS[za0004])
+			}
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "parents"
+			o = append(o, 0xa7, 0x70, 0x61, 0x72, 0x65, 0x6e, 0x74, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Parents)))
+			for za0005 := range z.Parents {
+				o = msgp.AppendString(o, z.Parents[za0005])
+			}
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "descriptions"
+			o = append(o, 0xac, 0x64, 0x65, 0x73, 0x63, 0x72, 0x69, 0x70, 0x74, 0x69, 0x6f, 0x6e, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Descriptions)))
+			for za0006 := range z.Descriptions {
+				o = msgp.AppendString(o, z.Descriptions[za0006])
+			}
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "organizations"
+			o = append(o, 0xad, 0x6f, 0x72, 0x67, 0x61, 0x6e, 0x69, 0x7a, 0x61, 0x74, 0x69, 0x6f, 0x6e, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Organizations)))
+			for za0007 := range z.Organizations {
+				o = msgp.AppendString(o, z.Organizations[za0007])
+			}
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "default_accounts"
+			o = append(o, 0xb0, 0x64, 0x65, 0x66, 0x61, 0x75, 0x6c, 0x74, 0x5f, 0x61, 0x63, 0x63, 0x6f, 0x75, 0x6e, 0x74, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.DefaultAccounts)))
+			for za0008 := range z.DefaultAccounts {
+				o = msgp.AppendString(o, z.DefaultAccounts[za0008])
+			}
+		}
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "admin_levels"
+			o = append(o, 0xac, 0x61, 0x64, 0x6d, 0x69, 0x6e, 0x5f, 0x6c, 0x65, 0x76, 0x65, 0x6c, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.AdminLevels)))
+			for za0009 := range z.AdminLevels {
+				o = msgp.AppendString(o, string(z.AdminLevels[za0009]))
+			}
+		}
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
+			// string "wckeys"
+			o = append(o, 0xa6, 0x77, 0x63, 0x6b, 0x65, 0x79, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.WCKeys)))
+			for za0010 := range z.WCKeys {
+				o = msgp.AppendString(o, z.WCKeys[za0010])
+			}
+		}
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
+			// string "ids"
+			o = append(o, 0xa3, 0x69, 0x64, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.IDs)))
+			for za0011 := range z.IDs {
+				o = msgp.AppendUint32(o, z.IDs[za0011])
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *RecordFilter) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "accounts":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Accounts")
+				return
+			}
+			if cap(z.Accounts) >= int(zb0002) {
+				z.Accounts = (z.Accounts)[:zb0002]
+			} else {
+				z.Accounts = make([]string, zb0002)
+			}
+			for za0001 := range z.Accounts {
+				z.Accounts[za0001], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Accounts", za0001)
+					return
+				}
+			}
+		case "users":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Users")
+				return
+			}
+			if cap(z.Users) >= int(zb0003) {
+				z.Users = (z.Users)[:zb0003]
+			} else {
+				z.Users = make([]string, zb0003)
+			}
+			for za0002 := range z.Users {
+				z.Users[za0002], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Users", za0002)
+					return
+				}
+			}
+		case "partitions":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Partitions")
+				return
+			}
+			if cap(z.Partitions) >= int(zb0004) {
+				z.Partitions = (z.Partitions)[:zb0004]
+			} else {
+				z.Partitions = make([]string, zb0004)
+			}
+			for za0003 := range z.Partitions {
+				z.Partitions[za0003], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Partitions", za0003)
+					return
+				}
+			}
+		case "qos":
+			var zb0005 uint32
+			zb0005, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "QOS")
+				return
+			}
+			if cap(z.QOS) >= int(zb0005) {
+				z.QOS = (z.QOS)[:zb0005]
+			} else {
+				z.QOS = make([]string, zb0005)
+			}
+			for za0004 := range z.QOS {
+				z.QOS[za0004], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "QOS", za0004)
+					return
+				}
+			}
+		case "parents":
+			var zb0006 uint32
+			zb0006, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Parents")
+				return
+			}
+			if cap(z.Parents) >= int(zb0006) {
+				z.Parents = (z.Parents)[:zb0006]
+			} else {
+				z.Parents = make([]string, zb0006)
+			}
+			for za0005 := range z.Parents {
+				z.Parents[za0005], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Parents", za0005)
+					return
+				}
+			}
+		case "descriptions":
+			var zb0007 uint32
+			zb0007, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Descriptions")
+				return
+			}
+			if cap(z.Descriptions) >= int(zb0007) {
+				z.Descriptions = (z.Descriptions)[:zb0007]
+			} else {
+				z.Descriptions = make([]string, zb0007)
+			}
+			for za0006 := range z.Descriptions {
+				z.Descriptions[za0006], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Descriptions", za0006)
+					return
+				}
+			}
+		case "organizations":
+			var zb0008 uint32
+			zb0008, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Organizations")
+				return
+			}
+			if cap(z.Organizations) >= int(zb0008) {
+				z.Organizations = (z.Organizations)[:zb0008]
+			} else {
+				z.Organizations = make([]string, zb0008)
+			}
+			for za0007 := range z.Organizations {
+				z.Organizations[za0007], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Organizations", za0007)
+					return
+				}
+			}
+		case "default_accounts":
+			var zb0009 uint32
+			zb0009, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "DefaultAccounts")
+				return
+			}
+			if cap(z.DefaultAccounts) >= int(zb0009) {
+				z.DefaultAccounts = (z.DefaultAccounts)[:zb0009]
+			} else {
+				z.DefaultAccounts = make([]string, zb0009)
+			}
+			for za0008 := range z.DefaultAccounts {
+				z.DefaultAccounts[za0008], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "DefaultAccounts", za0008)
+					return
+				}
+			}
+		case "admin_levels":
+			var zb0010 uint32
+			zb0010, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "AdminLevels")
+				return
+			}
+			if cap(z.AdminLevels) >= int(zb0010) {
+				z.AdminLevels = (z.AdminLevels)[:zb0010]
+			} else {
+				z.AdminLevels = make([]AdminLevel, zb0010)
+			}
+			for za0009 := range z.AdminLevels {
+				{
+					var zb0011 string
+					zb0011, bts, err = msgp.ReadStringBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "AdminLevels", za0009)
+						return
+					}
+					z.AdminLevels[za0009] = AdminLevel(zb0011)
+				}
+			}
+		case "wckeys":
+			var zb0012 uint32
+			zb0012, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "WCKeys")
+				return
+			}
+			if cap(z.WCKeys) >= int(zb0012) {
+				z.WCKeys = (z.WCKeys)[:zb0012]
+			} else {
+				z.WCKeys = make([]string, zb0012)
+			}
+			for za0010 := range z.WCKeys {
+				z.WCKeys[za0010], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "WCKeys", za0010)
+					return
+				}
+			}
+		case "ids":
+			var zb0013 uint32
+			zb0013, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "IDs")
+				return
+			}
+			if cap(z.IDs) >= int(zb0013) {
+				z.IDs = (z.IDs)[:zb0013]
+			} else {
+				z.IDs = make([]uint32, zb0013)
+			}
+			for za0011 := range z.IDs {
+				z.IDs[za0011], bts, err = msgp.ReadUint32Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "IDs", za0011)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *RecordFilter) Msgsize() (s int) {
+	s = 1 + 9 + msgp.ArrayHeaderSize
+	for za0001 := range z.Accounts {
+		s += msgp.StringPrefixSize + len(z.Accounts[za0001])
+	}
+	s += 6 + msgp.ArrayHeaderSize
+	for za0002 := range z.Users {
+		s += msgp.StringPrefixSize + len(z.Users[za0002])
+	}
+	s += 11 + msgp.ArrayHeaderSize
+	for za0003 := range z.Partitions {
+		s += msgp.StringPrefixSize + len(z.Partitions[za0003])
+	}
+	s += 4 + msgp.ArrayHeaderSize
+	for za0004 := range z.QOS {
+		s += msgp.StringPrefixSize + len(z.QOS[za0004])
+	}
+	s += 8 + msgp.ArrayHeaderSize
+	for za0005 := range z.Parents {
+		s += msgp.StringPrefixSize + len(z.Parents[za0005])
+	}
+	s += 13 + msgp.ArrayHeaderSize
+	for za0006 := range z.Descriptions {
+		s += msgp.StringPrefixSize + len(z.Descriptions[za0006])
+	}
+	s += 14 + msgp.ArrayHeaderSize
+	for za0007 := range z.Organizations {
+		s += msgp.StringPrefixSize + len(z.Organizations[za0007])
+	}
+	s += 17 + msgp.ArrayHeaderSize
+	for za0008 := range z.DefaultAccounts {
+		s += msgp.StringPrefixSize + len(z.DefaultAccounts[za0008])
+	}
+	s += 13 + msgp.ArrayHeaderSize
+	for za0009 := range z.AdminLevels {
+		s += msgp.StringPrefixSize + len(string(z.AdminLevels[za0009]))
+	}
+	s += 7 + msgp.ArrayHeaderSize
+	for za0010 := range z.WCKeys {
+		s += msgp.StringPrefixSize + len(z.WCKeys[za0010])
+	}
+	s += 4 + msgp.ArrayHeaderSize + (len(z.IDs) * (msgp.Uint32Size))
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *RecordNames) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
+	_ = zb0001Mask
+	if z.Accounts == nil {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Users == nil {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.Associations == nil {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.QOS == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "accounts"
+			o = append(o, 0xa8, 0x61, 0x63, 0x63, 0x6f, 0x75, 0x6e, 0x74, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Accounts)))
+			for za0001 := range z.Accounts {
+				o = msgp.AppendString(o, z.Accounts[za0001])
+			}
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "users"
+			o = append(o, 0xa5, 0x75, 0x73, 0x65, 0x72, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Users)))
+			for za0002 := range z.Users {
+				o = msgp.AppendString(o, z.Users[za0002])
+			}
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "associations"
+			o = append(o, 0xac, 0x61, 0x73, 0x73, 0x6f, 0x63, 0x69, 0x61, 0x74, 0x69, 0x6f, 0x6e, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Associations)))
+			for za0003 := range z.Associations {
+				// check for omitted fields
+				zb0002Len := uint32(3)
+				var zb0002Mask uint8 /* 3 bits */
+				_ = zb0002Mask
+				if z.Associations[za0003].User == "" {
+					zb0002Len--
+					zb0002Mask |= 0x2
+				}
+				if z.Associations[za0003].Partition == "" {
+					zb0002Len--
+					zb0002Mask |= 0x4
+				}
+				// variable map header, size zb0002Len
+				o = append(o, 0x80|uint8(zb0002Len))
+
+				// skip if no fields are to be emitted
+				if zb0002Len != 0 {
+					// string "account"
+					o = append(o, 0xa7, 0x61, 0x63, 0x63, 0x6f, 0x75, 0x6e, 0x74)
+					o = msgp.AppendString(o, z.Associations[za0003].Account)
+					if (zb0002Mask & 0x2) == 0 { // if not omitted
+						// string "user"
+						o = append(o, 0xa4, 0x75, 0x73, 0x65, 0x72)
+						o = msgp.AppendString(o, z.Associations[za0003].User)
+					}
+					if (zb0002Mask & 0x4) == 0 { // if not omitted
+						// string "partition"
+						o = append(o, 0xa9, 0x70, 0x61, 0x72, 0x74, 0x69, 0x74, 0x69, 0x6f, 0x6e)
+						o = msgp.AppendString(o, z.Associations[za0003].Partition)
+					}
+				}
+			}
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "qos"
+			o = append(o, 0xa3, 0x71, 0x6f, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.QOS)))
+			for za0004 := range z.QOS {
+				o = msgp.AppendString(o, z.QOS[za0004])
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *RecordNames) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "accounts":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Accounts")
+				return
+			}
+			if cap(z.Accounts) >= int(zb0002) {
+				z.Accounts = (z.Accounts)[:zb0002]
+			} else {
+				z.Accounts = make([]string, zb0002)
+			}
+			for za0001 := range z.Accounts {
+				z.Accounts[za0001], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Accounts", za0001)
+					return
+				}
+			}
+		case "users":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Users")
+				return
+			}
+			if cap(z.Users) >= int(zb0003) {
+				z.Users = (z.Users)[:zb0003]
+			} else {
+				z.Users = make([]string, zb0003)
+			}
+			for za0002 := range z.Users {
+				z.Users[za0002], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Users", za0002)
+					return
+				}
+			}
+		case "associations":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Associations")
+				return
+			}
+			if cap(z.Associations) >= int(zb0004) {
+				z.Associations = (z.Associations)[:zb0004]
+			} else {
+				z.Associations = make([]AssociationKey, zb0004)
+			}
+			for za0003 := range z.Associations {
+				var zb0005 uint32
+				zb0005, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Associations", za0003)
+					return
+				}
+				for zb0005 > 0 {
+					zb0005--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Associations", za0003)
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "account":
+						z.Associations[za0003].Account, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Associations", za0003, "Account")
+							return
+						}
+					case "user":
+						z.Associations[za0003].User, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Associations", za0003, "User")
+							return
+						}
+					case "partition":
+						z.Associations[za0003].Partition, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Associations", za0003, "Partition")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Associations", za0003)
+							return
+						}
+					}
+				}
+			}
+		case "qos":
+			var zb0006 uint32
+			zb0006, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "QOS")
+				return
+			}
+			if cap(z.QOS) >= int(zb0006) {
+				z.QOS = (z.QOS)[:zb0006]
+			} else {
+				z.QOS = make([]string, zb0006)
+			}
+			for za0004 := range z.QOS {
+				z.QOS[za0004], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "QOS", za0004)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *RecordNames) Msgsize() (s int) {
+	s = 1 + 9 + msgp.ArrayHeaderSize
+	for za0001 := range z.Accounts {
+		s += msgp.StringPrefixSize + len(z.Accounts[za0001])
+	}
+	s += 6 + msgp.ArrayHeaderSize
+	for za0002 := range z.Users {
+		s += msgp.StringPrefixSize + len(z.Users[za0002])
+	}
+	s += 13 + msgp.ArrayHeaderSize
+	for za0003 := range z.Associations {
+		s += 1 + 8 + msgp.StringPrefixSize + len(z.Associations[za0003].Account) + 5 + msgp.StringPrefixSize + len(z.Associations[za0003].User) + 10 + msgp.StringPrefixSize + len(z.Associations[za0003].Partition)
+	}
+	s += 4 + msgp.ArrayHeaderSize
+	for za0004 := range z.QOS {
+		s += msgp.StringPrefixSize + len(z.QOS[za0004])
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *Records) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
+	_ = zb0001Mask
+	if z.Accounts == nil {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Users == nil {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.Associations == nil {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.QOS == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "accounts"
+			o = append(o, 0xa8, 0x61, 0x63, 0x63, 0x6f, 0x75, 0x6e, 0x74, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Accounts)))
+			for za0001 := range z.Accounts {
+				o, err = z.Accounts[za0001].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Accounts", za0001)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "users"
+			o = append(o, 0xa5, 0x75, 0x73, 0x65, 0x72, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Users)))
+			for za0002 := range z.Users {
+				o, err = z.Users[za0002].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Users", za0002)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "associations"
+			o = append(o, 0xac, 0x61, 0x73, 0x73, 0x6f, 0x63, 0x69, 0x61, 0x74, 0x69, 0x6f, 0x6e, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Associations)))
+			for za0003 := range z.Associations {
+				o, err = z.Associations[za0003].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Associations", za0003)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "qos"
+			o = append(o, 0xa3, 0x71, 0x6f, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.QOS)))
+			for za0004 := range z.QOS {
+				o, err = z.QOS[za0004].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "QOS", za0004)
+					return
+				}
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Records) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "accounts":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Accounts")
+				return
+			}
+			if cap(z.Accounts) >= int(zb0002) {
+				z.Accounts = (z.Accounts)[:zb0002]
+			} else {
+				z.Accounts = make([]Account, zb0002)
+			}
+			for za0001 := range z.Accounts {
+				bts, err = z.Accounts[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Accounts", za0001)
+					return
+				}
+			}
+		case "users":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Users")
+				return
+			}
+			if cap(z.Users) >= int(zb0003) {
+				z.Users = (z.Users)[:zb0003]
+			} else {
+				z.Users = make([]User, zb0003)
+			}
+			for za0002 := range z.Users {
+				bts, err = z.Users[za0002].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Users", za0002)
+					return
+				}
+			}
+		case "associations":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Associations")
+				return
+			}
+			if cap(z.Associations) >= int(zb0004) {
+				z.Associations = (z.Associations)[:zb0004]
+			} else {
+				z.Associations = make([]Association, zb0004)
+			}
+			for za0003 := range z.Associations {
+				bts, err = z.Associations[za0003].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Associations", za0003)
+					return
+				}
+			}
+		case "qos":
+			var zb0005 uint32
+			zb0005, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "QOS")
+				return
+			}
+			if cap(z.QOS) >= int(zb0005) {
+				z.QOS = (z.QOS)[:zb0005]
+			} else {
+				z.QOS = make([]QOS, zb0005)
+			}
+			for za0004 := range z.QOS {
+				bts, err = z.QOS[za0004].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "QOS", za0004)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Records) Msgsize() (s int) {
+	s = 1 + 9 + msgp.ArrayHeaderSize
+	for za0001 := range z.Accounts {
+		s += z.Accounts[za0001].Msgsize()
+	}
+	s += 6 + msgp.ArrayHeaderSize
+	for za0002 := range z.Users {
+		s += z.Users[za0002].Msgsize()
+	}
+	s += 13 + msgp.ArrayHeaderSize
+	for za0003 := range z.Associations {
+		s += z.Associations[za0003].Msgsize()
+	}
+	s += 4 + msgp.ArrayHeaderSize
+	for za0004 := range z.QOS {
+		s += z.QOS[za0004].Msgsize()
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *Refusal) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// map header, size 1
@@ -15525,11 +20496,453 @@ func (z *ReleaseRequest) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *Reservation) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(17)
+	var zb0001Mask uint32 /* 17 bits */
+	_ = zb0001Mask
+	if z.Zone == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.Flags == nil {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	if z.Nodes == "" {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	if z.Shares == nil {
+		zb0001Len--
+		zb0001Mask |= 0x80
+	}
+	if z.Licenses == nil {
+		zb0001Len--
+		zb0001Mask |= 0x100
+	}
+	if z.Partition == "" {
+		zb0001Len--
+		zb0001Mask |= 0x200
+	}
+	if z.Features == "" {
+		zb0001Len--
+		zb0001Mask |= 0x400
+	}
+	if z.Users == nil {
+		zb0001Len--
+		zb0001Mask |= 0x800
+	}
+	if z.Groups == nil {
+		zb0001Len--
+		zb0001Mask |= 0x1000
+	}
+	if z.Accounts == nil {
+		zb0001Len--
+		zb0001Mask |= 0x2000
+	}
+	if z.Comment == "" {
+		zb0001Len--
+		zb0001Mask |= 0x4000
+	}
+	if z.CPUs == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x8000
+	}
+	if z.Cores == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x10000
+	}
+	// variable map header, size zb0001Len
+	o = msgp.AppendMapHeader(o, zb0001Len)
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "name"
+		o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+		o = msgp.AppendString(o, z.Name)
+		// string "id"
+		o = append(o, 0xa2, 0x69, 0x64)
+		o = msgp.AppendUint32(o, z.ID)
+		// string "start_time"
+		o = append(o, 0xaa, 0x73, 0x74, 0x61, 0x72, 0x74, 0x5f, 0x74, 0x69, 0x6d, 0x65)
+		o = msgp.AppendInt64(o, z.StartTime)
+		// string "end_time"
+		o = append(o, 0xa8, 0x65, 0x6e, 0x64, 0x5f, 0x74, 0x69, 0x6d, 0x65)
+		o = msgp.AppendInt64(o, z.EndTime)
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "zone"
+			o = append(o, 0xa4, 0x7a, 0x6f, 0x6e, 0x65)
+			o = msgp.AppendInt(o, z.Zone)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "flags"
+			o = append(o, 0xa5, 0x66, 0x6c, 0x61, 0x67, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Flags)))
+			for za0001 := range z.Flags {
+				o = msgp.AppendString(o, z.Flags[za0001])
+			}
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "nodes"
+			o = append(o, 0xa5, 0x6e, 0x6f, 0x64, 0x65, 0x73)
+			o = msgp.AppendString(o, z.Nodes)
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "shares"
+			o = append(o, 0xa6, 0x73, 0x68, 0x61, 0x72, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Shares)))
+			for za0002 := range z.Shares {
+				o, err = z.Shares[za0002].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Shares", za0002)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "licenses"
+			o = append(o, 0xa8, 0x6c, 0x69, 0x63, 0x65, 0x6e, 0x73, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Licenses)))
+			for za0003 := range z.Licenses {
+				// map header, size 2
+				// string "name"
+				o = append(o, 0x82, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+				o = msgp.AppendString(o, z.Licenses[za0003].Name)
+				// string "count"
+				o = append(o, 0xa5, 0x63, 0x6f, 0x75, 0x6e, 0x74)
+				o = msgp.AppendInt(o, z.Licenses[za0003].Count)
+			}
+		}
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
+			// string "partition"
+			o = append(o, 0xa9, 0x70, 0x61, 0x72, 0x74, 0x69, 0x74, 0x69, 0x6f, 0x6e)
+			o = msgp.AppendString(o, z.Partition)
+		}
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
+			// string "features"
+			o = append(o, 0xa8, 0x66, 0x65, 0x61, 0x74, 0x75, 0x72, 0x65, 0x73)
+			o = msgp.AppendString(o, z.Features)
+		}
+		if (zb0001Mask & 0x800) == 0 { // if not omitted
+			// string "users"
+			o = append(o, 0xa5, 0x75, 0x73, 0x65, 0x72, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Users)))
+			for za0004 := range z.Users {
+				o = msgp.AppendString(o, z.Users[za0004])
+			}
+		}
+		if (zb0001Mask & 0x1000) == 0 { // if not omitted
+			// string "groups"
+			o = append(o, 0xa6, 0x67, 0x72, 0x6f, 0x75, 0x70, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Groups)))
+			for za0005 := range z.Groups {
+				o = msgp.AppendString(o, z.Groups[za0005])
+			}
+		}
+		if (zb0001Mask & 0x2000) == 0 { // if not omitted
+			// string "accounts"
+			o = append(o, 0xa8, 0x61, 0x63, 0x63, 0x6f, 0x75, 0x6e, 0x74, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Accounts)))
+			for za0006 := range z.Accounts {
+				o = msgp.AppendString(o, z.Accounts[za0006])
+			}
+		}
+		if (zb0001Mask & 0x4000) == 0 { // if not omitted
+			// string "comment"
+			o = append(o, 0xa7, 0x63, 0x6f, 0x6d, 0x6d, 0x65, 0x6e, 0x74)
+			o = msgp.AppendString(o, z.Comment)
+		}
+		if (zb0001Mask & 0x8000) == 0 { // if not omitted
+			// string "cpus"
+			o = append(o, 0xa4, 0x63, 0x70, 0x75, 0x73)
+			o = msgp.AppendInt(o, z.CPUs)
+		}
+		if (zb0001Mask & 0x10000) == 0 { // if not omitted
+			// string "cores"
+			o = append(o, 0xa5, 0x63, 0x6f, 0x72, 0x65, 0x73)
+			o = msgp.AppendInt(o, z.Cores)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Reservation) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "name":
+			z.Name, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Name")
+				return
+			}
+		case "id":
+			z.ID, bts, err = msgp.ReadUint32Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ID")
+				return
+			}
+		case "start_time":
+			z.StartTime, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "StartTime")
+				return
+			}
+		case "end_time":
+			z.EndTime, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "EndTime")
+				return
+			}
+		case "zone":
+			z.Zone, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Zone")
+				return
+			}
+		case "flags":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Flags")
+				return
+			}
+			if cap(z.Flags) >= int(zb0002) {
+				z.Flags = (z.Flags)[:zb0002]
+			} else {
+				z.Flags = make([]string, zb0002)
+			}
+			for za0001 := range z.Flags {
+				z.Flags[za0001], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Flags", za0001)
+					return
+				}
+			}
+		case "nodes":
+			z.Nodes, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Nodes")
+				return
+			}
+		case "shares":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Shares")
+				return
+			}
+			if cap(z.Shares) >= int(zb0003) {
+				z.Shares = (z.Shares)[:zb0003]
+			} else {
+				z.Shares = make([]Share, zb0003)
+			}
+			for za0002 := range z.Shares {
+				bts, err = z.Shares[za0002].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Shares", za0002)
+					return
+				}
+			}
+		case "licenses":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Licenses")
+				return
+			}
+			if cap(z.Licenses) >= int(zb0004) {
+				z.Licenses = (z.Licenses)[:zb0004]
+			} else {
+				z.Licenses = make([]License, zb0004)
+			}
+			for za0003 := range z.Licenses {
+				var zb0005 uint32
+				zb0005, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Licenses", za0003)
+					return
+				}
+				for zb0005 > 0 {
+					zb0005--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Licenses", za0003)
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "name":
+						z.Licenses[za0003].Name, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Licenses", za0003, "Name")
+							return
+						}
+					case "count":
+						z.Licenses[za0003].Count, bts, err = msgp.ReadIntBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Licenses", za0003, "Count")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Licenses", za0003)
+							return
+						}
+					}
+				}
+			}
+		case "partition":
+			z.Partition, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Partition")
+				return
+			}
+		case "features":
+			z.Features, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Features")
+				return
+			}
+		case "users":
+			var zb0006 uint32
+			zb0006, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Users")
+				return
+			}
+			if cap(z.Users) >= int(zb0006) {
+				z.Users = (z.Users)[:zb0006]
+			} else {
+				z.Users = make([]string, zb0006)
+			}
+			for za0004 := range z.Users {
+				z.Users[za0004], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Users", za0004)
+					return
+				}
+			}
+		case "groups":
+			var zb0007 uint32
+			zb0007, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Groups")
+				return
+			}
+			if cap(z.Groups) >= int(zb0007) {
+				z.Groups = (z.Groups)[:zb0007]
+			} else {
+				z.Groups = make([]string, zb0007)
+			}
+			for za0005 := range z.Groups {
+				z.Groups[za0005], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Groups", za0005)
+					return
+				}
+			}
+		case "accounts":
+			var zb0008 uint32
+			zb0008, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Accounts")
+				return
+			}
+			if cap(z.Accounts) >= int(zb0008) {
+				z.Accounts = (z.Accounts)[:zb0008]
+			} else {
+				z.Accounts = make([]string, zb0008)
+			}
+			for za0006 := range z.Accounts {
+				z.Accounts[za0006], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Accounts", za0006)
+					return
+				}
+			}
+		case "comment":
+			z.Comment, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Comment")
+				return
+			}
+		case "cpus":
+			z.CPUs, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "CPUs")
+				return
+			}
+		case "cores":
+			z.Cores, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Cores")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Reservation) Msgsize() (s int) {
+	s = 3 + 5 + msgp.StringPrefixSize + len(z.Name) + 3 + msgp.Uint32Size + 11 + msgp.Int64Size + 9 + msgp.Int64Size + 5 + msgp.IntSize + 6 + msgp.ArrayHeaderSize
+	for za0001 := range z.Flags {
+		s += msgp.StringPrefixSize + len(z.Flags[za0001])
+	}
+	s += 6 + msgp.StringPrefixSize + len(z.Nodes) + 7 + msgp.ArrayHeaderSize
+	for za0002 := range z.Shares {
+		s += z.Shares[za0002].Msgsize()
+	}
+	s += 9 + msgp.ArrayHeaderSize
+	for za0003 := range z.Licenses {
+		s += 1 + 5 + msgp.StringPrefixSize + len(z.Licenses[za0003].Name) + 6 + msgp.IntSize
+	}
+	s += 10 + msgp.StringPrefixSize + len(z.Partition) + 9 + msgp.StringPrefixSize + len(z.Features) + 6 + msgp.ArrayHeaderSize
+	for za0004 := range z.Users {
+		s += msgp.StringPrefixSize + len(z.Users[za0004])
+	}
+	s += 7 + msgp.ArrayHeaderSize
+	for za0005 := range z.Groups {
+		s += msgp.StringPrefixSize + len(z.Groups[za0005])
+	}
+	s += 9 + msgp.ArrayHeaderSize
+	for za0006 := range z.Accounts {
+		s += msgp.StringPrefixSize + len(z.Accounts[za0006])
+	}
+	s += 8 + msgp.StringPrefixSize + len(z.Comment) + 5 + msgp.IntSize + 6 + msgp.IntSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *Resources) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(23)
-	var zb0001Mask uint32 /* 23 bits */
+	zb0001Len := uint32(24)
+	var zb0001Mask uint32 /* 24 bits */
 	_ = zb0001Mask
 	if z.MinNodes == 0 {
 		zb0001Len--
@@ -15591,37 +21004,41 @@ func (z *Resources) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x4000
 	}
-	if z.GresPerJob == "" {
+	if z.Switches == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x8000
 	}
-	if z.GresPerNode == "" {
+	if z.GresPerJob == "" {
 		zb0001Len--
 		zb0001Mask |= 0x10000
 	}
-	if z.GresPerSocket == "" {
+	if z.GresPerNode == "" {
 		zb0001Len--
 		zb0001Mask |= 0x20000
 	}
-	if z.GresPerTask == "" {
+	if z.GresPerSocket == "" {
 		zb0001Len--
 		zb0001Mask |= 0x40000
 	}
-	if z.SocketsPerNode == 0 {
+	if z.GresPerTask == "" {
 		zb0001Len--
 		zb0001Mask |= 0x80000
 	}
-	if z.CPUsPerGPU == 0 {
+	if z.SocketsPerNode == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x100000
 	}
-	if z.TasksPerGPU == 0 {
+	if z.CPUsPerGPU == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x200000
 	}
-	if z.EnforceBinding == false {
+	if z.TasksPerGPU == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x400000
+	}
+	if z.EnforceBinding == false {
+		zb0001Len--
+		zb0001Mask |= 0x800000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -15704,41 +21121,46 @@ func (z *Resources) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendBool(o, z.Exclusive)
 		}
 		if (zb0001Mask & 0x8000) == 0 { // if not omitted
+			// string "switches"
+			o = append(o, 0xa8, 0x73, 0x77, 0x69, 0x74, 0x63, 0x68, 0x65, 0x73)
+			o = msgp.AppendInt(o, z.Switches)
+		}
+		if (zb0001Mask & 0x10000) == 0 { // if not omitted
 			// string "gres_per_job"
 			o = append(o, 0xac, 0x67, 0x72, 0x65, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x6a, 0x6f, 0x62)
 			o = msgp.AppendString(o, z.GresPerJob)
 		}
-		if (zb0001Mask & 0x10000) == 0 { // if not omitted
+		if (zb0001Mask & 0x20000) == 0 { // if not omitted
 			// string "gres_per_node"
 			o = append(o, 0xad, 0x67, 0x72, 0x65, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x6e, 0x6f, 0x64, 0x65)
 			o = msgp.AppendString(o, z.GresPerNode)
 		}
-		if (zb0001Mask & 0x20000) == 0 { // if not omitted
+		if (zb0001Mask & 0x40000) == 0 { // if not omitted
 			// string "gres_per_socket"
 			o = append(o, 0xaf, 0x67, 0x72, 0x65, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x73, 0x6f, 0x63, 0x6b, 0x65, 0x74)
 			o = msgp.AppendString(o, z.GresPerSocket)
 		}
-		if (zb0001Mask & 0x40000) == 0 { // if not omitted
+		if (zb0001Mask & 0x80000) == 0 { // if not omitted
 			// string "gres_per_task"
 			o = append(o, 0xad, 0x67, 0x72, 0x65, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x74, 0x61, 0x73, 0x6b)
 			o = msgp.AppendString(o, z.GresPerTask)
 		}
-		if (zb0001Mask & 0x80000) == 0 { // if not omitted
+		if (zb0001Mask & 0x100000) == 0 { // if not omitted
 			// string "sockets_per_node"
 			o = append(o, 0xb0, 0x73, 0x6f, 0x63, 0x6b, 0x65, 0x74, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x6e, 0x6f, 0x64, 0x65)
 			o = msgp.AppendInt(o, z.SocketsPerNode)
 		}
-		if (zb0001Mask & 0x100000) == 0 { // if not omitted
+		if (zb0001Mask & 0x200000) == 0 { // if not omitted
 			// string "cpus_per_gpu"
 			o = append(o, 0xac, 0x63, 0x70, 0x75, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x67, 0x70, 0x75)
 			o = msgp.AppendInt(o, z.CPUsPerGPU)
 		}
-		if (zb0001Mask & 0x200000) == 0 { // if not omitted
+		if (zb0001Mask & 0x400000) == 0 { // if not omitted
 			// string "tasks_per_gpu"
 			o = append(o, 0xad, 0x74, 0x61, 0x73, 0x6b, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x67, 0x70, 0x75)
 			o = msgp.AppendInt(o, z.TasksPerGPU)
 		}
-		if (zb0001Mask & 0x400000) == 0 { // if not omitted
+		if (zb0001Mask & 0x800000) == 0 { // if not omitted
 			// string "enforce_binding"
 			o = append(o, 0xaf, 0x65, 0x6e, 0x66, 0x6f, 0x72, 0x63, 0x65, 0x5f, 0x62, 0x69, 0x6e, 0x64, 0x69, 0x6e, 0x67)
 			o = msgp.AppendBool(o, z.EnforceBinding)
@@ -15855,6 +21277,12 @@ func (z *Resources) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Exclusive")
 				return
 			}
+		case "switches":
+			z.Switches, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Switches")
+				return
+			}
 		case "gres_per_job":
 			z.GresPerJob, bts, err = msgp.ReadStringBytes(bts)
 			if err != nil {
@@ -15917,7 +21345,7 @@ func (z *Resources) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Resources) Msgsize() (s int) {
-	s = 3 + 10 + msgp.IntSize + 10 + msgp.IntSize + 6 + msgp.IntSize + 15 + msgp.IntSize + 14 + msgp.IntSize + 9 + msgp.IntSize + 13 + msgp.Int64Size + 12 + msgp.Int64Size + 12 + msgp.Int64Size + 9 + msgp.Int64Size + 11 + msgp.StringPrefixSize + len(z.Constraint) + 7 + msgp.StringPrefixSize + len(z.Prefer) + 9 + msgp.StringPrefixSize + len(z.Required) + 9 + msgp.StringPrefixSize + len(z.Excluded) + 10 + msgp.BoolSize + 13 + msgp.StringPrefixSize + len(z.GresPerJob) + 14 + msgp.StringPrefixSize + len(z.GresPerNode) + 16 + msgp.StringPrefixSize + len(z.GresPerSocket) + 14 + msgp.StringPrefixSize + len(z.GresPerTask) + 17 + msgp.IntSize + 13 + msgp.IntSize + 14 + msgp.IntSize + 16 + msgp.BoolSize
+	s = 3 + 10 + msgp.IntSize + 10 + msgp.IntSize + 6 + msgp.IntSize + 15 + msgp.IntSize + 14 + msgp.IntSize + 9 + msgp.IntSize + 13 + msgp.Int64Size + 12 + msgp.Int64Size + 12 + msgp.Int64Size + 9 + msgp.Int64Size + 11 + msgp.StringPrefixSize + len(z.Constraint) + 7 + msgp.StringPrefixSize + len(z.Prefer) + 9 + msgp.StringPrefixSize + len(z.Required) + 9 + msgp.StringPrefixSize + len(z.Excluded) + 10 + msgp.BoolSize + 9 + msgp.IntSize + 13 + msgp.StringPrefixSize + len(z.GresPerJob) + 14 + msgp.StringPrefixSize + len(z.GresPerNode) + 16 + msgp.StringPrefixSize + len(z.GresPerSocket) + 14 + msgp.StringPrefixSize + len(z.GresPerTask) + 17 + msgp.IntSize + 13 + msgp.IntSize + 14 + msgp.IntSize + 16 + msgp.BoolSize
 	return
 }
 
@@ -16173,8 +21601,8 @@ func (z SQLRequest) Msgsize() (s int) {
 func (z *SchedulerConfig) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(9)
-	var zb0001Mask uint16 /* 9 bits */
+	zb0001Len := uint32(12)
+	var zb0001Mask uint16 /* 12 bits */
 	_ = zb0001Mask
 	if z.Backfill == false {
 		zb0001Len--
@@ -16184,13 +21612,25 @@ func (z *SchedulerConfig) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x40
 	}
-	if z.RequeueDelay == 0 {
+	if z.BackfillReservations == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x80
 	}
-	if z.RequeueNeedsProof == false {
+	if z.BackfillPredict == false {
 		zb0001Len--
 		zb0001Mask |= 0x100
+	}
+	if z.MaxSwitchWait == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x200
+	}
+	if z.RequeueDelay == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x400
+	}
+	if z.RequeueNeedsProof == false {
+		zb0001Len--
+		zb0001Mask |= 0x800
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -16223,11 +21663,26 @@ func (z *SchedulerConfig) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendInt(o, z.BackfillMaxJobUser)
 		}
 		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "backfill_reservations"
+			o = append(o, 0xb5, 0x62, 0x61, 0x63, 0x6b, 0x66, 0x69, 0x6c, 0x6c, 0x5f, 0x72, 0x65, 0x73, 0x65, 0x72, 0x76, 0x61, 0x74, 0x69, 0x6f, 0x6e, 0x73)
+			o = msgp.AppendInt(o, z.BackfillReservations)
+		}
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "backfill_predict"
+			o = append(o, 0xb0, 0x62, 0x61, 0x63, 0x6b, 0x66, 0x69, 0x6c, 0x6c, 0x5f, 0x70, 0x72, 0x65, 0x64, 0x69, 0x63, 0x74)
+			o = msgp.AppendBool(o, z.BackfillPredict)
+		}
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
+			// string "max_switch_wait"
+			o = append(o, 0xaf, 0x6d, 0x61, 0x78, 0x5f, 0x73, 0x77, 0x69, 0x74, 0x63, 0x68, 0x5f, 0x77, 0x61, 0x69, 0x74)
+			o = msgp.AppendInt(o, z.MaxSwitchWait)
+		}
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
 			// string "requeue_delay"
 			o = append(o, 0xad, 0x72, 0x65, 0x71, 0x75, 0x65, 0x75, 0x65, 0x5f, 0x64, 0x65, 0x6c, 0x61, 0x79)
 			o = msgp.AppendInt(o, z.RequeueDelay)
 		}
-		if (zb0001Mask & 0x100) == 0 { // if not omitted
+		if (zb0001Mask & 0x800) == 0 { // if not omitted
 			// string "requeue_needs_proof"
 			o = append(o, 0xb3, 0x72, 0x65, 0x71, 0x75, 0x65, 0x75, 0x65, 0x5f, 0x6e, 0x65, 0x65, 0x64, 0x73, 0x5f, 0x70, 0x72, 0x6f, 0x6f, 0x66)
 			o = msgp.AppendBool(o, z.RequeueNeedsProof)
@@ -16296,6 +21751,24 @@ func (z *SchedulerConfig) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "BackfillMaxJobUser")
 				return
 			}
+		case "backfill_reservations":
+			z.BackfillReservations, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "BackfillReservations")
+				return
+			}
+		case "backfill_predict":
+			z.BackfillPredict, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "BackfillPredict")
+				return
+			}
+		case "max_switch_wait":
+			z.MaxSwitchWait, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "MaxSwitchWait")
+				return
+			}
 		case "requeue_delay":
 			z.RequeueDelay, bts, err = msgp.ReadIntBytes(bts)
 			if err != nil {
@@ -16322,7 +21795,7 @@ func (z *SchedulerConfig) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *SchedulerConfig) Msgsize() (s int) {
-	s = 1 + 9 + msgp.BoolSize + 12 + msgp.IntSize + 18 + msgp.IntSize + 16 + msgp.IntSize + 20 + msgp.IntSize + 22 + msgp.IntSize + 22 + msgp.IntSize + 14 + msgp.IntSize + 20 + msgp.BoolSize
+	s = 1 + 9 + msgp.BoolSize + 12 + msgp.IntSize + 18 + msgp.IntSize + 16 + msgp.IntSize + 20 + msgp.IntSize + 22 + msgp.IntSize + 22 + msgp.IntSize + 22 + msgp.IntSize + 17 + msgp.BoolSize + 16 + msgp.IntSize + 14 + msgp.IntSize + 20 + msgp.BoolSize
 	return
 }
 
@@ -16753,6 +22226,377 @@ func (z *Share) Msgsize() (s int) {
 		s += z.Gres[za0001].Msgsize()
 	}
 	s += 8 + msgp.ArrayHeaderSize + (len(z.Sockets) * (msgp.IntSize))
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *SharesReply) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
+	_ = zb0001Mask
+	if z.TRES == nil {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "cluster"
+		o = append(o, 0xa7, 0x63, 0x6c, 0x75, 0x73, 0x74, 0x65, 0x72)
+		o = msgp.AppendString(o, z.Cluster)
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "tres"
+			o = append(o, 0xa4, 0x74, 0x72, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.TRES)))
+			for za0001 := range z.TRES {
+				o = msgp.AppendString(o, z.TRES[za0001])
+			}
+		}
+		// string "shares"
+		o = append(o, 0xa6, 0x73, 0x68, 0x61, 0x72, 0x65, 0x73)
+		o = msgp.AppendArrayHeader(o, uint32(len(z.Shares)))
+		for za0002 := range z.Shares {
+			o, err = z.Shares[za0002].MarshalMsg(o)
+			if err != nil {
+				err = msgp.WrapError(err, "Shares", za0002)
+				return
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *SharesReply) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "cluster":
+			z.Cluster, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Cluster")
+				return
+			}
+		case "tres":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "TRES")
+				return
+			}
+			if cap(z.TRES) >= int(zb0002) {
+				z.TRES = (z.TRES)[:zb0002]
+			} else {
+				z.TRES = make([]string, zb0002)
+			}
+			for za0001 := range z.TRES {
+				z.TRES[za0001], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "TRES", za0001)
+					return
+				}
+			}
+		case "shares":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Shares")
+				return
+			}
+			if cap(z.Shares) >= int(zb0003) {
+				z.Shares = (z.Shares)[:zb0003]
+			} else {
+				z.Shares = make([]FairShare, zb0003)
+			}
+			for za0002 := range z.Shares {
+				bts, err = z.Shares[za0002].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Shares", za0002)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *SharesReply) Msgsize() (s int) {
+	s = 1 + 8 + msgp.StringPrefixSize + len(z.Cluster) + 5 + msgp.ArrayHeaderSize
+	for za0001 := range z.TRES {
+		s += msgp.StringPrefixSize + len(z.TRES[za0001])
+	}
+	s += 7 + msgp.ArrayHeaderSize
+	for za0002 := range z.Shares {
+		s += z.Shares[za0002].Msgsize()
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *SharesRequest) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(5)
+	var zb0001Mask uint8 /* 5 bits */
+	_ = zb0001Mask
+	if z.Accounts == nil {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Users == nil {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.AllUsers == false {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.TRES == false {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.At == nil {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "accounts"
+			o = append(o, 0xa8, 0x61, 0x63, 0x63, 0x6f, 0x75, 0x6e, 0x74, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Accounts)))
+			for za0001 := range z.Accounts {
+				o = msgp.AppendString(o, z.Accounts[za0001])
+			}
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "users"
+			o = append(o, 0xa5, 0x75, 0x73, 0x65, 0x72, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Users)))
+			for za0002 := range z.Users {
+				o = msgp.AppendString(o, z.Users[za0002])
+			}
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "all_users"
+			o = append(o, 0xa9, 0x61, 0x6c, 0x6c, 0x5f, 0x75, 0x73, 0x65, 0x72, 0x73)
+			o = msgp.AppendBool(o, z.AllUsers)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "tres"
+			o = append(o, 0xa4, 0x74, 0x72, 0x65, 0x73)
+			o = msgp.AppendBool(o, z.TRES)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "at"
+			o = append(o, 0xa2, 0x61, 0x74)
+			if z.At == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				// check for omitted fields
+				zb0002Len := uint32(2)
+				var zb0002Mask uint8 /* 2 bits */
+				_ = zb0002Mask
+				if z.At.Sequence == 0 {
+					zb0002Len--
+					zb0002Mask |= 0x1
+				}
+				if z.At.Millis == 0 {
+					zb0002Len--
+					zb0002Mask |= 0x2
+				}
+				// variable map header, size zb0002Len
+				o = append(o, 0x80|uint8(zb0002Len))
+
+				// skip if no fields are to be emitted
+				if zb0002Len != 0 {
+					if (zb0002Mask & 0x1) == 0 { // if not omitted
+						// string "sequence"
+						o = append(o, 0xa8, 0x73, 0x65, 0x71, 0x75, 0x65, 0x6e, 0x63, 0x65)
+						o = msgp.AppendUint64(o, z.At.Sequence)
+					}
+					if (zb0002Mask & 0x2) == 0 { // if not omitted
+						// string "millis"
+						o = append(o, 0xa6, 0x6d, 0x69, 0x6c, 0x6c, 0x69, 0x73)
+						o = msgp.AppendInt64(o, z.At.Millis)
+					}
+				}
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *SharesRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "accounts":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Accounts")
+				return
+			}
+			if cap(z.Accounts) >= int(zb0002) {
+				z.Accounts = (z.Accounts)[:zb0002]
+			} else {
+				z.Accounts = make([]string, zb0002)
+			}
+			for za0001 := range z.Accounts {
+				z.Accounts[za0001], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Accounts", za0001)
+					return
+				}
+			}
+		case "users":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Users")
+				return
+			}
+			if cap(z.Users) >= int(zb0003) {
+				z.Users = (z.Users)[:zb0003]
+			} else {
+				z.Users = make([]string, zb0003)
+			}
+			for za0002 := range z.Users {
+				z.Users[za0002], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Users", za0002)
+					return
+				}
+			}
+		case "all_users":
+			z.AllUsers, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "AllUsers")
+				return
+			}
+		case "tres":
+			z.TRES, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "TRES")
+				return
+			}
+		case "at":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.At = nil
+			} else {
+				if z.At == nil {
+					z.At = new(Moment)
+				}
+				var zb0004 uint32
+				zb0004, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "At")
+					return
+				}
+				for zb0004 > 0 {
+					zb0004--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "At")
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "sequence":
+						z.At.Sequence, bts, err = msgp.ReadUint64Bytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "At", "Sequence")
+							return
+						}
+					case "millis":
+						z.At.Millis, bts, err = msgp.ReadInt64Bytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "At", "Millis")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "At")
+							return
+						}
+					}
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *SharesRequest) Msgsize() (s int) {
+	s = 1 + 9 + msgp.ArrayHeaderSize
+	for za0001 := range z.Accounts {
+		s += msgp.StringPrefixSize + len(z.Accounts[za0001])
+	}
+	s += 6 + msgp.ArrayHeaderSize
+	for za0002 := range z.Users {
+		s += msgp.StringPrefixSize + len(z.Users[za0002])
+	}
+	s += 10 + msgp.BoolSize + 5 + msgp.BoolSize + 3
+	if z.At == nil {
+		s += msgp.NilSize
+	} else {
+		s += 1 + 9 + msgp.Uint64Size + 7 + msgp.Int64Size
+	}
 	return
 }
 
@@ -18578,6 +24422,112 @@ func (z *SubmitResult) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *Switch) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
+	_ = zb0001Mask
+	if z.Level == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.Nodes == "" {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.Switches == "" {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "name"
+		o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+		o = msgp.AppendString(o, z.Name)
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "level"
+			o = append(o, 0xa5, 0x6c, 0x65, 0x76, 0x65, 0x6c)
+			o = msgp.AppendInt(o, z.Level)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "nodes"
+			o = append(o, 0xa5, 0x6e, 0x6f, 0x64, 0x65, 0x73)
+			o = msgp.AppendString(o, z.Nodes)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "switches"
+			o = append(o, 0xa8, 0x73, 0x77, 0x69, 0x74, 0x63, 0x68, 0x65, 0x73)
+			o = msgp.AppendString(o, z.Switches)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Switch) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "name":
+			z.Name, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Name")
+				return
+			}
+		case "level":
+			z.Level, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Level")
+				return
+			}
+		case "nodes":
+			z.Nodes, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Nodes")
+				return
+			}
+		case "switches":
+			z.Switches, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Switches")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Switch) Msgsize() (s int) {
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.Name) + 6 + msgp.IntSize + 6 + msgp.StringPrefixSize + len(z.Nodes) + 9 + msgp.StringPrefixSize + len(z.Switches)
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z TaskFigure) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
@@ -18775,6 +24725,120 @@ func (z *TaskUsage) UnmarshalMsg(bts []byte) (o []byte, err error) {
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *TaskUsage) Msgsize() (s int) {
 	s = 1 + 6 + msgp.IntSize + 11 + z.CPUMicros.Msgsize() + 10 + z.RSSBytes.Msgsize() + 11 + z.ReadBytes.Msgsize() + 12 + z.WriteBytes.Msgsize()
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *Topology) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
+	_ = zb0001Mask
+	if z.Blocks == false {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Optional == false {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "blocks"
+			o = append(o, 0xa6, 0x62, 0x6c, 0x6f, 0x63, 0x6b, 0x73)
+			o = msgp.AppendBool(o, z.Blocks)
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "optional"
+			o = append(o, 0xa8, 0x6f, 0x70, 0x74, 0x69, 0x6f, 0x6e, 0x61, 0x6c)
+			o = msgp.AppendBool(o, z.Optional)
+		}
+		// string "switches"
+		o = append(o, 0xa8, 0x73, 0x77, 0x69, 0x74, 0x63, 0x68, 0x65, 0x73)
+		o = msgp.AppendArrayHeader(o, uint32(len(z.Switches)))
+		for za0001 := range z.Switches {
+			o, err = z.Switches[za0001].MarshalMsg(o)
+			if err != nil {
+				err = msgp.WrapError(err, "Switches", za0001)
+				return
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Topology) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "blocks":
+			z.Blocks, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Blocks")
+				return
+			}
+		case "optional":
+			z.Optional, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Optional")
+				return
+			}
+		case "switches":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Switches")
+				return
+			}
+			if cap(z.Switches) >= int(zb0002) {
+				z.Switches = (z.Switches)[:zb0002]
+			} else {
+				z.Switches = make([]Switch, zb0002)
+			}
+			for za0001 := range z.Switches {
+				bts, err = z.Switches[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Switches", za0001)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Topology) Msgsize() (s int) {
+	s = 1 + 7 + msgp.BoolSize + 9 + msgp.BoolSize + 9 + msgp.ArrayHeaderSize
+	for za0001 := range z.Switches {
+		s += z.Switches[za0001].Msgsize()
+	}
 	return
 }
 
@@ -19294,6 +25358,221 @@ func (z *UpdatePartitionRequest) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z UpdateReservationReply) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 1
+	// string "name"
+	o = append(o, 0x81, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+	o = msgp.AppendString(o, z.Name)
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *UpdateReservationReply) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "name":
+			z.Name, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Name")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z UpdateReservationReply) Msgsize() (s int) {
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.Name)
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *UpdateReservationRequest) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(5)
+	var zb0001Mask uint8 /* 5 bits */
+	_ = zb0001Mask
+	if z.Key == "" {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Name == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.Create == false {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.Delete == false {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.Set == nil {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "key"
+			o = append(o, 0xa3, 0x6b, 0x65, 0x79)
+			o = msgp.AppendString(o, z.Key)
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "name"
+			o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+			o = msgp.AppendString(o, z.Name)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "create"
+			o = append(o, 0xa6, 0x63, 0x72, 0x65, 0x61, 0x74, 0x65)
+			o = msgp.AppendBool(o, z.Create)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "delete"
+			o = append(o, 0xa6, 0x64, 0x65, 0x6c, 0x65, 0x74, 0x65)
+			o = msgp.AppendBool(o, z.Delete)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "set"
+			o = append(o, 0xa3, 0x73, 0x65, 0x74)
+			o = msgp.AppendMapHeader(o, uint32(len(z.Set)))
+			for za0001, za0002 := range z.Set {
+				o = msgp.AppendString(o, za0001)
+				o, err = za0002.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Set", za0001)
+					return
+				}
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *UpdateReservationRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "key":
+			z.Key, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Key")
+				return
+			}
+		case "name":
+			z.Name, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Name")
+				return
+			}
+		case "create":
+			z.Create, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Create")
+				return
+			}
+		case "delete":
+			z.Delete, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Delete")
+				return
+			}
+		case "set":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Set")
+				return
+			}
+			if z.Set == nil {
+				z.Set = make(map[string]Value, zb0002)
+			} else if len(z.Set) > 0 {
+				clear(z.Set)
+			}
+			for zb0002 > 0 {
+				var za0002 Value
+				zb0002--
+				var za0001 string
+				za0001, bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Set")
+					return
+				}
+				bts, err = za0002.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Set", za0001)
+					return
+				}
+				z.Set[za0001] = za0002
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *UpdateReservationRequest) Msgsize() (s int) {
+	s = 1 + 4 + msgp.StringPrefixSize + len(z.Key) + 5 + msgp.StringPrefixSize + len(z.Name) + 7 + msgp.BoolSize + 7 + msgp.BoolSize + 4 + msgp.MapHeaderSize
+	if z.Set != nil {
+		for za0001, za0002 := range z.Set {
+			_ = za0002
+			s += msgp.StringPrefixSize + len(za0001) + za0002.Msgsize()
+		}
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *Usage) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
@@ -19500,6 +25779,661 @@ func (z *Usage) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *UsageReply) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 6
+	// string "cluster"
+	o = append(o, 0x86, 0xa7, 0x63, 0x6c, 0x75, 0x73, 0x74, 0x65, 0x72)
+	o = msgp.AppendString(o, z.Cluster)
+	// string "rows"
+	o = append(o, 0xa4, 0x72, 0x6f, 0x77, 0x73)
+	o = msgp.AppendArrayHeader(o, uint32(len(z.Rows)))
+	for za0001 := range z.Rows {
+		o, err = z.Rows[za0001].MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Rows", za0001)
+			return
+		}
+	}
+	// string "allocated"
+	o = append(o, 0xa9, 0x61, 0x6c, 0x6c, 0x6f, 0x63, 0x61, 0x74, 0x65, 0x64)
+	o = msgp.AppendArrayHeader(o, uint32(len(z.Allocated)))
+	for za0002 := range z.Allocated {
+		o = msgp.AppendInt64(o, z.Allocated[za0002])
+	}
+	// string "capacity"
+	o = append(o, 0xa8, 0x63, 0x61, 0x70, 0x61, 0x63, 0x69, 0x74, 0x79)
+	o = msgp.AppendArrayHeader(o, uint32(len(z.Capacity)))
+	for za0003 := range z.Capacity {
+		o = msgp.AppendInt64(o, z.Capacity[za0003])
+	}
+	// string "down"
+	o = append(o, 0xa4, 0x64, 0x6f, 0x77, 0x6e)
+	o = msgp.AppendArrayHeader(o, uint32(len(z.Down)))
+	for za0004 := range z.Down {
+		o = msgp.AppendInt64(o, z.Down[za0004])
+	}
+	// string "maintenance"
+	o = append(o, 0xab, 0x6d, 0x61, 0x69, 0x6e, 0x74, 0x65, 0x6e, 0x61, 0x6e, 0x63, 0x65)
+	o = msgp.AppendArrayHeader(o, uint32(len(z.Maintenance)))
+	for za0005 := range z.Maintenance {
+		o = msgp.AppendInt64(o, z.Maintenance[za0005])
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *UsageReply) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "cluster":
+			z.Cluster, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Cluster")
+				return
+			}
+		case "rows":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Rows")
+				return
+			}
+			if cap(z.Rows) >= int(zb0002) {
+				z.Rows = (z.Rows)[:zb0002]
+			} else {
+				z.Rows = make([]UsageRow, zb0002)
+			}
+			for za0001 := range z.Rows {
+				bts, err = z.Rows[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Rows", za0001)
+					return
+				}
+			}
+		case "allocated":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Allocated")
+				return
+			}
+			if cap(z.Allocated) >= int(zb0003) {
+				z.Allocated = (z.Allocated)[:zb0003]
+			} else {
+				z.Allocated = make([]int64, zb0003)
+			}
+			for za0002 := range z.Allocated {
+				z.Allocated[za0002], bts, err = msgp.ReadInt64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Allocated", za0002)
+					return
+				}
+			}
+		case "capacity":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Capacity")
+				return
+			}
+			if cap(z.Capacity) >= int(zb0004) {
+				z.Capacity = (z.Capacity)[:zb0004]
+			} else {
+				z.Capacity = make([]int64, zb0004)
+			}
+			for za0003 := range z.Capacity {
+				z.Capacity[za0003], bts, err = msgp.ReadInt64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Capacity", za0003)
+					return
+				}
+			}
+		case "down":
+			var zb0005 uint32
+			zb0005, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Down")
+				return
+			}
+			if cap(z.Down) >= int(zb0005) {
+				z.Down = (z.Down)[:zb0005]
+			} else {
+				z.Down = make([]int64, zb0005)
+			}
+			for za0004 := range z.Down {
+				z.Down[za0004], bts, err = msgp.ReadInt64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Down", za0004)
+					return
+				}
+			}
+		case "maintenance":
+			var zb0006 uint32
+			zb0006, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Maintenance")
+				return
+			}
+			if cap(z.Maintenance) >= int(zb0006) {
+				z.Maintenance = (z.Maintenance)[:zb0006]
+			} else {
+				z.Maintenance = make([]int64, zb0006)
+			}
+			for za0005 := range z.Maintenance {
+				z.Maintenance[za0005], bts, err = msgp.ReadInt64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Maintenance", za0005)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *UsageReply) Msgsize() (s int) {
+	s = 1 + 8 + msgp.StringPrefixSize + len(z.Cluster) + 5 + msgp.ArrayHeaderSize
+	for za0001 := range z.Rows {
+		s += z.Rows[za0001].Msgsize()
+	}
+	s += 10 + msgp.ArrayHeaderSize + (len(z.Allocated) * (msgp.Int64Size)) + 9 + msgp.ArrayHeaderSize + (len(z.Capacity) * (msgp.Int64Size)) + 5 + msgp.ArrayHeaderSize + (len(z.Down) * (msgp.Int64Size)) + 12 + msgp.ArrayHeaderSize + (len(z.Maintenance) * (msgp.Int64Size))
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *UsageRequest) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(6)
+	var zb0001Mask uint8 /* 6 bits */
+	_ = zb0001Mask
+	if z.ByWCKey == false {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.BySize == false {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "since"
+		o = append(o, 0xa5, 0x73, 0x69, 0x6e, 0x63, 0x65)
+		o = msgp.AppendInt64(o, z.Since)
+		// string "until"
+		o = append(o, 0xa5, 0x75, 0x6e, 0x74, 0x69, 0x6c)
+		o = msgp.AppendInt64(o, z.Until)
+		// string "tres"
+		o = append(o, 0xa4, 0x74, 0x72, 0x65, 0x73)
+		o = msgp.AppendArrayHeader(o, uint32(len(z.TRES)))
+		for za0001 := range z.TRES {
+			o = msgp.AppendString(o, z.TRES[za0001])
+		}
+		// string "filter"
+		o = append(o, 0xa6, 0x66, 0x69, 0x6c, 0x74, 0x65, 0x72)
+		o, err = z.Filter.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Filter")
+			return
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "by_wckey"
+			o = append(o, 0xa8, 0x62, 0x79, 0x5f, 0x77, 0x63, 0x6b, 0x65, 0x79)
+			o = msgp.AppendBool(o, z.ByWCKey)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "by_size"
+			o = append(o, 0xa7, 0x62, 0x79, 0x5f, 0x73, 0x69, 0x7a, 0x65)
+			o = msgp.AppendBool(o, z.BySize)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *UsageRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "since":
+			z.Since, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Since")
+				return
+			}
+		case "until":
+			z.Until, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Until")
+				return
+			}
+		case "tres":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "TRES")
+				return
+			}
+			if cap(z.TRES) >= int(zb0002) {
+				z.TRES = (z.TRES)[:zb0002]
+			} else {
+				z.TRES = make([]string, zb0002)
+			}
+			for za0001 := range z.TRES {
+				z.TRES[za0001], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "TRES", za0001)
+					return
+				}
+			}
+		case "filter":
+			bts, err = z.Filter.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Filter")
+				return
+			}
+		case "by_wckey":
+			z.ByWCKey, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ByWCKey")
+				return
+			}
+		case "by_size":
+			z.BySize, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "BySize")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *UsageRequest) Msgsize() (s int) {
+	s = 1 + 6 + msgp.Int64Size + 6 + msgp.Int64Size + 5 + msgp.ArrayHeaderSize
+	for za0001 := range z.TRES {
+		s += msgp.StringPrefixSize + len(z.TRES[za0001])
+	}
+	s += 7 + z.Filter.Msgsize() + 9 + msgp.BoolSize + 8 + msgp.BoolSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *UsageRow) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(7)
+	var zb0001Mask uint8 /* 7 bits */
+	_ = zb0001Mask
+	if z.Account == "" {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.WCKey == "" {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.Size == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.Joules == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "account"
+			o = append(o, 0xa7, 0x61, 0x63, 0x63, 0x6f, 0x75, 0x6e, 0x74)
+			o = msgp.AppendString(o, z.Account)
+		}
+		// string "user"
+		o = append(o, 0xa4, 0x75, 0x73, 0x65, 0x72)
+		o = msgp.AppendString(o, z.User)
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "wckey"
+			o = append(o, 0xa5, 0x77, 0x63, 0x6b, 0x65, 0x79)
+			o = msgp.AppendString(o, z.WCKey)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "size"
+			o = append(o, 0xa4, 0x73, 0x69, 0x7a, 0x65)
+			o = msgp.AppendInt64(o, z.Size)
+		}
+		// string "jobs"
+		o = append(o, 0xa4, 0x6a, 0x6f, 0x62, 0x73)
+		o = msgp.AppendUint64(o, z.Jobs)
+		// string "seconds"
+		o = append(o, 0xa7, 0x73, 0x65, 0x63, 0x6f, 0x6e, 0x64, 0x73)
+		o = msgp.AppendArrayHeader(o, uint32(len(z.Seconds)))
+		for za0001 := range z.Seconds {
+			o = msgp.AppendInt64(o, z.Seconds[za0001])
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "joules"
+			o = append(o, 0xa6, 0x6a, 0x6f, 0x75, 0x6c, 0x65, 0x73)
+			o = msgp.AppendInt64(o, z.Joules)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *UsageRow) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "account":
+			z.Account, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Account")
+				return
+			}
+		case "user":
+			z.User, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "User")
+				return
+			}
+		case "wckey":
+			z.WCKey, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "WCKey")
+				return
+			}
+		case "size":
+			z.Size, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Size")
+				return
+			}
+		case "jobs":
+			z.Jobs, bts, err = msgp.ReadUint64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Jobs")
+				return
+			}
+		case "seconds":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Seconds")
+				return
+			}
+			if cap(z.Seconds) >= int(zb0002) {
+				z.Seconds = (z.Seconds)[:zb0002]
+			} else {
+				z.Seconds = make([]int64, zb0002)
+			}
+			for za0001 := range z.Seconds {
+				z.Seconds[za0001], bts, err = msgp.ReadInt64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Seconds", za0001)
+					return
+				}
+			}
+		case "joules":
+			z.Joules, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Joules")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *UsageRow) Msgsize() (s int) {
+	s = 1 + 8 + msgp.StringPrefixSize + len(z.Account) + 5 + msgp.StringPrefixSize + len(z.User) + 6 + msgp.StringPrefixSize + len(z.WCKey) + 5 + msgp.Int64Size + 5 + msgp.Uint64Size + 8 + msgp.ArrayHeaderSize + (len(z.Seconds) * (msgp.Int64Size)) + 7 + msgp.Int64Size
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *User) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(5)
+	var zb0001Mask uint8 /* 5 bits */
+	_ = zb0001Mask
+	if z.DefaultAccount == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.AdminLevel == "" {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.WCKeys == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.DefaultWCKey == "" {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "name"
+		o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+		o = msgp.AppendString(o, z.Name)
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "default_account"
+			o = append(o, 0xaf, 0x64, 0x65, 0x66, 0x61, 0x75, 0x6c, 0x74, 0x5f, 0x61, 0x63, 0x63, 0x6f, 0x75, 0x6e, 0x74)
+			o = msgp.AppendString(o, z.DefaultAccount)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "admin_level"
+			o = append(o, 0xab, 0x61, 0x64, 0x6d, 0x69, 0x6e, 0x5f, 0x6c, 0x65, 0x76, 0x65, 0x6c)
+			o = msgp.AppendString(o, string(z.AdminLevel))
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "wckeys"
+			o = append(o, 0xa6, 0x77, 0x63, 0x6b, 0x65, 0x79, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.WCKeys)))
+			for za0001 := range z.WCKeys {
+				o = msgp.AppendString(o, z.WCKeys[za0001])
+			}
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "default_wckey"
+			o = append(o, 0xad, 0x64, 0x65, 0x66, 0x61, 0x75, 0x6c, 0x74, 0x5f, 0x77, 0x63, 0x6b, 0x65, 0x79)
+			o = msgp.AppendString(o, z.DefaultWCKey)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *User) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "name":
+			z.Name, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Name")
+				return
+			}
+		case "default_account":
+			z.DefaultAccount, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "DefaultAccount")
+				return
+			}
+		case "admin_level":
+			{
+				var zb0002 string
+				zb0002, bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "AdminLevel")
+					return
+				}
+				z.AdminLevel = AdminLevel(zb0002)
+			}
+		case "wckeys":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "WCKeys")
+				return
+			}
+			if cap(z.WCKeys) >= int(zb0003) {
+				z.WCKeys = (z.WCKeys)[:zb0003]
+			} else {
+				z.WCKeys = make([]string, zb0003)
+			}
+			for za0001 := range z.WCKeys {
+				z.WCKeys[za0001], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "WCKeys", za0001)
+					return
+				}
+			}
+		case "default_wckey":
+			z.DefaultWCKey, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "DefaultWCKey")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *User) Msgsize() (s int) {
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.Name) + 16 + msgp.StringPrefixSize + len(z.DefaultAccount) + 12 + msgp.StringPrefixSize + len(string(z.AdminLevel)) + 7 + msgp.ArrayHeaderSize
+	for za0001 := range z.WCKeys {
+		s += msgp.StringPrefixSize + len(z.WCKeys[za0001])
+	}
+	s += 14 + msgp.StringPrefixSize + len(z.DefaultWCKey)
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z Verb) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	o = msgp.AppendString(o, string(z))
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Verb) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	{
+		var zb0001 string
+		zb0001, bts, err = msgp.ReadStringBytes(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		(*z) = Verb(zb0001)
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z Verb) Msgsize() (s int) {
+	s = msgp.StringPrefixSize + len(string(z))
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z Warning) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
@@ -19581,5 +26515,541 @@ func (z *Warning) UnmarshalMsg(bts []byte) (o []byte, err error) {
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z Warning) Msgsize() (s int) {
 	s = 1 + 7 + msgp.IntSize + 8 + msgp.IntSize + 6 + msgp.BoolSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z Weight) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 2
+	// string "tres"
+	o = append(o, 0x82, 0xa4, 0x74, 0x72, 0x65, 0x73)
+	o = msgp.AppendString(o, z.TRES)
+	// string "each"
+	o = append(o, 0xa4, 0x65, 0x61, 0x63, 0x68)
+	o = msgp.AppendFloat64(o, z.Each)
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Weight) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "tres":
+			z.TRES, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "TRES")
+				return
+			}
+		case "each":
+			z.Each, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Each")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z Weight) Msgsize() (s int) {
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.TRES) + 5 + msgp.Float64Size
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *WhyReply) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(10)
+	var zb0001Mask uint16 /* 10 bits */
+	_ = zb0001Mask
+	if z.Reason == "" {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.Priority == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	if z.Limit == nil {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	if z.Partitions == nil {
+		zb0001Len--
+		zb0001Mask |= 0x80
+	}
+	if z.ExpectedStart == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x100
+	}
+	if z.Advice == nil {
+		zb0001Len--
+		zb0001Mask |= 0x200
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "time"
+		o = append(o, 0xa4, 0x74, 0x69, 0x6d, 0x65)
+		o = msgp.AppendInt64(o, z.Time)
+		// string "job_id"
+		o = append(o, 0xa6, 0x6a, 0x6f, 0x62, 0x5f, 0x69, 0x64)
+		o, err = z.JobID.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "JobID")
+			return
+		}
+		// string "state"
+		o = append(o, 0xa5, 0x73, 0x74, 0x61, 0x74, 0x65)
+		o = msgp.AppendString(o, string(z.State))
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "reason"
+			o = append(o, 0xa6, 0x72, 0x65, 0x61, 0x73, 0x6f, 0x6e)
+			o = msgp.AppendString(o, z.Reason)
+		}
+		// string "cause"
+		o = append(o, 0xa5, 0x63, 0x61, 0x75, 0x73, 0x65)
+		o = msgp.AppendString(o, z.Cause)
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "priority"
+			o = append(o, 0xa8, 0x70, 0x72, 0x69, 0x6f, 0x72, 0x69, 0x74, 0x79)
+			o = msgp.AppendInt64(o, z.Priority)
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "limit"
+			o = append(o, 0xa5, 0x6c, 0x69, 0x6d, 0x69, 0x74)
+			if z.Limit == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Limit.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Limit")
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "partitions"
+			o = append(o, 0xaa, 0x70, 0x61, 0x72, 0x74, 0x69, 0x74, 0x69, 0x6f, 0x6e, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Partitions)))
+			for za0001 := range z.Partitions {
+				o, err = z.Partitions[za0001].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Partitions", za0001)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "expected_start"
+			o = append(o, 0xae, 0x65, 0x78, 0x70, 0x65, 0x63, 0x74, 0x65, 0x64, 0x5f, 0x73, 0x74, 0x61, 0x72, 0x74)
+			o = msgp.AppendInt64(o, z.ExpectedStart)
+		}
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
+			// string "advice"
+			o = append(o, 0xa6, 0x61, 0x64, 0x76, 0x69, 0x63, 0x65)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Advice)))
+			for za0002 := range z.Advice {
+				// check for omitted fields
+				zb0002Len := uint32(3)
+				var zb0002Mask uint8 /* 3 bits */
+				_ = zb0002Mask
+				if z.Advice[za0002].Command == "" {
+					zb0002Len--
+					zb0002Mask |= 0x2
+				}
+				if z.Advice[za0002].StartTime == 0 {
+					zb0002Len--
+					zb0002Mask |= 0x4
+				}
+				// variable map header, size zb0002Len
+				o = append(o, 0x80|uint8(zb0002Len))
+
+				// skip if no fields are to be emitted
+				if zb0002Len != 0 {
+					// string "text"
+					o = append(o, 0xa4, 0x74, 0x65, 0x78, 0x74)
+					o = msgp.AppendString(o, z.Advice[za0002].Text)
+					if (zb0002Mask & 0x2) == 0 { // if not omitted
+						// string "command"
+						o = append(o, 0xa7, 0x63, 0x6f, 0x6d, 0x6d, 0x61, 0x6e, 0x64)
+						o = msgp.AppendString(o, z.Advice[za0002].Command)
+					}
+					if (zb0002Mask & 0x4) == 0 { // if not omitted
+						// string "start_time"
+						o = append(o, 0xaa, 0x73, 0x74, 0x61, 0x72, 0x74, 0x5f, 0x74, 0x69, 0x6d, 0x65)
+						o = msgp.AppendInt64(o, z.Advice[za0002].StartTime)
+					}
+				}
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *WhyReply) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "time":
+			z.Time, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Time")
+				return
+			}
+		case "job_id":
+			bts, err = z.JobID.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "JobID")
+				return
+			}
+		case "state":
+			{
+				var zb0002 string
+				zb0002, bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "State")
+					return
+				}
+				z.State = JobState(zb0002)
+			}
+		case "reason":
+			z.Reason, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Reason")
+				return
+			}
+		case "cause":
+			z.Cause, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Cause")
+				return
+			}
+		case "priority":
+			z.Priority, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Priority")
+				return
+			}
+		case "limit":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Limit = nil
+			} else {
+				if z.Limit == nil {
+					z.Limit = new(LimitReached)
+				}
+				bts, err = z.Limit.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Limit")
+					return
+				}
+			}
+		case "partitions":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Partitions")
+				return
+			}
+			if cap(z.Partitions) >= int(zb0003) {
+				z.Partitions = (z.Partitions)[:zb0003]
+			} else {
+				z.Partitions = make([]QueuePlace, zb0003)
+			}
+			for za0001 := range z.Partitions {
+				bts, err = z.Partitions[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Partitions", za0001)
+					return
+				}
+			}
+		case "expected_start":
+			z.ExpectedStart, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ExpectedStart")
+				return
+			}
+		case "advice":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Advice")
+				return
+			}
+			if cap(z.Advice) >= int(zb0004) {
+				z.Advice = (z.Advice)[:zb0004]
+			} else {
+				z.Advice = make([]Advice, zb0004)
+			}
+			for za0002 := range z.Advice {
+				var zb0005 uint32
+				zb0005, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Advice", za0002)
+					return
+				}
+				for zb0005 > 0 {
+					zb0005--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Advice", za0002)
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "text":
+						z.Advice[za0002].Text, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Advice", za0002, "Text")
+							return
+						}
+					case "command":
+						z.Advice[za0002].Command, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Advice", za0002, "Command")
+							return
+						}
+					case "start_time":
+						z.Advice[za0002].StartTime, bts, err = msgp.ReadInt64Bytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Advice", za0002, "StartTime")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Advice", za0002)
+							return
+						}
+					}
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *WhyReply) Msgsize() (s int) {
+	s = 1 + 5 + msgp.Int64Size + 7 + z.JobID.Msgsize() + 6 + msgp.StringPrefixSize + len(string(z.State)) + 7 + msgp.StringPrefixSize + len(z.Reason) + 6 + msgp.StringPrefixSize + len(z.Cause) + 9 + msgp.Int64Size + 6
+	if z.Limit == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Limit.Msgsize()
+	}
+	s += 11 + msgp.ArrayHeaderSize
+	for za0001 := range z.Partitions {
+		s += z.Partitions[za0001].Msgsize()
+	}
+	s += 15 + msgp.Int64Size + 7 + msgp.ArrayHeaderSize
+	for za0002 := range z.Advice {
+		s += 1 + 5 + msgp.StringPrefixSize + len(z.Advice[za0002].Text) + 8 + msgp.StringPrefixSize + len(z.Advice[za0002].Command) + 11 + msgp.Int64Size
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *WhyRequest) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(2)
+	var zb0001Mask uint8 /* 2 bits */
+	_ = zb0001Mask
+	if z.At == nil {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "job_id"
+		o = append(o, 0xa6, 0x6a, 0x6f, 0x62, 0x5f, 0x69, 0x64)
+		o, err = z.JobID.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "JobID")
+			return
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "at"
+			o = append(o, 0xa2, 0x61, 0x74)
+			if z.At == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				// check for omitted fields
+				zb0002Len := uint32(2)
+				var zb0002Mask uint8 /* 2 bits */
+				_ = zb0002Mask
+				if z.At.Sequence == 0 {
+					zb0002Len--
+					zb0002Mask |= 0x1
+				}
+				if z.At.Millis == 0 {
+					zb0002Len--
+					zb0002Mask |= 0x2
+				}
+				// variable map header, size zb0002Len
+				o = append(o, 0x80|uint8(zb0002Len))
+
+				// skip if no fields are to be emitted
+				if zb0002Len != 0 {
+					if (zb0002Mask & 0x1) == 0 { // if not omitted
+						// string "sequence"
+						o = append(o, 0xa8, 0x73, 0x65, 0x71, 0x75, 0x65, 0x6e, 0x63, 0x65)
+						o = msgp.AppendUint64(o, z.At.Sequence)
+					}
+					if (zb0002Mask & 0x2) == 0 { // if not omitted
+						// string "millis"
+						o = append(o, 0xa6, 0x6d, 0x69, 0x6c, 0x6c, 0x69, 0x73)
+						o = msgp.AppendInt64(o, z.At.Millis)
+					}
+				}
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *WhyRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "job_id":
+			bts, err = z.JobID.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "JobID")
+				return
+			}
+		case "at":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.At = nil
+			} else {
+				if z.At == nil {
+					z.At = new(Moment)
+				}
+				var zb0002 uint32
+				zb0002, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "At")
+					return
+				}
+				for zb0002 > 0 {
+					zb0002--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "At")
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "sequence":
+						z.At.Sequence, bts, err = msgp.ReadUint64Bytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "At", "Sequence")
+							return
+						}
+					case "millis":
+						z.At.Millis, bts, err = msgp.ReadInt64Bytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "At", "Millis")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "At")
+							return
+						}
+					}
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *WhyRequest) Msgsize() (s int) {
+	s = 1 + 7 + z.JobID.Msgsize() + 3
+	if z.At == nil {
+		s += msgp.NilSize
+	} else {
+		s += 1 + 9 + msgp.Uint64Size + 7 + msgp.Int64Size
+	}
 	return
 }

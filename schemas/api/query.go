@@ -3,15 +3,16 @@ package api
 // JobFilter selects jobs. A job must match every field that is set, and any value of each.
 type JobFilter struct {
 	// IDs are spelled "41", "41_7" or "41_[1-3,9]". An array's id selects all of its tasks.
-	IDs        []Value    `json:"ids,omitempty"`
-	Users      []string   `json:"users,omitempty"`
-	States     []JobState `json:"states,omitempty"`
-	Partitions []string   `json:"partitions,omitempty"`
-	Names      []string   `json:"names,omitempty"`
-	Accounts   []string   `json:"accounts,omitempty"`
-	QOS        []string   `json:"qos,omitempty"`
-	WCKeys     []string   `json:"wckeys,omitempty"`
-	Licenses   []string   `json:"licenses,omitempty"`
+	IDs          []Value    `json:"ids,omitempty"`
+	Users        []string   `json:"users,omitempty"`
+	States       []JobState `json:"states,omitempty"`
+	Partitions   []string   `json:"partitions,omitempty"`
+	Names        []string   `json:"names,omitempty"`
+	Accounts     []string   `json:"accounts,omitempty"`
+	QOS          []string   `json:"qos,omitempty"`
+	WCKeys       []string   `json:"wckeys,omitempty"`
+	Licenses     []string   `json:"licenses,omitempty"`
+	Reservations []string   `json:"reservations,omitempty"`
 	// Nodes is a hostlist. It selects jobs that were given any of them.
 	Nodes string `json:"nodes,omitempty"`
 }
@@ -27,6 +28,8 @@ type JobsRequest struct {
 	Brief bool `json:"brief,omitempty"`
 	// Steps adds each job's running steps, or the one that an id such as "41.2" names, ended or not.
 	Steps bool `json:"steps,omitempty"`
+	// Factors adds the parts of each pending job's priority.
+	Factors bool `json:"factors,omitempty"`
 	// After continues a long answer: pass the last reply's Next.
 	After uint64 `json:"after,omitempty"`
 	// At asks about a past moment.
@@ -44,9 +47,10 @@ type JobsReply struct {
 	Unknown []Value `json:"unknown,omitempty"`
 }
 
-// ClusterRequest asks for the configuration and, if wanted, the nodes.
+// ClusterRequest asks for the configuration and, if wanted, the nodes and the reservations.
 type ClusterRequest struct {
-	Nodes bool `json:"nodes,omitempty"`
+	Nodes        bool `json:"nodes,omitempty"`
+	Reservations bool `json:"reservations,omitempty"`
 	// At asks about a past moment.
 	At *Moment `json:"at,omitempty"`
 }
@@ -58,7 +62,8 @@ type ClusterReply struct {
 	Config Config `json:"config"`
 	Nodes  []Node `json:"nodes,omitempty"`
 	// LicensesUsed counts the licences that running jobs hold.
-	LicensesUsed []License `json:"licenses_used,omitempty"`
+	LicensesUsed []License     `json:"licenses_used,omitempty"`
+	Reservations []Reservation `json:"reservations,omitempty"`
 }
 
 // NodeState is a node's base state, in Slurm's words.
@@ -83,6 +88,8 @@ const (
 	FlagCompleting    NodeFlag = "COMPLETING"
 	FlagDrain         NodeFlag = "DRAIN"
 	FlagFail          NodeFlag = "FAIL"
+	FlagMaintenance   NodeFlag = "MAINTENANCE"
+	FlagReserved      NodeFlag = "RESERVED"
 	FlagNotResponding NodeFlag = "NOT_RESPONDING"
 	FlagPlanned       NodeFlag = "PLANNED"
 	FlagPoweredDown   NodeFlag = "POWERED_DOWN"

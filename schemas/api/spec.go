@@ -18,12 +18,17 @@ type JobSpec struct {
 	// AdminComment is set by administrators only.
 	AdminComment string `json:"admin_comment,omitempty"`
 	// Partitions are those that the job may run in. There is at least one.
-	Partitions []string  `json:"partitions,omitempty"`
-	Resources  Resources `json:"resources"`
-	Licenses   []License `json:"licenses,omitempty"`
+	Partitions  []string  `json:"partitions,omitempty"`
+	Resources   Resources `json:"resources"`
+	Licenses    []License `json:"licenses,omitempty"`
+	Reservation string    `json:"reservation,omitempty"`
+	// SwitchWait is the seconds, from when the job is eligible, after which Resources.Switches is dropped.
+	SwitchWait int `json:"switch_wait,omitempty"`
 
 	// TimeLimit is in minutes, or Unlimited.
 	TimeLimit int `json:"time_limit,omitempty"`
+	// OverMaxTime says that the job's QOS frees it from its partition's MaxTime.
+	OverMaxTime bool `json:"over_max_time,omitempty"`
 	// TimeMin is the lowest limit that backfill may give the job.
 	TimeMin  int      `json:"time_min,omitempty"`
 	Begin    int64    `json:"begin,omitempty"`
@@ -85,6 +90,8 @@ type Resources struct {
 	Required  string `json:"required,omitempty"`
 	Excluded  string `json:"excluded,omitempty"`
 	Exclusive bool   `json:"exclusive,omitempty"`
+	// Switches is the most leaf switches, or blocks, that the nodes may be under.
+	Switches int `json:"switches,omitempty"`
 
 	// These list generic resources as NAME[:TYPE]:COUNT, with commas between.
 	GresPerJob     string `json:"gres_per_job,omitempty"`

@@ -14,30 +14,37 @@ type Op string
 // The requests, by the service that answers them.
 const (
 	OpSubmit Op = "submit" // submission
+	OpImport Op = "import"
 
-	OpCancel          Op = "cancel" // scheduling
-	OpControl         Op = "control"
-	OpUpdateJobs      Op = "update_jobs"
-	OpUpdateNodes     Op = "update_nodes"
-	OpUpdatePartition Op = "update_partition"
-	OpReconfigure     Op = "reconfigure"
+	OpCancel            Op = "cancel" // scheduling
+	OpControl           Op = "control"
+	OpUpdateJobs        Op = "update_jobs"
+	OpUpdateNodes       Op = "update_nodes"
+	OpUpdatePartition   Op = "update_partition"
+	OpUpdateReservation Op = "update_reservation"
+	OpReconfigure       Op = "reconfigure"
 
 	OpCreateStep Op = "create_step" // node
 	OpRelease    Op = "release"
 
-	OpJobs    Op = "jobs" // gateway
-	OpCluster Op = "cluster"
-	OpScript  Op = "script"
-	OpDiag    Op = "diag"
-	OpPing    Op = "ping"
-	OpAudit   Op = "audit"
-	OpFrames  Op = "frames"
+	OpJobs     Op = "jobs" // gateway
+	OpCluster  Op = "cluster"
+	OpScript   Op = "script"
+	OpDiag     Op = "diag"
+	OpPing     Op = "ping"
+	OpAudit    Op = "audit"
+	OpFrames   Op = "frames"
+	OpAccounts Op = "accounts"
+	OpShares   Op = "shares"
+	OpWhy      Op = "why"
 
-	OpHistory  Op = "history" // accounting
-	OpStored   Op = "stored"
-	OpSQL      Op = "sql"
-	OpActivity Op = "activity"
-	OpIdleGPUs Op = "idle_gpus"
+	OpHistory        Op = "history" // accounting
+	OpStored         Op = "stored"
+	OpSQL            Op = "sql"
+	OpActivity       Op = "activity"
+	OpIdleGPUs       Op = "idle_gpus"
+	OpUsage          Op = "usage"
+	OpChangeAccounts Op = "change_accounts"
 )
 
 // RequestSubject is where user sends op.

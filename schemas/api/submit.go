@@ -74,6 +74,7 @@ type JobRequest struct {
 	Exclude       string `json:"exclude,omitempty"`
 	Exclusive     bool   `json:"exclusive,omitempty"`
 	Prefer        string `json:"prefer,omitempty"`
+	Switches      Value  `json:"switches,omitzero"`
 
 	Gres           string `json:"gres,omitempty"`
 	GresFlags      string `json:"gres_flags,omitempty"`

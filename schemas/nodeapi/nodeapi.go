@@ -163,6 +163,7 @@ const (
 	StopJobEnded    StopCause = "job_ended"
 	StopClientLost  StopCause = "client_lost"
 	StopRequeue     StopCause = "requeue"
+	StopPreempt     StopCause = "preempt"
 	StopNodeFailure StopCause = "node_failure"
 )
 

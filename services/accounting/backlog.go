@@ -21,6 +21,7 @@ type backlog struct {
 	steps map[stepKey]*clickhouse.StepRow
 	// stepsApart says that sacct would look among the step rows for the steps of one of jobs.
 	stepsApart bool
+	nodes      nodeHistory
 	rest       remainder
 }
 
@@ -61,6 +62,7 @@ func (b *backlog) add(state *cluster.State, changes *cluster.Changes) int {
 	for _, change := range changes.Steps {
 		b.keepStep(change.Attempt, change.Step.Record())
 	}
+	b.nodes.add(state, changes)
 	b.rest.position, b.rest.sealed = state.Position, state.PayloadsSealed
 	return b.rest.bytes
 }
@@ -114,11 +116,18 @@ func (b *backlog) writeRows(ctx context.Context, db *clickhouse.DB, allSteps boo
 	var steps map[stepKey]*clickhouse.StepRow
 	b.mu.Lock()
 	jobs := b.jobs
+	var nodes []clickhouse.NodeRow
+	if allSteps {
+		nodes, b.nodes.rows = b.nodes.rows, nil
+	}
 	if allSteps || b.stepsApart {
 		steps, b.steps = b.steps, nil
 	}
 	b.jobs, b.stepsApart = nil, false
 	b.mu.Unlock()
+	if err := db.WriteNodes(ctx, nodes); err != nil {
+		return err
+	}
 	// Steps go first, so that no reader finds a job without them.
 	if err := db.WriteSteps(ctx, slices.Collect(maps.Values(steps))); err != nil {
 		return err

@@ -3,10 +3,12 @@ package accounting
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/sluice-hpc/sluice/internal/jobref"
+	"github.com/sluice-hpc/sluice/internal/policy"
 	"github.com/sluice-hpc/sluice/internal/rpc"
 	"github.com/sluice-hpc/sluice/internal/writer"
 	"github.com/sluice-hpc/sluice/projections/clickhouse"
@@ -34,7 +36,8 @@ type (
 type view struct {
 	now            int64
 	cluster        string
-	admin          bool
+	rights         policy.Rights
+	private        api.Privacy
 	sampleInterval int
 }
 
@@ -55,7 +58,7 @@ func (s *service) routes(ctx context.Context) rpc.Routes {
 	}
 	return rpc.Routes{
 		api.OpHistory: route(parseHistory), api.OpStored: route(parseStored), api.OpSQL: route(parseSQL),
-		api.OpActivity: route(parseActivity), api.OpIdleGPUs: route(parseIdleGPUs),
+		api.OpActivity: route(parseActivity), api.OpIdleGPUs: route(parseIdleGPUs), api.OpUsage: route(parseUsage),
 	}
 }
 
@@ -92,10 +95,15 @@ func (s *service) ask(f *feed, caller string, q query) (rpc.Message, error) {
 	}
 	var v view
 	f.fold.Read(func(state *cluster.State, now time.Time) {
-		v = view{now: max(now.Unix(), time.Now().Unix()), cluster: state.Config().ClusterName, admin: state.IsAdmin(caller)}
+		v = view{now: max(now.Unix(), time.Now().Unix()), cluster: state.Config().ClusterName, rights: state.Rights(caller), private: state.Config().Private}
 		v.sampleInterval = state.Config().Monitoring.Interval
 	})
 	return q(ctx, f, v)
+}
+
+// without drops from private rows those that the caller may not see.
+func without[R any](rows []R, private bool, sees func(R) bool) []R {
+	return slices.DeleteFunc(rows, func(row R) bool { return private && !sees(row) })
 }
 
 func parseHistory(call *rpc.Call) (query, error) {
@@ -106,12 +114,12 @@ func parseHistory(call *rpc.Call) (query, error) {
 		}
 		reply, answered := &api.HistoryReply{Time: v.now, Cluster: v.cluster}, false
 		f.fold.Read(func(state *cluster.State, _ time.Time) { reply.Records, answered = answerPoll(state, &req) })
-		if answered {
-			return reply, nil
-		}
-		f.flushJobs()
 		var err error
-		reply.Records, reply.Next, err = f.db.History(ctx, &req, v.now)
+		if !answered {
+			f.flushJobs()
+			reply.Records, reply.Next, err = f.db.History(ctx, &req, v.now)
+		}
+		reply.Records = without(reply.Records, v.private.Jobs, func(r api.Record) bool { return v.rights.Oversees(r.Job.Owner.User, r.Job.Spec.Account) })
 		return reply, err
 	}, call.Decode(&req)
 }
@@ -133,7 +141,7 @@ func parseStored(call *rpc.Call) (query, error) {
 		switch {
 		case err != nil:
 			return nil, err
-		case job.User != call.Caller && !v.admin:
+		case job.User != call.Caller && !v.rights.Admin():
 			return nil, api.ErrAccessDenied
 		case req.Kind == api.StoredScript:
 			script, err := f.db.Payload(ctx, job.ScriptHash)
@@ -155,10 +163,27 @@ func parseSQL(call *rpc.Call) (query, error) {
 		return nil, api.Errorf(api.CodeTooLarge, "A query may be at most %d bytes", api.MaxSQLBytes)
 	}
 	return func(ctx context.Context, f *feed, v view) (rpc.Message, error) {
-		if !v.admin {
+		if !v.rights.Admin() {
 			return nil, api.ErrAccessDenied.WithDetail("SQL is for administrators; ask one for the analyst login")
 		}
 		f.flushAll()
 		return f.db.Query(ctx, req.Query)
+	}, nil
+}
+
+func parseUsage(call *rpc.Call) (query, error) {
+	var req api.UsageRequest
+	switch err := call.Decode(&req); {
+	case err != nil:
+		return nil, err
+	case len(req.TRES) == 0 || len(req.TRES) > api.MaxUsageTRES || req.Since < 0 || req.Until <= req.Since:
+		return nil, api.Errorf(api.CodeBadRequest, "A report needs a period, and from 1 to %d TRES", api.MaxUsageTRES)
+	}
+	return func(ctx context.Context, f *feed, v view) (rpc.Message, error) {
+		f.flushAll()
+		reply, err := f.db.Usage(ctx, &req, v.now)
+		reply.Cluster = v.cluster
+		reply.Rows = without(reply.Rows, v.private.Usage, func(r api.UsageRow) bool { return v.rights.Oversees(r.User, r.Account) })
+		return reply, err
 	}, nil
 }

@@ -102,6 +102,7 @@ func parseActivity(call *rpc.Call) (query, error) {
 			return nil, api.ErrDisabled.WithDetail("no samples are taken, since JobAcctGatherFrequency is 0")
 		}
 		jobs, err := f.db.Activity(ctx, req.Users, v.now-int64(freshSamples*v.sampleInterval)-2)
+		jobs = without(jobs, v.private.Jobs, func(a api.Activity) bool { return v.rights.Oversees(a.User, a.Account) })
 		return &api.ActivityReply{Time: v.now, Jobs: f.stillActive(jobs)}, err
 	}, nil
 }
@@ -115,8 +116,9 @@ func (f *feed) stillActive(jobs []api.Activity) []api.Activity {
 
 func parseIdleGPUs(call *rpc.Call) (query, error) {
 	var req api.IdleGPUsRequest
-	return func(ctx context.Context, f *feed, _ view) (rpc.Message, error) {
+	return func(ctx context.Context, f *feed, v view) (rpc.Message, error) {
 		rows, err := f.db.IdleGPUs(ctx, &req)
+		rows = without(rows, v.private.Usage, func(h api.GPUHours) bool { return v.rights.Oversees(h.User, h.Account) })
 		return &api.IdleGPUsReply{Rows: rows}, err
 	}, call.Decode(&req)
 }

@@ -73,13 +73,13 @@ func (s *service) audit(ctx context.Context, call *rpc.Call) (rpc.Message, error
 	if err := call.Decode(&request); err != nil {
 		return nil, err
 	}
-	asked, err := s.inquire(ctx, query.Viewer{User: call.Caller})
+	asked, err := s.inquire(ctx, viewerOf(call))
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, api.MaxReplayTime)
 	defer cancel()
-	return s.past.Audit(ctx, replay.Asker{User: call.Caller, Admin: asked.viewer.Admin}, &request, asked.present)
+	return s.past.Audit(ctx, replay.Asker{User: call.Caller, Admin: asked.viewer.Admin()}, &request, asked.present)
 }
 
 func (s *service) frames(ctx context.Context, call *rpc.Call) (rpc.Message, error) {
@@ -87,11 +87,11 @@ func (s *service) frames(ctx context.Context, call *rpc.Call) (rpc.Message, erro
 	if err := call.Decode(&request); err != nil {
 		return nil, err
 	}
-	asked, err := s.inquire(ctx, query.Viewer{User: call.Caller})
+	asked, err := s.inquire(ctx, viewerOf(call))
 	if err != nil {
 		return nil, err
 	}
-	if !asked.viewer.Admin {
+	if !asked.viewer.Admin() {
 		return nil, replay.ErrNotAdmin
 	}
 	ctx, cancel := context.WithTimeout(ctx, api.MaxReplayTime)

@@ -17,6 +17,7 @@ import (
 	"github.com/sluice-hpc/sluice/events/payloads"
 	"github.com/sluice-hpc/sluice/internal/caller"
 	"github.com/sluice-hpc/sluice/internal/jobref"
+	"github.com/sluice-hpc/sluice/internal/policy"
 	"github.com/sluice-hpc/sluice/internal/query"
 	"github.com/sluice-hpc/sluice/internal/replay"
 	"github.com/sluice-hpc/sluice/internal/rpc"
@@ -30,6 +31,8 @@ import (
 const (
 	// maxQueries bounds the queries of one kind that are worked on at once.
 	maxQueries = 64
+	// maxPlans is the same for those that run backfill.
+	maxPlans = 2
 	// syncTimeout is how long a query waits for the fold to reach the log's head.
 	syncTimeout = 5 * time.Second
 )
@@ -61,13 +64,16 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 	stop, err := rpc.Routes{
-		api.OpJobs:    rpc.Concurrently(ctx, maxQueries, s.jobs),
-		api.OpCluster: rpc.Concurrently(ctx, maxQueries, s.cluster),
-		api.OpScript:  rpc.Concurrently(ctx, maxQueries, s.script),
-		api.OpDiag:    rpc.Concurrently(ctx, maxQueries, s.diag),
-		api.OpPing:    rpc.Concurrently(ctx, maxQueries, s.ping),
-		api.OpAudit:   rpc.Concurrently(ctx, maxQueries, s.audit),
-		api.OpFrames:  rpc.Concurrently(ctx, maxQueries, s.frames),
+		api.OpJobs:     rpc.Concurrently(ctx, maxQueries, s.jobs),
+		api.OpCluster:  rpc.Concurrently(ctx, maxQueries, s.cluster),
+		api.OpScript:   rpc.Concurrently(ctx, maxQueries, s.script),
+		api.OpDiag:     rpc.Concurrently(ctx, maxQueries, s.diag),
+		api.OpPing:     rpc.Concurrently(ctx, maxQueries, s.ping),
+		api.OpAccounts: rpc.Concurrently(ctx, maxQueries, s.accounts),
+		api.OpShares:   rpc.Concurrently(ctx, maxQueries, s.shares),
+		api.OpWhy:      rpc.Concurrently(ctx, maxPlans, s.why),
+		api.OpAudit:    rpc.Concurrently(ctx, maxQueries, s.audit),
+		api.OpFrames:   rpc.Concurrently(ctx, maxQueries, s.frames),
 	}.Serve(s.Conn, rpc.ServeUsers)
 	if err != nil {
 		return err
@@ -79,6 +85,17 @@ func Run(ctx context.Context, options Options) error {
 	return notifier.run(ctx)
 }
 
+func viewerOf(call *rpc.Call) query.Viewer {
+	return query.Viewer{Rights: policy.Rights{User: call.Caller}}
+}
+
+func withGroups(call *rpc.Call) query.Viewer {
+	account, _ := caller.Lookup(call.Caller) // A user whom this machine does not know may still look.
+	viewer := viewerOf(call)
+	viewer.Groups = account.Groups
+	return viewer
+}
+
 // read looks at a state that has every change acknowledged before the call.
 func (s *service) read(ctx context.Context, viewer query.Viewer, look func(query.View) error) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
@@ -87,7 +104,7 @@ func (s *service) read(ctx context.Context, viewer query.Viewer, look func(query
 		return writer.Unavailable(err)
 	}
 	s.Fold.Read(func(state *cluster.State, now time.Time) {
-		viewer.Admin = state.IsAdmin(viewer.User)
+		viewer.Rights, viewer.Private = state.Rights(viewer.User), state.Config().Private
 		// After a quiet restart, log time is as old as the last frame.
 		seconds := max(now.Unix(), time.Now().Unix())
 		err = look(query.View{State: state, Now: seconds, Viewer: viewer, Plan: s.plannedStarts, Loads: s.Board.Loads.Get().Nodes})
@@ -112,9 +129,8 @@ func (s *service) jobs(ctx context.Context, call *rpc.Call) (rpc.Message, error)
 	if err := s.Fold.Confirm(ctx, jobref.Highest(request.Filter.IDs...)); err != nil {
 		return nil, writer.Unavailable(err)
 	}
-	account, _ := caller.Lookup(call.Caller) // A user whom this machine does not know may still look.
 	var reply *api.JobsReply
-	err := s.readAt(ctx, query.Viewer{User: call.Caller, Groups: account.Groups}, request.At, func(v query.View) (err error) {
+	err := s.readAt(ctx, withGroups(call), request.At, func(v query.View) (err error) {
 		reply, err = v.Jobs(&request)
 		return err
 	})
@@ -127,7 +143,7 @@ func (s *service) cluster(ctx context.Context, call *rpc.Call) (rpc.Message, err
 		return nil, err
 	}
 	var reply *api.ClusterReply
-	err := s.readAt(ctx, query.Viewer{User: call.Caller}, request.At, func(v query.View) error {
+	err := s.readAt(ctx, withGroups(call), request.At, func(v query.View) error {
 		reply = v.Cluster(&request)
 		return nil
 	})
@@ -143,7 +159,7 @@ func (s *service) script(ctx context.Context, call *rpc.Call) (rpc.Message, erro
 		return nil, writer.Unavailable(err)
 	}
 	var ref events.PayloadRef
-	if err := s.read(ctx, query.Viewer{User: call.Caller}, func(v query.View) (err error) {
+	if err := s.read(ctx, viewerOf(call), func(v query.View) (err error) {
 		ref, err = v.ScriptOf(request.JobID)
 		return err
 	}); err != nil {
@@ -158,7 +174,7 @@ func (s *service) diag(ctx context.Context, call *rpc.Call) (rpc.Message, error)
 		return nil, err
 	}
 	var reply api.DiagReply
-	err := s.read(ctx, query.Viewer{User: call.Caller}, func(v query.View) error {
+	err := s.read(ctx, viewerOf(call), func(v query.View) error {
 		plan := s.Board.Plan.Get()
 		reply = api.DiagReply{
 			Time: v.Now, Since: plan.Since, Sequence: v.State.Seq,
@@ -175,7 +191,7 @@ func (s *service) ping(ctx context.Context, call *rpc.Call) (rpc.Message, error)
 		return nil, err
 	}
 	reply := api.PingReply{Host: host, Version: version.Sluice()}
-	err = s.read(ctx, query.Viewer{User: call.Caller}, func(v query.View) error {
+	err = s.read(ctx, viewerOf(call), func(v query.View) error {
 		reply.Cluster = v.State.Config().ClusterName
 		return nil
 	})

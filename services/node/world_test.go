@@ -108,7 +108,7 @@ func (w *world) run(client string) nodeapi.RunID {
 	if client == "" {
 		request.Script = "#!/bin/sh\ntrue"
 	}
-	valid, refusal := jobspec.Validate(request, jobspec.Who{Owner: ann, Home: "/"}, w.state.Site, now)
+	valid, refusal := jobspec.Validate(request, jobspec.Who{Owner: ann, Home: "/"}, w.state.Rules(), now)
 	if refusal != nil {
 		w.t.Fatal(refusal)
 	}

@@ -17,11 +17,13 @@ type adminRequest struct {
 	change func(*cluster.State, events.Actor) ([]events.Event, error)
 }
 
+func (*adminRequest) needsRound() {}
+
 func (r *adminRequest) decide(d *draft) bool {
 	if d.round.Repeat(r.Request, &api.Empty{}) {
 		return true
 	}
-	if !d.state.IsAdmin(r.Who.User) {
+	if !d.state.Rights(r.Who.User).Admin() {
 		r.Refuse(errNotAdmin)
 		return true
 	}

@@ -62,7 +62,7 @@ func cancelStep(t target, signal int) ([]events.Event, *api.Error) {
 
 // requeuesAfter reports whether a job stopped for this cause may run again, so that cancelling it still matters.
 func requeuesAfter(cause nodeapi.StopCause) bool {
-	return cause == nodeapi.StopRequeue || cause == nodeapi.StopNodeFailure
+	return cause == nodeapi.StopRequeue || cause == nodeapi.StopNodeFailure || cause == nodeapi.StopPreempt
 }
 
 func facts(list ...events.Event) ([]events.Event, *api.Error) { return list, nil }

@@ -29,7 +29,7 @@ func Control(asked Asked, body *api.ControlRequest) (Request, error) {
 }
 
 func holdBy(t target) events.Hold {
-	if t.who.Admin {
+	if t.who.Admin || t.who.Delegate {
 		return events.HeldByAdmin
 	}
 	return events.HeldByUser
@@ -39,7 +39,7 @@ func hold(t target, kind events.Hold) ([]events.Event, *api.Error) {
 	switch {
 	case t.Job.State.Finished():
 		return nil, errAlreadyFinished
-	case t.Job.Hold == kind, t.Job.Hold == events.HeldByAdmin && !t.who.Admin:
+	case t.Job.Hold == kind, t.Job.Hold == events.HeldByAdmin && !t.manages:
 		return nil, nil
 	}
 	return facts(&events.JobHeld{Job: t.id, Hold: kind, By: t.by})
@@ -51,7 +51,7 @@ func release(t target) ([]events.Event, *api.Error) {
 		return nil, errAlreadyFinished
 	case t.Job.Hold == events.NotHeld:
 		return nil, nil
-	case t.Job.Hold == events.HeldByAdmin && !t.who.Admin:
+	case t.Job.Hold == events.HeldByAdmin && !t.manages:
 		return nil, api.ErrAccessDenied
 	}
 	return facts(&events.JobReleased{Job: t.id, By: t.by})

@@ -1,11 +1,13 @@
 package scheduling
 
 import (
+	"math"
 	"time"
 
 	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/internal/backfill"
 	"github.com/sluice-hpc/sluice/internal/placement"
+	"github.com/sluice-hpc/sluice/internal/policy"
 	"github.com/sluice-hpc/sluice/internal/writer"
 	"github.com/sluice-hpc/sluice/projections/cluster"
 )
@@ -38,7 +40,7 @@ func (c *Core) Decide(state *cluster.State, now time.Time, round *writer.Round) 
 	d := newDraft(state, now, round)
 	if len(c.Requests) > 0 {
 		// An administrator's request needs a round to itself, and would starve behind a busy cluster.
-		if _, alone := c.Requests[0].(*adminRequest); alone {
+		if _, alone := c.Requests[0].(interface{ needsRound() }); alone {
 			c.serveFirst(d)
 		}
 	}
@@ -73,12 +75,13 @@ func (c *Core) serveFirst(d *draft) bool {
 }
 
 func (c *Core) start(d *draft) {
-	depth := d.state.Config().Scheduler.QueueDepth
+	reach := reach{passed: d.state.Config().Scheduler.QueueDepth, lane: laneDepth}
 	if !c.fullPassAt.IsZero() && !d.now.Before(c.fullPassAt) {
-		depth, c.fullPassAt = d.state.QueueLength(), time.Time{}
+		reach.passed, reach.lane, c.fullPassAt = math.MaxInt, math.MaxInt, time.Time{}
 	}
+	d.resumeDisplaced()
 	var gaveUp bool
-	if c.Depth, gaveUp = d.startInOrder(depth); gaveUp && c.fullPassAt.IsZero() {
+	if c.Depth, gaveUp = d.startInOrder(reach); gaveUp && c.fullPassAt.IsZero() {
 		c.fullPassAt = d.now.Add(fullPassGap)
 	}
 	for _, slot := range c.Proposals {
@@ -101,11 +104,18 @@ type draft struct {
 	// What the round has handed out, less what it has taken back.
 	nodes      map[int]placement.Held
 	partitions map[partitionNode]int
-	licenses   map[string]int
+	licenses   map[licenseKey]int
 	arrays     map[*cluster.Array]int
+	charges    policy.Tentative
+	reserved   map[partitionNode]placement.Held // by reservation
 	// started counts the tasks started from each record.
 	started map[*cluster.Job]int
+	// gone are the active jobs that the round has ended, and evicted those that it has told to make way.
+	gone, evicted map[*cluster.Job]bool
 }
+
+// licenseKey with no reservation is for all jobs.
+type licenseKey struct{ reservation, name string }
 
 type partitionNode struct {
 	partition string
@@ -117,7 +127,9 @@ func newDraft(state *cluster.State, now time.Time, round *writer.Round) *draft {
 		state: state, now: now, round: round,
 		decided: map[*cluster.Job]bool{}, started: map[*cluster.Job]int{},
 		nodes: map[int]placement.Held{}, partitions: map[partitionNode]int{},
-		licenses: map[string]int{}, arrays: map[*cluster.Array]int{},
+		licenses: map[licenseKey]int{}, reserved: map[partitionNode]placement.Held{},
+		gone: map[*cluster.Job]bool{}, evicted: map[*cluster.Job]bool{},
+		arrays: map[*cluster.Array]int{}, charges: policy.Tentative{},
 	}
 }
 

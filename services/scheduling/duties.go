@@ -22,6 +22,8 @@ func (d *draft) doDuties() {
 		switch duty {
 		case cluster.Conclude:
 			d.use(job, job.Run.Partition, job.Run.Shares, -1)
+			d.charges.Add(job.Charge(), -1)
+			d.gone[job] = true
 			d.conclude(job)
 		case cluster.TimeOutSteps:
 			d.timeOutSteps(job)
@@ -60,6 +62,8 @@ func fulfil(job *cluster.Job, duty cluster.Duty) events.Event {
 		return &events.JobStopOrdered{Job: job.ID, Cause: nodeapi.StopNodeFailure}
 	case cluster.TimeOut:
 		return &events.JobStopOrdered{Job: job.ID, Cause: nodeapi.StopTimeLimit}
+	case cluster.Evict:
+		return &events.JobStopOrdered{Job: job.ID, Cause: nodeapi.StopPreempt}
 	case cluster.Warn:
 		return &events.JobSignalled{Job: job.ID, Signal: job.Spec.Warning.Signal, Batch: job.Spec.Warning.Batch, Warning: true}
 	case cluster.MissDeadline:
@@ -88,6 +92,10 @@ func outcome(job *cluster.Job, requeueDelay int) events.Event {
 		return &events.JobFinished{Job: job.ID, State: api.Cancelled, By: run.StopBy}
 	case run.Stop == nodeapi.StopRequeue:
 		return &events.JobRequeued{Job: job.ID, Outcome: api.Requeued, Delay: requeueDelay, By: run.StopBy}
+	case wasPreempted(run) && run.Preemption.Mode == api.PreemptRequeue && job.Spec.Requeue:
+		return &events.JobRequeued{Job: job.ID, Outcome: api.Preempted, Delay: requeueDelay}
+	case wasPreempted(run):
+		return finished(api.Preempted, "")
 	case run.Stop == nodeapi.StopTimeLimit && (end.Stopped || end.Lost):
 		return finished(api.Timeout, "TimeLimit")
 	case lostNode && job.Spec.Requeue:
@@ -105,4 +113,10 @@ func outcome(job *cluster.Job, requeueDelay int) events.Event {
 		return finished(api.Failed, "NonZeroExitCode")
 	}
 	return finished(api.Completed, "")
+}
+
+// wasPreempted counts any end within a grace time, since a job that saves its work on SIGTERM may exit with 0.
+func wasPreempted(run *cluster.Run) bool {
+	p := run.Preemption
+	return p != nil && p.Mode != api.PreemptSuspend && run.Stop != nodeapi.StopTimeLimit && (p.Grace > 0 || run.End.Stopped || run.End.Lost)
 }

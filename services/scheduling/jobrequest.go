@@ -7,6 +7,7 @@ import (
 	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/internal/jobref"
 	"github.com/sluice-hpc/sluice/internal/jobspec"
+	"github.com/sluice-hpc/sluice/internal/policy"
 	"github.com/sluice-hpc/sluice/internal/writer"
 	"github.com/sluice-hpc/sluice/projections/cluster"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -30,6 +31,8 @@ type target struct {
 	id  uint64
 	who jobspec.Who
 	by  events.Actor
+	// manages says that they are an operator, or a coordinator of the job's account.
+	manages bool
 }
 
 // action decides what a request does to one target. It returns no facts if all is already as asked.
@@ -41,6 +44,7 @@ type jobRequest struct {
 	selector *cluster.Selector
 	act      action
 
+	rights  policy.Rights
 	reply   api.ChangeReply
 	logged  bool
 	after   uint64
@@ -64,7 +68,7 @@ func (r *jobRequest) decide(d *draft) bool {
 			return true
 		}
 		// Jobs that come later are not the request's business.
-		r.idLimit, r.Who.Admin = d.state.NextJobID(), d.state.IsAdmin(r.Who.User)
+		r.idLimit, r.rights = d.state.NextJobID(), d.state.Rights(r.Who.User)
 		for _, id := range d.state.Unknown(r.selector, d.now.Unix()) {
 			r.fail(id, api.ErrInvalidJobID)
 		}
@@ -88,7 +92,10 @@ func (r *jobRequest) decide(d *draft) bool {
 
 func (r *jobRequest) apply(d *draft, match cluster.Match) {
 	job := match.Job
-	if !r.Who.Admin && job.Owner.User != r.Who.User {
+	if !r.rights.Oversees(job.Owner.User, job.Spec.Account) {
+		if len(r.selector.IDs) == 0 && d.state.Config().Private.Jobs {
+			return // A refusal would name the job.
+		}
 		if len(r.selector.IDs) > 0 && !match.Alone {
 			r.fail(api.Value(strconv.FormatUint(job.Family(), 10)), api.ErrAccessDenied)
 		} else if match.Alone || !job.State.Finished() && slices.Contains(r.selector.Users, job.Owner.User) {
@@ -96,7 +103,8 @@ func (r *jobRequest) apply(d *draft, match cluster.Match) {
 		}
 		return
 	}
-	t := target{Match: match, id: job.ID, who: r.Who, by: r.actor()}
+	t := target{Match: match, id: job.ID, who: r.Who, by: r.actor(), manages: r.rights.Manages(job.Spec.Account)}
+	t.who.Admin, t.who.Delegate = r.rights.Operator(), job.Owner.User != r.Who.User && !r.rights.Admin()
 	if match.Tasks != nil {
 		t.id = job.Array.TaskID(match.Tasks.Max())
 	}

@@ -13,12 +13,13 @@ import (
 
 func (s *service) routes() rpc.Routes {
 	return rpc.Routes{
-		api.OpCancel:          route(s, Cancel, func(b *api.CancelRequest) string { return b.Key }),
-		api.OpControl:         route(s, Control, func(b *api.ControlRequest) string { return b.Key }),
-		api.OpUpdateJobs:      route(s, UpdateJobs, func(b *api.UpdateJobsRequest) string { return b.Key }),
-		api.OpUpdateNodes:     route(s, UpdateNodes, func(b *api.UpdateNodesRequest) string { return b.Key }),
-		api.OpUpdatePartition: route(s, UpdatePartition, func(b *api.UpdatePartitionRequest) string { return b.Key }),
-		api.OpReconfigure:     route(s, s.reconfigure, func(b *api.ReconfigureRequest) string { return b.Key }),
+		api.OpCancel:            route(s, Cancel, func(b *api.CancelRequest) string { return b.Key }),
+		api.OpControl:           route(s, Control, func(b *api.ControlRequest) string { return b.Key }),
+		api.OpUpdateJobs:        route(s, UpdateJobs, func(b *api.UpdateJobsRequest) string { return b.Key }),
+		api.OpUpdateNodes:       route(s, UpdateNodes, func(b *api.UpdateNodesRequest) string { return b.Key }),
+		api.OpUpdatePartition:   route(s, UpdatePartition, func(b *api.UpdatePartitionRequest) string { return b.Key }),
+		api.OpUpdateReservation: route(s, UpdateReservation, func(b *api.UpdateReservationRequest) string { return b.Key }),
+		api.OpReconfigure:       route(s, s.reconfigure, func(b *api.ReconfigureRequest) string { return b.Key }),
 	}
 }
 
@@ -66,7 +67,7 @@ func jobsNamedIn(body rpc.Message) []api.Value {
 // quote them, so the caller is checked first.
 func (s *service) reconfigure(asked Asked, _ *api.ReconfigureRequest) (Request, error) {
 	admin := false
-	s.Fold.Read(func(state *cluster.State, _ time.Time) { admin = state.IsAdmin(asked.Who.User) })
+	s.Fold.Read(func(state *cluster.State, _ time.Time) { admin = state.Rights(asked.Who.User).Admin() })
 	if !admin {
 		return nil, errNotAdmin
 	}

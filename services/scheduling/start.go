@@ -8,44 +8,84 @@ import (
 	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/internal/backfill"
 	"github.com/sluice-hpc/sluice/internal/placement"
+	"github.com/sluice-hpc/sluice/internal/policy"
 	"github.com/sluice-hpc/sluice/projections/cluster"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
+// laneDepth is how far a quick pass looks among jobs that are under one limit, for one small enough.
+const laneDepth = 2
+
+// reach bounds the jobs that a pass goes by without starting them: in all, and for a limit in one lane.
+type reach struct{ passed, lane int }
+
+// keep is a partition's nodes, kept for a job in a reservation or in none.
+type keep struct {
+	partition   *placement.Partition
+	reservation string
+}
+
+type keptNodes []keep
+
+// has reports whether a node is kept from the jobs of a reservation. One with nodes of its own competes with no other.
+func (k keptNodes) has(state *cluster.State, node int, reservation string) bool {
+	return slices.ContainsFunc(k, func(k keep) bool {
+		return (k.reservation == reservation || k.reservation != "" && state.Reservation(k.reservation).Nodes == "") && k.partition.Has(node)
+	})
+}
+
 // startInOrder starts jobs strictly by priority. The first job that must wait for busy nodes keeps
 // its partition's nodes from all that follow; backfill finds what may safely go ahead of it. Jobs
-// held up by something else are passed over, up to maxPassed of them.
-func (d *draft) startInOrder(maxPassed int) (depth int, gaveUp bool) {
-	var kept []*placement.Partition
-	unkept := func(node int) bool {
-		return !slices.ContainsFunc(kept, func(partition *placement.Partition) bool { return partition.Has(node) })
-	}
+// held up by something else are passed over.
+func (d *draft) startInOrder(reach reach) (depth int, gaveUp bool) {
+	var kept keptNodes
 	explainer, passed := d.state.Explainer(), 0
-	for turn := range d.state.Turns(func(queue *cluster.Queue) bool { return slices.Contains(kept, queue.Partition) }) {
+	for turn := range d.state.Turns(func(queue *cluster.Queue) bool {
+		return slices.Contains(kept, keep{queue.Partition, queue.Reservation})
+	}) {
 		job, partition := turn.Job, turn.Queue.Partition
+		unkept := func(node int) bool { return !kept.has(d.state, node, job.Spec.Reservation) }
 		depth++
 		if job.Het != nil {
-			kept = append(kept, d.startTogether(job, explainer, unkept)...)
+			for _, partition := range d.startTogether(job, explainer, unkept) {
+				kept = append(kept, keep{partition, job.Spec.Reservation})
+			}
 			continue
 		}
-		for d.mayStart(job) && d.licensed(job) && !d.round.Full() {
-			if !d.startOne(job, &events.JobAllocated{}, partition, unkept) {
-				break
-			}
-		}
+		breach := d.startAll(turn, unkept)
 		switch {
 		case d.round.Full():
 			return depth, false
 		case !d.mayStart(job):
-		case d.licensed(job) && explainer.NodeObstacle(job, partition) == "":
-			kept = append(kept, partition)
-		default:
-			if passed++; passed > maxPassed {
-				return depth, true
+		case breach != nil:
+			if breach.ForAll || turn.Depth >= reach.lane {
+				turn.SkipLane()
+				gaveUp = gaveUp || !breach.ForAll
 			}
+		case !d.licensed(job) || explainer.NodeObstacle(job, partition) != "":
+			passed++
+		case d.preemptFor(turn, unkept):
+		case turn.Member.NoReserve:
+			passed++
+		default:
+			kept = append(kept, keep{partition, job.Spec.Reservation})
+		}
+		if passed > reach.passed {
+			return depth, true
 		}
 	}
-	return depth, false
+	return depth, gaveUp
+}
+
+// startAll starts as many of a record's tasks as it can, and returns the limit that stopped it, if one did.
+func (d *draft) startAll(turn *cluster.Turn, allowed func(node int) bool) (breach *policy.Breach) {
+	for started := true; started && d.mayStart(turn.Job) && !d.round.Full(); {
+		if breach = turn.Breach(d.now.Unix(), d.charges); breach != nil || !d.licensed(turn.Job) {
+			break
+		}
+		started, breach = d.startOne(turn.Job, &events.JobAllocated{}, turn.Queue.Partition, allowed)
+	}
+	return breach
 }
 
 // startTogether starts every part of a heterogeneous job, or none. If they wait only for busy nodes,
@@ -60,7 +100,8 @@ func (d *draft) startTogether(job *cluster.Job, explainer *cluster.Explainer, al
 		return nil
 	}
 	for _, other := range components {
-		if !other.Queued() || !d.mayStart(other) || !d.licensed(other) || explainer.NodeObstacle(other, other.Partitions()[0]) != "" {
+		if !other.Queued() || !d.mayStart(other) || !d.licensed(other) ||
+			explainer.Breach(other, other.Partitions()[0]) != nil || explainer.NodeObstacle(other, other.Partitions()[0]) != "" {
 			return nil
 		}
 		keep = append(keep, other.Partitions()[0])
@@ -70,7 +111,11 @@ func (d *draft) startTogether(job *cluster.Job, explainer *cluster.Explainer, al
 	for _, other := range components {
 		allocation := &events.JobAllocated{}
 		if !d.licensed(other) || !slices.ContainsFunc(other.Partitions(), func(partition *placement.Partition) bool {
-			return d.startOne(other, allocation, partition, allowed)
+			started, breach := d.startOne(other, allocation, partition, allowed)
+			if breach != nil {
+				keep = nil
+			}
+			return started
 		}) {
 			break
 		}
@@ -82,6 +127,7 @@ func (d *draft) startTogether(job *cluster.Job, explainer *cluster.Explainer, al
 	d.round.Builder = before
 	for i, allocation := range made {
 		d.use(components[i], allocation.Partition, allocation.Shares, -1)
+		d.charge(components[i], allocation, -1)
 		delete(d.started, components[i])
 	}
 	return keep
@@ -90,7 +136,7 @@ func (d *draft) startTogether(job *cluster.Job, explainer *cluster.Explainer, al
 // startProposed starts a job where backfill proposed, if all is still as it was then.
 func (d *draft) startProposed(slot backfill.Slot) {
 	job, partition := d.state.Job(slot.Job), d.state.Site.Partition(slot.Partition)
-	if job == nil || job.Het != nil || !slices.Contains(job.Partitions(), partition) || !d.mayStart(job) || !d.licensed(job) || d.round.Full() {
+	if job == nil || job.Het != nil || job.Spec.Reservation != "" || !slices.Contains(job.Partitions(), partition) || !d.mayStart(job) || !d.licensed(job) || d.round.Full() {
 		return
 	}
 	allocation := &events.JobAllocated{Backfilled: true}
@@ -120,27 +166,37 @@ func (d *draft) mayStart(job *cluster.Job) bool {
 }
 
 func (d *draft) licensed(job *cluster.Job) bool {
-	return !slices.ContainsFunc(job.Spec.Licenses, func(wanted api.License) bool {
-		return d.state.LicensesFree(wanted.Name)-d.licenses[wanted.Name] < wanted.Count
-	})
+	return len(job.Spec.Licenses) == 0 || d.state.Bounds(job, "", d.now.Unix(), job.Spec.TimeLimit).Licensed(job, d)
 }
 
-// startOne completes an allocation for the record's lowest waiting task, if it fits the allowed nodes.
-func (d *draft) startOne(job *cluster.Job, allocation *events.JobAllocated, partition *placement.Partition, allowed func(node int) bool) bool {
-	shares, fits := cluster.Fit(job, partition, func(node int) placement.Free {
+// fit places a job on the allowed nodes, as they will be once the jobs that hold what vacated gives have left.
+func (d *draft) fit(job *cluster.Job, partition *placement.Partition, minutes int, allowed func(node int) bool, vacated map[int]placement.Held) ([]api.Share, bool) {
+	bounds := d.state.Bounds(job, partition.Name, d.now.Unix(), minutes)
+	return cluster.Fit(job, partition, func(node int) placement.Free {
 		if !allowed(node) {
 			return placement.Free{}
 		}
-		return d.free(partition, node)
+		return bounds.Cut(node, d.free(partition, node, vacated[node]), d)
 	})
+}
+
+// startOne completes an allocation for the record's lowest waiting task, if it fits the allowed nodes
+// and what it would get passes no limit.
+func (d *draft) startOne(job *cluster.Job, allocation *events.JobAllocated, partition *placement.Partition, allowed func(node int) bool) (bool, *policy.Breach) {
+	shares, fits := d.fit(job, partition, cmp.Or(allocation.TimeLimit, job.Spec.TimeLimit), allowed, nil)
 	if !fits {
-		return false
+		return false, nil
 	}
 	allocation.Job, allocation.Partition, allocation.Shares = job.ID, partition.Name, shares
 	if deadline := job.Spec.Deadline; deadline != 0 {
 		left := max(1, int((deadline-d.now.Unix())/60))
 		if shorter(left, cmp.Or(allocation.TimeLimit, job.Spec.TimeLimit)) {
 			allocation.TimeLimit = left
+		}
+	}
+	if member := d.state.Member(job, partition.Name); member.Limited() {
+		if breach := member.CheckStart(demandOf(job, member, allocation), d.now.Unix(), d.charges); breach != nil {
+			return false, breach
 		}
 	}
 	if next := d.started[job]; next < job.Count()-1 {
@@ -151,33 +207,6 @@ func (d *draft) startOne(job *cluster.Job, allocation *events.JobAllocated, part
 	d.round.Add(allocation)
 	d.started[job]++
 	d.use(job, partition.Name, shares, +1)
-	return true
-}
-
-// free is what a node has left for a partition's jobs, counting the round's own choices.
-func (d *draft) free(partition *placement.Partition, node int) placement.Free {
-	if !d.state.Nodes[node].InService() {
-		return placement.Free{}
-	}
-	free := d.state.Free(node).Less(d.nodes[node])
-	if partition.MaxCPUsPerNode == api.Unlimited {
-		return free
-	}
-	return partition.Ration(free, d.state.Nodes[node].CPUsIn(partition.Name)+d.partitions[partitionNode{partition.Name, node}])
-}
-
-// use notes that the round hands out, or takes back, what one run holds.
-func (d *draft) use(job *cluster.Job, partition string, shares []api.Share, sign int) {
-	for _, share := range shares {
-		if node, found := d.state.Site.NodeIndex(share.Node); found {
-			d.nodes[node] = d.nodes[node].Plus(d.state.Site.Held(node, &share), sign)
-			d.partitions[partitionNode{partition, node}] += sign * share.CPUs
-		}
-	}
-	for _, license := range job.Spec.Licenses {
-		d.licenses[license.Name] += sign * license.Count
-	}
-	if job.Array != nil {
-		d.arrays[job.Array] += sign
-	}
+	d.charge(job, allocation, +1)
+	return true, nil
 }

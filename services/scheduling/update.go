@@ -2,6 +2,7 @@ package scheduling
 
 import (
 	"reflect"
+	"slices"
 
 	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/internal/jobspec"
@@ -20,7 +21,10 @@ func UpdateJobs(asked Asked, body *api.UpdateJobsRequest) (Request, error) {
 
 func update(d *draft, t target, set map[string]api.Value) (list []events.Event, refusal *api.Error) {
 	job, view := t.Job, d.state.ViewMatch(t.Match)
-	updated, refusal := jobspec.Update(&view, set, t.who, d.state.Site, d.now)
+	updated, refusal := jobspec.Update(&view, set, t.who, d.state.Rules(), d.now)
+	if refusal == nil && job.State == api.Pending && !t.who.Admin {
+		refusal = d.readmit(t, &updated.Spec)
+	}
 	if refusal != nil {
 		return nil, refusal
 	}
@@ -54,6 +58,23 @@ func (d *draft) checkDependencies(t target, dependencies []api.Dependency) *api.
 	}
 	if d.state.Circular(t.Job, dependencies) {
 		return api.Errorf(api.CodeInvalidDependency, "Circular job dependency")
+	}
+	return nil
+}
+
+// readmit keeps an update from getting round the limits that apply at submission.
+func (d *draft) readmit(t target, spec *api.JobSpec) *api.Error {
+	old, jobs := t.Job.Spec, 0
+	if spec.Account != old.Account || spec.QOS != old.QOS || !slices.Equal(spec.Partitions, old.Partitions) {
+		jobs = t.Job.Count()
+	} else if spec.Resources == old.Resources && spec.TimeLimit == old.TimeLimit {
+		return nil
+	}
+	leaving := t.Job.Member().Waiting(jobs)
+	d.charges.Add(&leaving, -1)
+	if breach := d.state.Admit(t.Job.Owner.User, spec, jobs, d.charges); breach != nil {
+		d.charges.Add(&leaving, +1)
+		return breach.Refusal()
 	}
 	return nil
 }

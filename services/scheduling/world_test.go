@@ -133,7 +133,7 @@ func who(user string) jobspec.Who {
 func (w *world) offer(user string, job api.JobRequest) (uint64, *api.Error) {
 	w.t.Helper()
 	job.Script = "#!/bin/sh\ntrue"
-	valid, refusal := jobspec.Validate(&job, who(user), w.state.Site, w.now)
+	valid, refusal := jobspec.Validate(&job, who(user), w.state.Rules(), w.now)
 	if refusal != nil {
 		return 0, refusal
 	}

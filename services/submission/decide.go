@@ -9,7 +9,7 @@ import (
 	"github.com/sluice-hpc/sluice/events/payloads"
 	"github.com/sluice-hpc/sluice/internal/caller"
 	"github.com/sluice-hpc/sluice/internal/jobspec"
-	"github.com/sluice-hpc/sluice/internal/placement"
+	"github.com/sluice-hpc/sluice/internal/policy"
 	"github.com/sluice-hpc/sluice/internal/rlimits"
 	"github.com/sluice-hpc/sluice/internal/writer"
 	"github.com/sluice-hpc/sluice/projections/cluster"
@@ -36,7 +36,7 @@ type candidate struct {
 }
 
 // Check validates a request's jobs. It needs only the configuration, so it does not hold up the fold.
-func Check(request writer.Request, body *api.SubmitRequest, from Submitter, site *placement.Site, now time.Time) *Submission {
+func Check(request writer.Request, body *api.SubmitRequest, from Submitter, rules *jobspec.Rules, now time.Time) *Submission {
 	jobs := body.Jobs
 	submission := &Submission{Request: request, jobs: make([]candidate, len(jobs)), heterogeneous: body.Heterogeneous && len(jobs) > 1}
 	for i := range jobs {
@@ -46,11 +46,11 @@ func Check(request writer.Request, body *api.SubmitRequest, from Submitter, site
 			refusal = cmp.Or(refusal, asComponent(job, jobs))
 		}
 		if refusal == nil {
-			checked.valid, refusal = jobspec.Validate(job, who, site, now)
+			checked.valid, refusal = jobspec.Validate(job, who, rules, now)
 		}
 		checked.refusal, checked.owner, checked.hold, checked.testOnly = refusal, who.Owner, job.Hold, job.TestOnly
 		if refusal == nil && !job.TestOnly && job.Client == "" {
-			checked.script, checked.env = from.Hasher.Script(job.Script), from.Hasher.Env(rlimits.Allowed(job.Env, site.Config))
+			checked.script, checked.env = from.Hasher.Script(job.Script), from.Hasher.Env(rlimits.Allowed(job.Env, rules.Site.Config))
 		}
 	}
 	return submission
@@ -86,7 +86,7 @@ func Payloads(submissions []*Submission) (all []payloads.Payload) {
 
 // Decide gives jobs their ids, in order, and returns the submissions that must wait for the next round.
 func Decide(state *cluster.State, now time.Time, round *writer.Round, submissions []*Submission, stored payloads.Refs) []*Submission {
-	d := draft{state: state, now: now, round: round, stored: stored, nextID: state.NextJobID()}
+	d := draft{state: state, now: now, round: round, stored: stored, nextID: state.NextJobID(), charges: policy.Tentative{}}
 	for i, submission := range submissions {
 		if round.Full() {
 			return submissions[i:]
@@ -113,12 +113,15 @@ type draft struct {
 	nextID uint64
 	// estimates counts the jobs with test_only in the current submission.
 	estimates int
+	// charges counts the round's jobs against limits.
+	charges policy.Tentative
 }
 
 // decide takes a whole submission into the frame, or none of it.
 func (d *draft) decide(submission *Submission) bool {
 	before, firstID := d.round.Builder, d.nextID
 	d.estimates = 0
+	charges := d.charges.Clone()
 	reply := &api.SubmitReply{Results: make([]api.SubmitResult, len(submission.jobs))}
 	for i := range submission.jobs {
 		var het *api.HetPart
@@ -128,6 +131,7 @@ func (d *draft) decide(submission *Submission) bool {
 		reply.Results[i] = d.admit(&submission.jobs[i], het)
 		if refusal := reply.Results[i].Error; refusal != nil && het != nil {
 			d.round.Undo(before, submission.Request)
+			d.charges = charges
 			d.nextID, reply.Results = firstID, slices.Repeat([]api.SubmitResult{{Error: refusal}}, het.Size)
 			break
 		}
@@ -137,7 +141,7 @@ func (d *draft) decide(submission *Submission) bool {
 	}
 	if d.round.Overflowing() {
 		d.round.Undo(before, submission.Request)
-		d.nextID = firstID
+		d.nextID, d.charges = firstID, charges
 		return false
 	}
 	d.round.Answer(submission, reply)
@@ -155,6 +159,9 @@ func (d *draft) admit(job *candidate, het *api.HetPart) api.SubmitResult {
 		}
 	}
 	if job.testOnly {
+		if breach := d.state.Admit(job.owner.User, &job.valid.Spec, job.valid.Tasks, d.charges.Clone()); breach != nil {
+			return api.SubmitResult{Error: breach.Refusal()}
+		}
 		estimate, refusal := d.estimate(job)
 		return api.SubmitResult{Estimate: estimate, Error: refusal, Warnings: job.valid.Warnings}
 	}
@@ -163,6 +170,9 @@ func (d *draft) admit(job *candidate, het *api.HetPart) api.SubmitResult {
 	if limit := d.state.Config().MaxJobCount; unfinished+tasks > uint64(limit) {
 		return api.SubmitResult{Error: api.Errorf(api.CodeTooManyJobs, "Resource temporarily unavailable").
 			WithDetail("the cluster may hold %d unfinished jobs (MaxJobCount), and has %d", limit, unfinished)}
+	}
+	if breach := d.state.Admit(job.owner.User, &job.valid.Spec, int(tasks), d.charges); breach != nil {
+		return api.SubmitResult{Error: breach.Refusal()}
 	}
 	event := &events.JobSubmitted{
 		Job: d.nextID, Owner: job.owner, Spec: job.valid.Spec, Array: job.valid.Array, Het: het,

@@ -69,7 +69,7 @@ func (f *fixture) expect(user, key string, jobs []api.JobRequest, want ...any) {
 	from.User, from.UID, from.Home = user, 1000, "/"
 	request := writer.Request{RequestKey: events.RequestKey{User: user, Key: key}, Responder: &got}
 	round := writer.NewRound(f.state)
-	left := Decide(f.state, time.Unix(1e9, 0), round, []*Submission{Check(request, &api.SubmitRequest{Jobs: jobs}, from, f.state.Site, time.Unix(1e9, 0))}, nil)
+	left := Decide(f.state, time.Unix(1e9, 0), round, []*Submission{Check(request, &api.SubmitRequest{Jobs: jobs}, from, f.state.Rules(), time.Unix(1e9, 0))}, nil)
 	if f.commit(round); len(left) > 0 || !reflect.DeepEqual([]any(got), want) {
 		f.t.Errorf("got %v, want %v", got, want)
 	}

@@ -2,6 +2,8 @@ package submission
 
 import (
 	"github.com/sluice-hpc/sluice/internal/backfill"
+	"github.com/sluice-hpc/sluice/internal/placement"
+	"github.com/sluice-hpc/sluice/internal/reserve"
 	"github.com/sluice-hpc/sluice/projections/cluster"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -16,6 +18,9 @@ func (d *draft) estimate(job *candidate) (*api.Estimate, *api.Error) {
 	}
 	spec := &job.valid.Spec
 	input := d.state.BackfillInput(max(d.now.Unix(), spec.Begin), 0)
+	if r := d.state.Reservation(spec.Reservation); r != nil {
+		input = insideOf(r, input)
+	}
 	trial := backfill.Job{ID: d.nextID, UID: job.owner.UID, Spec: spec, Count: 1}
 	blocked := "the nodes that it needs are out of service, or busy for longer than bf_window"
 	for _, name := range spec.Partitions {
@@ -40,4 +45,14 @@ func (d *draft) estimate(job *candidate) (*api.Estimate, *api.Error) {
 		estimate.CPUs += share.CPUs
 	}
 	return estimate, nil
+}
+
+// insideOf narrows a plan to what a reservation holds, from when it is next active.
+func insideOf(r *reserve.Reservation, input backfill.Input) backfill.Input {
+	period, _ := reserve.Next(&r.Reservation, input.Now)
+	input.Now, input.Reserved = max(input.Now, period.Start), nil
+	for node, offered := range input.Offered {
+		input.Offered[node] = r.Inside(node, offered, placement.Held{})
+	}
+	return input
 }

@@ -33,7 +33,7 @@ func FuzzSubmit(f *testing.F) {
 		from := Submitter{Hasher: payloads.NewHasher(nil, "ann")}
 		from.User, from.UID, from.Home = "ann", 1000, "/"
 		round := writer.NewRound(site.state)
-		Decide(site.state, now, round, []*Submission{Check(writer.Request{Responder: &got}, &body, from, site.state.Site, now)}, nil)
+		Decide(site.state, now, round, []*Submission{Check(writer.Request{Responder: &got}, &body, from, site.state.Rules(), now)}, nil)
 		site.commit(round)
 		for i, result := range got {
 			if id, taken := result.(int); taken && id != 0 && site.state.Job(uint64(id)) == nil {

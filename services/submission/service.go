@@ -5,7 +5,6 @@ package submission
 import (
 	"context"
 	"log/slog"
-	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -14,7 +13,7 @@ import (
 	"github.com/sluice-hpc/sluice/events/payloads"
 	"github.com/sluice-hpc/sluice/internal/caller"
 	"github.com/sluice-hpc/sluice/internal/denial"
-	"github.com/sluice-hpc/sluice/internal/placement"
+	"github.com/sluice-hpc/sluice/internal/jobspec"
 	"github.com/sluice-hpc/sluice/internal/rpc"
 	"github.com/sluice-hpc/sluice/internal/writer"
 	"github.com/sluice-hpc/sluice/projections/cluster"
@@ -37,8 +36,9 @@ type Options struct {
 
 type service struct {
 	Options
-	writer *writer.Writer
-	inbox  *writer.Inbox[received]
+	writer  *writer.Writer
+	inbox   *writer.Inbox[received]
+	imports *writer.Inbox[*Import]
 }
 
 // received is a request that has been read, and not yet looked at.
@@ -57,8 +57,8 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	s := &service{Options: options, writer: w, inbox: writer.NewInbox[received]()}
-	stop, err := rpc.Routes{api.OpSubmit: s.receive}.Serve(s.Conn, rpc.ServeUsers)
+	s := &service{Options: options, writer: w, inbox: writer.NewInbox[received](), imports: writer.NewInbox[*Import]()}
+	stop, err := rpc.Routes{api.OpSubmit: s.receive, api.OpImport: s.receiveImport}.Serve(s.Conn, rpc.ServeUsers)
 	if err != nil {
 		return err
 	}
@@ -83,6 +83,10 @@ func Run(ctx context.Context, options Options) error {
 			}
 		case <-denials.alarm.C:
 			if err := s.logDenials(ctx, denials); writer.Fatal(err) {
+				return err
+			}
+		case <-s.imports.Ready():
+			if err := s.logImports(ctx); writer.Fatal(err) {
 				return err
 			}
 		case <-s.inbox.Ready():
@@ -140,14 +144,14 @@ func (s *service) handle(ctx context.Context, batch []received) error {
 }
 
 func (s *service) check(batch []received) []*Submission {
-	var site *placement.Site
+	var rules *jobspec.Rules
 	var now time.Time
-	s.Fold.Read(func(state *cluster.State, busTime time.Time) { site, now = state.Site, busTime })
+	s.Fold.Read(func(state *cluster.State, busTime time.Time) { rules, now = state.Rules(), busTime })
 	submissions := make([]*Submission, len(batch))
 	for i, next := range batch {
 		from := Submitter{next.account, payloads.NewHasher(s.Secret, next.account.User)}
-		from.Admin = slices.Contains(site.Config.Admins, from.User)
-		submissions[i] = Check(next.request, next.body, from, site, now)
+		from.Admin = rules.Book.Rights(from.User, rules.Site.Config).Operator()
+		submissions[i] = Check(next.request, next.body, from, rules, now)
 	}
 	return submissions
 }

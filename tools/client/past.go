@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"errors"
+	"reflect"
 
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -21,20 +22,16 @@ func Offline(user string, source Source) *Client {
 	return &Client{user: user, source: source, dialing: make(chan struct{}, 1)}
 }
 
-// Rewind makes Jobs, JobPages and Cluster answer as of a past moment, and refuses all changes from
+// Rewind makes the queries about jobs, the cluster and accounts answer as of a past moment, and refuses all changes from
 // then on. Call it before the client is shared.
 func (c *Client) Rewind(at api.Moment) { c.at = &at }
 
 func rewound(request Message, op api.Op, at *api.Moment) (Message, error) {
-	switch request := request.(type) {
-	case *api.JobsRequest:
-		past := *request
-		past.At = at
-		return &past, nil
-	case *api.ClusterRequest:
-		past := *request
-		past.At = at
-		return &past, nil
+	if original := reflect.ValueOf(request).Elem(); original.FieldByName("At").IsValid() {
+		past := reflect.New(original.Type())
+		past.Elem().Set(original)
+		past.Elem().FieldByName("At").Set(reflect.ValueOf(at))
+		return past.Interface().(Message), nil
 	}
 	if op != api.OpPing {
 		return nil, ErrPast

@@ -3,7 +3,9 @@ package commands
 import (
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/tools/audit"
+	"github.com/sluice-hpc/sluice/tools/importer"
 	"github.com/sluice-hpc/sluice/tools/sacct"
+	"github.com/sluice-hpc/sluice/tools/sacctmgr"
 	"github.com/sluice-hpc/sluice/tools/salloc"
 	"github.com/sluice-hpc/sluice/tools/sattach"
 	"github.com/sluice-hpc/sluice/tools/sbatch"
@@ -13,17 +15,22 @@ import (
 	"github.com/sluice-hpc/sluice/tools/sdiag"
 	"github.com/sluice-hpc/sluice/tools/seff"
 	"github.com/sluice-hpc/sluice/tools/sinfo"
+	"github.com/sluice-hpc/sluice/tools/sprio"
 	"github.com/sluice-hpc/sluice/tools/sql"
 	"github.com/sluice-hpc/sluice/tools/squeue"
+	"github.com/sluice-hpc/sluice/tools/sreport"
 	"github.com/sluice-hpc/sluice/tools/srun"
+	"github.com/sluice-hpc/sluice/tools/sshare"
 	"github.com/sluice-hpc/sluice/tools/sstat"
 	"github.com/sluice-hpc/sluice/tools/usage"
+	"github.com/sluice-hpc/sluice/tools/why"
 )
 
 // slurmCommands are those that a link of the same name runs.
 func slurmCommands() []*cli.Command {
 	return []*cli.Command{
 		sacct.Command(),
+		sacctmgr.Command(),
 		salloc.Command(),
 		sattach.Command(),
 		sbatch.Command(),
@@ -33,8 +40,11 @@ func slurmCommands() []*cli.Command {
 		sdiag.Command(),
 		seff.Command(),
 		sinfo.Command(),
+		sprio.Command(),
 		squeue.Command(),
+		sreport.Command(),
 		srun.Command(),
+		sshare.Command(),
 		sstat.Command(),
 	}
 }
@@ -45,8 +55,11 @@ func ownCommands() []*cli.Command {
 		audit.Command(),
 		helpCommand(),
 		usage.IdleCommand(),
+		importer.Command(),
+		simulateCommand(),
 		sql.Command(),
 		usage.TopCommand(),
 		versionCommand(),
+		why.Command(),
 	}
 }

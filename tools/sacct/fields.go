@@ -106,7 +106,7 @@ func fields() []field {
 		text("ReqMem", 10, "the memory asked for, on all nodes", ofJob(func(r *row) string { return r.mebibytes(r.requested().mem) })),
 		whole("ReqNodes", 8, "the least nodes asked for", func(r *row) string { return decimal(r.requested().nodes) }),
 		text("ReqTRES", 10, "the resources asked for", ofJob(func(r *row) string { return r.tres(r.requested()) })),
-		blank("Reservation", 20),
+		text("Reservation", 20, "the reservation", ofJob(func(r *row) string { return r.Spec.Reservation })),
 		blank("ReservationId", 8),
 		whole("Reserved", 10, "", planned),
 		whole("Restarts", 8, "how often the job was requeued", ofJob(func(r *row) string { return decimal(r.Restarts) })),

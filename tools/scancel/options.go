@@ -15,9 +15,8 @@ import (
 )
 
 type options struct {
-	filter      api.JobFilter
-	reservation []string
-	clusters    string
+	filter   api.JobFilter
+	clusters string
 
 	signal      int
 	batch, full bool
@@ -43,7 +42,7 @@ func (o *options) table() getopt.Table {
 		{Long: "partition", Short: 'p', Arg: "partition", Env: env("PARTITION"), Help: "only jobs in this partition", Set: only(&o.filter.Partitions)},
 		{Long: "qos", Short: 'q', Arg: "qos", Env: env("QOS"), Help: "only jobs with this quality of service", Set: only(&o.filter.QOS)},
 		{Long: "quiet", Short: 'Q', Help: "say nothing about jobs that have finished or do not exist", Set: getopt.Const(&o.verbosity, -1)},
-		{Long: "reservation", Short: 'R', Arg: "name", Help: "only jobs in this reservation; none is in one yet", Set: only(&o.reservation)},
+		{Long: "reservation", Short: 'R', Arg: "name", Help: "only jobs in this reservation", Set: only(&o.filter.Reservations)},
 		{Long: "sibling", Arg: "cluster", Refused: "there are no federations"},
 		{Long: "signal", Short: 's', Arg: "signal", Help: "send this signal, by name or number, instead of cancelling", Set: o.setSignal},
 		{Long: "state", Short: 't', Arg: "state", Env: env("STATE"), Help: "only jobs in this state: PENDING or RUNNING", Set: o.setState},
@@ -136,7 +135,7 @@ func (o *options) filters() []string {
 	add("nodelist", strings.Fields(o.filter.Nodes))
 	add("partition", o.filter.Partitions)
 	add("qos", o.filter.QOS)
-	add("reservation", o.reservation)
+	add("reservation", o.filter.Reservations)
 	for _, state := range o.filter.States {
 		words = append(words, "state="+string(state))
 	}

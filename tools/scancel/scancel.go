@@ -130,9 +130,6 @@ type canceller struct {
 
 func (c *canceller) cancel(ctx context.Context, t target) (err error) {
 	switch {
-	case c.reservation != nil:
-		c.reportNoMatch()
-		return nil
 	case c.interactive || c.verbosity > 0 && len(c.filters()) > 0:
 		if t.ids, err = c.choose(ctx, t); err != nil || len(t.ids) == 0 {
 			return err

@@ -79,8 +79,9 @@ func entities() []command {
 		{keyword{"partitionname", 10}, "[NAME]", 0, 1, "the same", (*session).showPartitions},
 		{keyword{"config", 1}, "", 0, 1, "the configuration in force", (*session).showConfig},
 		{keyword{"licenses", 2}, "[NAME]", 0, 1, "licences, and how many are in use", (*session).showLicenses},
-		{keyword{"reservations", 1}, "[NAME]", 0, 1, "reservations; none can be made yet", (*session).showReservations},
+		{keyword{"reservations", 1}, "[NAME]", 0, 1, "reservations, with their current or next period", (*session).showReservations},
 		{keyword{"reservationname", 12}, "[NAME]", 0, 1, "the same", (*session).showReservations},
+		{keyword{"topology", 1}, "[SWITCH|NODE]", 0, 1, "the switches or blocks of topology.conf", (*session).showTopology},
 		{keyword{"hostnames", 5}, "[HOSTLIST]", 0, 1, "one name a line; the default is SLURM_JOB_NODELIST", (*session).showHostnames},
 		{keyword{"hostlist", 5}, "NAMES|/FILE", 1, 1, "names folded into a hostlist, in the order given", showHostlist(false)},
 		{keyword{"hostlistsorted", 9}, "NAMES|/FILE", 1, 1, "the same, sorted", showHostlist(true)},
@@ -88,7 +89,7 @@ func entities() []command {
 		{keyword{"daemons", 1}, "", 0, 0, "this host's roles: slurmctld for the services, slurmd for an agent", (*session).showDaemons},
 
 		lacking("assoc_mgr", 2), lacking("bbstat", 2), lacking("burstbuffer", 2), lacking("dwstat", 2),
-		lacking("federation", 1), lacking("frontend", 2), lacking("slurmd", 2), lacking("topology", 1),
+		lacking("federation", 1), lacking("frontend", 2), lacking("slurmd", 2),
 	}
 }
 

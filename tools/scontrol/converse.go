@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/term"
+
+	"github.com/sluice-hpc/sluice/internal/cli"
 )
 
 // maxLineBytes leaves room for a list of a hundred thousand job ids.
@@ -35,7 +37,7 @@ func (s *session) converse(ctx context.Context) error {
 		if echo {
 			fmt.Fprintln(s.env.Stdout, line)
 		}
-		words, err := splitWords(line)
+		words, err := cli.SplitWords(line)
 		if len(words) == 1 && words[0] == "!!" {
 			words = last
 		}
@@ -50,33 +52,4 @@ func (s *session) converse(ctx context.Context) error {
 		return fmt.Errorf("a command is longer than %d bytes", maxLineBytes)
 	}
 	return lines.Err()
-}
-
-// splitWords splits a line at the white space outside quotes, and drops the quotes.
-func splitWords(line string) ([]string, error) {
-	var (
-		words  []string
-		word   []byte
-		inWord bool
-		quote  byte
-	)
-	for _, c := range []byte(line + " ") {
-		switch {
-		case quote != 0 && c == quote:
-			quote = 0
-		case quote == 0 && (c == '"' || c == '\''):
-			quote, inWord = c, true
-		case quote == 0 && (c == ' ' || c == '\t'):
-			if inWord {
-				words = append(words, string(word))
-			}
-			word, inWord = word[:0], false
-		default:
-			word, inWord = append(word, c), true
-		}
-	}
-	if quote != 0 {
-		return nil, fmt.Errorf("the command has a %c that is not closed", quote)
-	}
-	return words, nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/cli/clitest"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -104,10 +105,10 @@ func TestQuotedWordsSurviveSplitting(t *testing.T) {
 			quoted = append(quoted, "'"+strings.ReplaceAll(string(word), "'", `'"'"'`)+"'")
 		}
 		line := strings.Join(quoted, " \t")
-		if got, err := splitWords(line); err != nil || !slices.Equal(got, words) {
+		if got, err := cli.SplitWords(line); err != nil || !slices.Equal(got, words) {
 			t.Fatalf("%s: got %q, %v; want %q", line, got, err, words)
 		}
-		if _, err := splitWords(line + ` "open`); err == nil {
+		if _, err := cli.SplitWords(line + ` "open`); err == nil {
 			t.Fatalf("%s: an open quote was accepted", line)
 		}
 	}

@@ -1,12 +1,14 @@
 package scontrol
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 
+	"github.com/sluice-hpc/sluice/internal/hostlist"
 	"github.com/sluice-hpc/sluice/internal/timespec"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/tools/client"
@@ -35,7 +37,7 @@ func (s *session) showConfig(ctx context.Context, _ []string) error {
 }
 
 func (s *session) showLicenses(ctx context.Context, args []string) error {
-	cluster := s.cluster(ctx, "slurm_load_licenses error", api.ClusterRequest{})
+	cluster := s.cluster(ctx, "slurm_load_licenses error", api.ClusterRequest{Reservations: true})
 	if cluster == nil {
 		return nil
 	}
@@ -47,22 +49,44 @@ func (s *session) showLicenses(ctx context.Context, args []string) error {
 	for _, license := range cluster.LicensesUsed {
 		used[license.Name] = license.Count
 	}
+	reserved := map[string]int{}
+	for _, r := range cluster.Reservations {
+		for _, license := range r.Licenses {
+			if r.StartTime <= cluster.Time {
+				reserved[license.Name] += license.Count
+			}
+		}
+	}
 	slices.SortFunc(licenses, func(a, b api.License) int { return strings.Compare(a.Name, b.Name) })
 	for _, license := range licenses {
 		if name := license.Name; len(args) == 0 || args[0] == name {
-			fmt.Fprintf(s.env.Stdout, "LicenseName=%s%sTotal=%d Used=%d Free=%d Reserved=0 Remote=no\n",
-				name, choose(s.oneLine, " ", "\n    "), license.Count, used[name], max(license.Count-used[name], 0))
+			fmt.Fprintf(s.env.Stdout, "LicenseName=%s%sTotal=%d Used=%d Free=%d Reserved=%d Remote=no\n",
+				name, choose(s.oneLine, " ", "\n    "), license.Count, used[name], max(license.Count-used[name], 0), reserved[name])
 		}
 	}
 	return nil
 }
 
-// showReservations answers for the scripts that check for maintenance before they submit.
-func (s *session) showReservations(_ context.Context, args []string) error {
-	if len(args) > 0 {
-		s.notFound("Reservation", args[0])
-	} else {
-		s.note("No reservations in the system")
+func (s *session) showTopology(ctx context.Context, args []string) error {
+	cluster := s.cluster(ctx, "slurm_load_topo error", api.ClusterRequest{})
+	if cluster == nil {
+		return nil
+	}
+	topology, shown := cmp.Or(cluster.Config.Topology, &api.Topology{}), 0
+	for _, sw := range topology.Switches {
+		nodes, _ := hostlist.Expand(sw.Nodes) // The cluster has made it.
+		switch {
+		case len(args) > 0 && args[0] != sw.Name && !slices.Contains(nodes, args[0]), topology.Blocks && sw.Level > 0:
+			continue
+		case topology.Blocks:
+			fmt.Fprintf(s.env.Stdout, "BlockName=%s BlockIndex=%d Nodes=%s BlockSize=%d\n", sw.Name, shown, sw.Nodes, len(nodes))
+		default:
+			fmt.Fprintf(s.env.Stdout, "SwitchName=%s Level=%d LinkSpeed=1 Nodes=%s%s\n", sw.Name, sw.Level, sw.Nodes, optional("Switches", sw.Switches))
+		}
+		shown++
+	}
+	if shown == 0 && len(args) > 0 {
+		s.notFound("Switch or node", args[0])
 	}
 	return nil
 }

@@ -96,6 +96,9 @@ func jobRecord(job *api.Job, now int64, details bool) record {
 		r.add("StdIn=%s", paths.StdIn)
 		r.add("StdOut=%s", paths.StdOut)
 	}
+	if switches := spec.Resources.Switches; switches > 0 {
+		r.add("Switches=%d@%s", switches, timespec.Long(int64(spec.SwitchWait)))
+	}
 	r.addGresRequests(&job.Spec.Resources)
 	if spec.MailType != "" {
 		r.add("MailUser=%s MailType=%s", cmp.Or(spec.MailUser, owner.User), spec.MailType)
@@ -138,6 +141,9 @@ func (r *record) addTimes(job *api.Job, now int64) {
 	if job.State != api.Pending {
 		evaluated = job.StartTime
 	}
+	if job.PreemptTime != 0 {
+		r.add("PreemptTime=%s", timespec.Stamp(job.PreemptTime))
+	}
 	r.add("SuspendTime=%s SecsPreSuspend=%d LastSchedEval=%s Scheduler=%s", stamp(job.SuspendTime, "None"),
 		max(0, job.SuspendTime-job.StartTime-job.SuspendedSeconds), timespec.Stamp(evaluated), choose(job.Backfilled, "Backfill", "Main"))
 }
@@ -173,6 +179,7 @@ func (r *record) addResources(job *api.Job, details bool) {
 	memory := choose(asked.MemPerCPU > 0, "MinMemoryCPU="+size(asked.MemPerCPU), "MinMemoryNode="+size(asked.MemPerNode))
 	r.add("MinCPUsNode=%d %s MinTmpDiskNode=%s", describe.MinCPUsPerNode(job), memory, size(asked.TmpDisk))
 	r.add("Features=%s%s DelayBoot=00:00:00", orNull(asked.Constraint), optional("Prefer", asked.Prefer))
+	r.addSet("Reservation=%s", job.Spec.Reservation)
 	r.add("OverSubscribe=%s Contiguous=0 Licenses=%s Network=(null)", describe.OverSubscribe(job), describe.Licenses(job))
 }
 

@@ -3,6 +3,7 @@ package scontrol
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -55,17 +56,28 @@ func partitionRecord(p *api.Partition, cluster *api.ClusterReply) record {
 	var r record
 	r.add("PartitionName=%s", p.Name)
 	r.add("%s %s %s", access("Groups", p.AllowGroups, nil), access("Accounts", p.AllowAccounts, p.DenyAccounts), access("Qos", p.AllowQOS, p.DenyQOS))
-	r.add("AllocNodes=ALL%s Default=%s QoS=N/A", optional("Alternate", p.Alternate), yesNo(p.Default))
-	r.add("DefaultTime=%s DisableRootJobs=%s ExclusiveUser=NO ExclusiveTopo=NO GraceTime=0 Hidden=%s", limit(p.DefaultTime, "NONE"), yesNo(p.DisableRootJobs), yesNo(p.Hidden))
+	r.add("AllocNodes=ALL%s Default=%s QoS=%s", optional("Alternate", p.Alternate), yesNo(p.Default), cmp.Or(p.QOS, "N/A"))
+	r.add("DefaultTime=%s DisableRootJobs=%s ExclusiveUser=NO ExclusiveTopo=NO GraceTime=%d Hidden=%s",
+		limit(p.DefaultTime, "NONE"), yesNo(p.DisableRootJobs), p.GraceTime, yesNo(p.Hidden))
 	r.add("MaxNodes=%s MaxTime=%s MinNodes=%d LLN=%s MaxCPUsPerNode=%s MaxCPUsPerSocket=UNLIMITED",
 		count(p.MaxNodes), limit(p.MaxTime, "00:00:00"), p.MinNodes, yesNo(p.LeastLoaded), count(p.MaxCPUsPerNode))
 	r.add("Nodes=%s", orNull(p.Nodes))
-	r.add("PriorityJobFactor=%d PriorityTier=%d RootOnly=%s ReqResv=NO OverSubscribe=%s", p.PriorityJobFactor, p.PriorityTier, yesNo(p.RootOnly), choose(p.Exclusive, "EXCLUSIVE", "NO"))
+	r.add("PriorityJobFactor=%d PriorityTier=%d RootOnly=%s ReqResv=%s OverSubscribe=%s",
+		p.PriorityJobFactor, p.PriorityTier, yesNo(p.RootOnly), yesNo(p.NeedsReservation), choose(p.Exclusive, "EXCLUSIVE", "NO"))
 	r.add("OverTimeLimit=%s PreemptMode=%s", overTime, cmp.Or(p.PreemptMode, "OFF"))
 	r.add("State=%s TotalCPUs=%d TotalNodes=%d SelectTypeParameters=NONE", p.State, total.CPUs, total.Nodes)
 	r.add("JobDefaults=(null)")
 	r.add("%s %s", memoryLimit("DefMem", p.Memory.DefPerCPU, p.Memory.DefPerNode), memoryLimit("MaxMem", p.Memory.MaxPerCPU, p.Memory.MaxPerNode))
 	r.add("TRES=%s", choose(total.Nodes == 0, describe.Null, total.Format(memsize.Style{})))
+	var weights []string
+	for _, weight := range p.BillingWeights {
+		if weight.TRES == "mem" {
+			weights = append(weights, fmt.Sprintf("mem=%gG", weight.Each*1024))
+		} else {
+			weights = append(weights, fmt.Sprintf("%s=%g", weight.TRES, weight.Each))
+		}
+	}
+	r.addSet("TRESBillingWeights=%s", commas(weights))
 	return r
 }
 

@@ -30,7 +30,7 @@ func (s *session) update(ctx context.Context, args []string) error {
 	case settings.has(keyStep):
 		return errLacking("update step")
 	case settings.has(keyReservation):
-		return errLacking("update reservation")
+		return s.setReservation(ctx, settings, false)
 	case settings.has(keyNode):
 		return s.updateNodes(ctx, settings)
 	case settings.has(keyPartition):
@@ -69,22 +69,26 @@ func (s *session) updateJobs(ctx context.Context, settings settings) error {
 	return nil
 }
 
-// jobChanges reads times here, because they are meant in the user's time zone.
 func jobChanges(settings settings, now time.Time) (map[string]api.Value, error) {
 	set, err := settings.knownChanges(jobspec.KeyNames())
 	if err != nil {
 		return nil, err
 	}
-	for _, key := range []string{"StartTime", "EligibleTime", "EndTime", "Deadline"} {
+	return set, inUnixTime(set, now, "StartTime", "EligibleTime", "EndTime", "Deadline")
+}
+
+// inUnixTime reads times here, because they are meant in the user's time zone.
+func inUnixTime(set map[string]api.Value, now time.Time, keys ...string) error {
+	for _, key := range keys {
 		if text := set[key]; text != "" {
 			moment, err := timespec.ParseMoment(string(text), now)
 			if err != nil {
-				return nil, cli.Failf("Invalid time specification: %s=%s", key, text)
+				return cli.Failf("Invalid time specification: %s=%s", key, text)
 			}
 			set[key] = api.Value(strconv.FormatInt(moment.Unix(), 10))
 		}
 	}
-	return set, nil
+	return nil
 }
 
 func nodeKeys() []string {
@@ -129,7 +133,7 @@ func (s *session) create(ctx context.Context, args []string) error {
 	case err != nil:
 		return err
 	case settings.has(keyReservation):
-		return errLacking("create reservation")
+		return s.setReservation(ctx, settings, true)
 	case settings.has(keyNode):
 		return errLacking("create node")
 	case settings.has(keyPartition):
@@ -144,7 +148,7 @@ func partitionKeys() []string {
 		"State", "Nodes", "Default", "Hidden", "MaxTime", "DefaultTime", "OverTimeLimit", "MinNodes", "MaxNodes",
 		"MaxCPUsPerNode", "DefMemPerCPU", "DefMemPerNode", "MaxMemPerCPU", "MaxMemPerNode", "Priority", "PriorityTier",
 		"PriorityJobFactor", "OverSubscribe", "Shared", "LLN", "RootOnly", "DisableRootJobs", "AllowGroups", "AllowAccounts",
-		"DenyAccounts", "AllowQos", "DenyQos", "Alternate", "PreemptMode",
+		"DenyAccounts", "AllowQos", "DenyQos", "Alternate", "PreemptMode", "GraceTime", "QOS", "ReqResv", "TRESBillingWeights",
 	}
 }
 
@@ -169,7 +173,7 @@ func (s *session) delete(ctx context.Context, args []string) error {
 	case err != nil || len(settings) != 1:
 		return errors.New("Proper format is 'delete <ENTITY>=<ID>' or 'delete <ENTITY> <ID>'")
 	case settings.has(keyReservation):
-		return errLacking("delete reservation")
+		return s.deleteReservation(ctx, settings, args[0])
 	case settings.has(keyNode):
 		return errLacking("delete node")
 	case !settings.has(keyPartition):

@@ -3,7 +3,6 @@ package sinfo
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/sluice-hpc/sluice/internal/cli"
@@ -73,7 +72,7 @@ func run(ctx context.Context, env *cli.Env) error {
 	}
 	defer conn.Close()
 	return l.Repeat(ctx, env, func() error {
-		cluster, err := conn.Cluster(ctx, api.ClusterRequest{Nodes: true})
+		cluster, err := conn.Cluster(ctx, api.ClusterRequest{Nodes: true, Reservations: l.listingReservations})
 		if err != nil {
 			return loadError(err)
 		}
@@ -89,7 +88,7 @@ func (l *lister) print(env *cli.Env, cluster *api.ClusterReply, who cli.Viewer) 
 		return err
 	}
 	if l.listingReservations {
-		fmt.Fprintln(env.Stdout, "No reservations in the system")
+		l.printReservations(env, cluster)
 		return nil
 	}
 	groups := l.order.Sorted(l.merge(cluster, who, l.layout))

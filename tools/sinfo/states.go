@@ -29,6 +29,10 @@ func nameState(n *api.Node) stateName {
 	name := baseName(n)
 	suffix := ""
 	switch {
+	case has(n, api.FlagMaintenance) && name.short == "idle":
+		return stateName{"maint", "maint"}
+	case has(n, api.FlagMaintenance):
+		suffix = "$"
 	case has(n, api.FlagPoweredDown):
 		suffix = "~"
 	case has(n, api.FlagNotResponding):
@@ -37,6 +41,8 @@ func nameState(n *api.Node) stateName {
 		suffix = "+"
 	case name.short == "mix" && has(n, api.FlagPlanned):
 		suffix = "-"
+	case name.short == "idle" && has(n, api.FlagReserved):
+		return stateName{"reserved", "resv"}
 	case name.short == "idle" && has(n, api.FlagPlanned):
 		return stateName{"planned", "plnd"}
 	}
@@ -82,7 +88,8 @@ func completeState(n *api.Node) string {
 func stateRank(n *api.Node) int64 {
 	bases := []api.NodeState{api.NodeUnknown, api.NodeDown, api.NodeIdle, api.NodeAllocated, api.NodeMixed, api.NodeFuture}
 	flags := []api.NodeFlag{
-		api.FlagCloud, api.FlagDrain, api.FlagCompleting, api.FlagNotResponding, api.FlagPoweredDown, api.FlagFail, api.FlagPlanned,
+		api.FlagReserved, api.FlagCloud, api.FlagDrain, api.FlagCompleting, api.FlagNotResponding, api.FlagPoweredDown, api.FlagFail,
+		api.FlagMaintenance, api.FlagPlanned,
 	}
 	rank := slices.Index(bases, n.State)
 	for i, flag := range flags {
@@ -122,7 +129,7 @@ func stateTests() []stateTest {
 		{"future futr", is(api.NodeFuture)},
 		{"idle", is(api.NodeIdle)},
 		{"invalid_reg inval", never},
-		{"maint", never},
+		{"maint", flagged(api.FlagMaintenance)},
 		{"mixed mix", is(api.NodeMixed)},
 		{"no_respond not_responding", flagged(api.FlagNotResponding)},
 		{"perfctrs npc", never},
@@ -133,7 +140,7 @@ func stateTests() []stateTest {
 		{"powering_up power_up", never},
 		{"reboot_issued reboot^", never},
 		{"reboot_requested reboot", never},
-		{"reserved resv", never},
+		{"reserved resv", flagged(api.FlagReserved)},
 		{"unknown unk", is(api.NodeUnknown)},
 	}
 }

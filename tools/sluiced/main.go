@@ -12,6 +12,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/daemon"
 	"github.com/sluice-hpc/sluice/tools/commands"
+	"github.com/sluice-hpc/sluice/tools/simulate"
 )
 
 func main() {
@@ -28,7 +29,7 @@ func verbs() []*cli.Command {
 		upCommand(), downCommand(), checkCommand(),
 		backupCommand(), restoreCommand(), rebuildCommand(),
 		initCommand(), credentialCommand(), rotateCommand(), busCommand(), calloutCommand(), loginCommand(),
-		serveCommand(), agentCommand(), clickHouseCommand(), probeCommand(),
+		serveCommand(), agentCommand(), clickHouseCommand(), probeCommand(), simulate.Command(),
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/columns"
 	"github.com/sluice-hpc/sluice/internal/describe"
 	"github.com/sluice-hpc/sluice/internal/listing"
+	"github.com/sluice-hpc/sluice/internal/timespec"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -67,6 +68,13 @@ func (v *view) identityFields() fields {
 		field('G', "GroupID", "GROUP", "the owner's gid").Counts(func(j row) int64 { return int64(j.Owner.GID) }),
 		field('a', "Account", "ACCOUNT", "the account").Shows(func(j row) string { return cmp.Or(j.Spec.Account, null) }),
 		field('q', "QOS", "QOS", "the quality of service").Shows(func(j row) string { return cmp.Or(j.Spec.QOS, null) }),
+		field('v', "Reservation", "RESERVATION", "the reservation").Shows(func(j row) string { return cmp.Or(j.Spec.Reservation, null) }),
+		field(0, "PreemptTime", "PREEMPT_TIME", "when it was preempted").Shows(func(j row) string {
+			if j.PreemptTime == 0 {
+				return na
+			}
+			return timespec.Stamp(j.PreemptTime)
+		}),
 		field('w', "WCKey", "WCKEY", "the workload key").Shows(func(j row) string { return cmp.Or(j.Spec.WCKey, null) }),
 		field('k', "Comment", "COMMENT", "the user's comment").Shows(func(j row) string { return cmp.Or(j.Spec.Comment, null) }),
 		field(0, "admin_comment", "ADMIN_COMMENT", "the administrator's comment").Shows(func(j row) string { return cmp.Or(j.Spec.AdminComment, null) }),
@@ -168,11 +176,9 @@ func unusedFields() fields {
 		unused(0, "NTPerSocket", "NTASKS_PER_SOCKET", na),
 		unused(0, "Origin", "ORIGIN", "NA"),
 		unused(0, "OriginRaw", "ORIGIN_RAW", "NA"),
-		unused(0, "PreemptTime", "PREEMPT_TIME", na),
 		unused(0, "Profile", "PROFILE", "NotSet"),
 		unused(0, "Reboot", "REBOOT", "0"),
 		unused(0, "ReqSwitch", "REQ_SWITCH", "0"),
-		unused('v', "Reservation", "RESERVATION", null),
 		unused(0, "ResizeTime", "RESIZE_TIME", na),
 		unused('z', "SCT", "S:C:T", "*:*:*"),
 		unused('s', "SelectJobInfo", "", ""),

@@ -18,11 +18,10 @@ type options struct {
 	// filter holds the lists that go to the server as they are.
 	filter api.JobFilter
 	// states is nil until -t is given.
-	states      *string
-	users       []string
-	me, notMe   bool
-	nodes       string
-	reservation string
+	states    *string
+	users     []string
+	me, notMe bool
+	nodes     string
 
 	// jobsGiven and steps are set by -j and -s, whose lists may also come as an operand.
 	jobsGiven, steps  bool
@@ -49,7 +48,7 @@ func (o *options) table(env *cli.Env) getopt.Table {
 		{Long: "nodelist", Aliases: []string{"nodes"}, Short: 'w', Arg: "hostlist", Help: "only jobs on these nodes", Set: getopt.String(&o.nodes)},
 		{Long: "partition", Aliases: []string{"partitions"}, Short: 'p', Arg: "names", Env: variable("PARTITION"), Help: "only jobs in these partitions", Set: list(&o.filter.Partitions)},
 		{Long: "qos", Short: 'q', Arg: "names", Env: variable("QOS"), Help: "only jobs with these qualities of service", Set: list(&o.filter.QOS)},
-		{Long: "reservation", Short: 'R', Arg: "name", Help: "only jobs in this reservation", Set: getopt.String(&o.reservation)},
+		{Long: "reservation", Short: 'R', Arg: "name", Help: "only jobs in this reservation", Set: func(list string) error { o.filter.Reservations = cli.SplitList(list); return nil }},
 		{Long: "states", Short: 't', Arg: "states", Env: variable("STATES"), Help: `only jobs in these states, or "all"; the default is PD,R,S,CG`,
 			Set: func(text string) error { o.states = &text; return nil }},
 		{Long: "user", Aliases: []string{"users"}, Short: 'u', Arg: "users", Env: variable("USERS"), Help: "only jobs of these users, by name or uid",

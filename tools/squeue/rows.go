@@ -38,8 +38,7 @@ func (o *options) arrange(pages []*api.JobsReply, user string, order columns.Ord
 
 // wants applies the filters that the server does not have.
 func (o *options) wants(job *api.Job, user string) bool {
-	// No job is in a reservation.
-	return o.reservation == "" && (!o.notMe || job.Owner.User != user)
+	return !o.notMe || job.Owner.User != user
 }
 
 func (o *options) splitByPartition(job *api.Job) []row {

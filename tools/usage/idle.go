@@ -3,6 +3,7 @@ package usage
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"time"
@@ -64,7 +65,7 @@ func (o *idleOptions) setKeys(list string) error {
 func runIdle(ctx context.Context, env *cli.Env) error {
 	now := time.Now()
 	o := idleOptions{IdleGPUsRequest: api.IdleGPUsRequest{Since: now.AddDate(0, 0, -7).Unix(), Until: now.Unix() + 1, ByUser: true, ByAccount: true}}
-	if err := parseOptions(env, o.table(now)); err != nil {
+	if err := env.ParseOptions(o.table(now)); err != nil {
 		return err
 	}
 	if o.Since > o.Until {
@@ -81,7 +82,7 @@ func runIdle(ctx context.Context, env *cli.Env) error {
 		return err
 	}
 	if o.json {
-		return writeJSON(env.Stdout, reply)
+		return json.NewEncoder(env.Stdout).Encode(reply)
 	}
 	return o.writeHours(env.Stdout, reply.Rows)
 }

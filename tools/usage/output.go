@@ -1,27 +1,15 @@
 package usage
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
 	"text/tabwriter"
 	"unicode"
-
-	"github.com/sluice-hpc/sluice/internal/cli"
-	"github.com/sluice-hpc/sluice/internal/getopt"
 )
 
 // missing stands for what was not measured.
 const missing = "-"
-
-func parseOptions(env *cli.Env, table getopt.Table) error {
-	operands, err := env.Parse(table)
-	if err == nil && len(operands) > 0 {
-		return fmt.Errorf("unexpected argument %.40q", operands[0])
-	}
-	return err
-}
 
 func percentage(part, whole float64) string {
 	if whole == 0 {
@@ -41,5 +29,3 @@ func writeTable(w io.Writer, rows [][]string) error {
 	}
 	return table.Flush()
 }
-
-func writeJSON(w io.Writer, reply any) error { return json.NewEncoder(w).Encode(reply) }

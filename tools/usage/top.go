@@ -4,6 +4,7 @@ package usage
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -85,7 +86,7 @@ func (o *topOptions) setInterval(text string) error {
 
 func runTop(ctx context.Context, env *cli.Env) error {
 	o := topOptions{order: orders()["gpu"], interval: 2 * time.Second}
-	if err := parseOptions(env, o.table()); err != nil {
+	if err := env.ParseOptions(o.table()); err != nil {
 		return err
 	}
 	conn, err := env.Connect(ctx)
@@ -101,7 +102,7 @@ func runTop(ctx context.Context, env *cli.Env) error {
 		slices.SortStableFunc(reply.Jobs, func(a, b api.Activity) int { return cmp.Compare(o.order(&b), o.order(&a)) })
 		switch {
 		case o.json:
-			return writeJSON(env.Stdout, reply)
+			return json.NewEncoder(env.Stdout).Encode(reply)
 		case o.once || !env.Terminal:
 			return writeActivity(env.Stdout, reply.Jobs)
 		}

@@ -1,0 +1,44 @@
+package client
+
+import (
+	"context"
+
+	"github.com/sluice-hpc/sluice/schemas/api"
+)
+
+// Accounts returns the accounts, users, associations and QOS that the user may see.
+func (c *Client) Accounts(ctx context.Context) (*api.AccountsReply, error) {
+	return ask[api.AccountsReply](ctx, c, api.OpAccounts, &api.AccountsRequest{})
+}
+
+// ChangeAccounts makes all of a request's changes to those records, or none.
+func (c *Client) ChangeAccounts(ctx context.Context, request api.ChangeAccountsRequest) (*api.ChangeAccountsReply, error) {
+	return ask[api.ChangeAccountsReply](ctx, c, api.OpChangeAccounts, &request)
+}
+
+// Shares says how associations stand in the fair-share tree.
+func (c *Client) Shares(ctx context.Context, request api.SharesRequest) (*api.SharesReply, error) {
+	return ask[api.SharesReply](ctx, c, api.OpShares, &request)
+}
+
+// Why explains what holds a job back.
+func (c *Client) Why(ctx context.Context, id api.Value) (*api.WhyReply, error) {
+	return ask[api.WhyReply](ctx, c, api.OpWhy, &api.WhyRequest{JobID: id})
+}
+
+// UpdateReservation creates, changes or deletes a reservation, and returns its name. It is for operators.
+func (c *Client) UpdateReservation(ctx context.Context, request api.UpdateReservationRequest) (name string, err error) {
+	var reply api.UpdateReservationReply
+	err = c.Call(ctx, api.OpUpdateReservation, &request, &reply)
+	return reply.Name, err
+}
+
+// Usage sums up what jobs held in a period.
+func (c *Client) Usage(ctx context.Context, request api.UsageRequest) (*api.UsageReply, error) {
+	return ask[api.UsageReply](ctx, c, api.OpUsage, &request)
+}
+
+// Import adds another workload manager's finished jobs to history. It is for administrators.
+func (c *Client) Import(ctx context.Context, records []api.Record) error {
+	return c.Call(ctx, api.OpImport, &api.ImportRequest{Records: records}, &api.Empty{})
+}
