@@ -117,9 +117,8 @@ func TestPartitions(t *testing.T) {
 		{`"partition": "staff"`, `"partitions":["staff"]`},
 		{`"partition": "wheel"`, "error: User's group not permitted"},
 		{`"partition": "admins"`, "error: Access/permission denied"},
-		{`"partition": "paid"`, "error: Invalid account"},
+		{`"partition": "paid"`, `"partitions":["paid"]`},
 		{`"partition": "paid", "account": "Lab"`, `"account":"lab"`},
-		{`"partition": "paid", "account": "lab", "qos": "free"`, "error: Invalid qos"},
 		{`"time": 300, "nodes": 3`, `"time_limit":300`},
 	})
 	checkRequests(t, site, root, [][2]string{
@@ -132,6 +131,8 @@ func TestPartitions(t *testing.T) {
 func TestEnforcePartLimits(t *testing.T) {
 	checkRequests(t, newSite(t, "EnforcePartLimits=ALL"), alice, [][2]string{
 		{`"time": 241, "hold": true`, "error: Requested time limit is invalid"},
+		{`"partition": "paid"`, "error: Invalid account"},
+		{`"partition": "paid", "account": "lab", "qos": "free"`, "error: Invalid qos"},
 		{`"time": 241, "partition": "gpu,main"`, "error: Requested time limit is invalid"},
 		{`"nodes": 3`, "error: Node count specification invalid"},
 		{`"nodes": 2, "partition": "down"`, "error: Node count specification invalid"},

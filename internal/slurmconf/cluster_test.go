@@ -23,7 +23,9 @@ func TestDefaults(t *testing.T) {
 		Priority:    api.PriorityConfig{Multifactor: true, MaxAge: week, HalfLife: week, CalcPeriod: 300},
 		Scheduler: api.SchedulerConfig{
 			Backfill: true, QueueDepth: 100, BackfillInterval: 30, BackfillWindow: 86400, BackfillResolution: 60, BackfillMaxJobTest: 500,
+			MaxSwitchWait: 300,
 		},
+		Preempt: api.PreemptConfig{Mode: "OFF"},
 	})
 }
 
@@ -50,8 +52,9 @@ requeue_delay=7,max_array_tasks=8,max_script_size=9`)
 		Licenses:   []api.License{{Name: "a", Count: 3}, {Name: "b", Count: 1}},
 		Scheduler: api.SchedulerConfig{
 			QueueDepth: 1, BackfillInterval: 2, BackfillWindow: 180, BackfillResolution: 4, BackfillMaxJobTest: 5,
-			BackfillMaxJobUser: 6, RequeueDelay: 7,
+			BackfillMaxJobUser: 6, RequeueDelay: 7, MaxSwitchWait: 300,
 		},
+		Preempt: api.PreemptConfig{Mode: "OFF"},
 	})
 }
 

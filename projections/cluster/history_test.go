@@ -54,6 +54,9 @@ var inventors = []struct {
 		return &events.JobStopOrdered{Job: h.focus.ID, Cause: nodeapi.StopNodeFailure, By: h.actor()}
 	}},
 	{2, func(h history) events.Event { return &events.JobSuspended{Job: h.focus.ID} }},
+	{3, func(h history) events.Event {
+		return &events.JobPreempted{Job: h.focus.ID, For: 1, Mode: pick(h, api.PreemptSuspend, api.PreemptRequeue), Grace: pick(h, 0, 30)}
+	}},
 	{2, func(h history) events.Event { return &events.JobResumed{Job: h.focus.ID} }},
 	{8, func(h history) events.Event {
 		return &events.JobFinished{Job: h.focus.ID, State: pick(h, api.Completed, api.Failed, api.Cancelled), Reason: pick(h, "", "why"), By: h.actor()}
@@ -90,6 +93,12 @@ var inventors = []struct {
 	{2, history.accountsChanged},
 	{1, func(h history) events.Event {
 		return &events.UsageReset{Associations: []api.AssociationKey{{Account: pick(h, "lab", "root")}}, QOS: []string{pick(h, "high", "low")}}
+	}},
+
+	{2, history.reservationDefined},
+	{1, func(h history) events.Event { return &events.ReservationDeleted{Name: pick(h, "day", "night")} }},
+	{1, func(h history) events.Event {
+		return &events.JobsImported{Records: []api.Record{{Job: api.Job{JobID: pick(h, h.focus.ID, h.state.NextJobID()+1), State: api.Completed}}}}
 	}},
 
 	{1, history.configured},
@@ -210,6 +219,7 @@ func (h history) spec() api.JobSpec {
 		Licenses: pick(h, nil, []api.License{{Name: "cad", Count: 1}}), TimeLimit: pick(h, 1, 5, api.Unlimited), Nice: pick(h, 0, 0, 5),
 		Begin: soon(), Deadline: soon(), Warning: pick(h, nil, &api.Warning{Signal: 10, Seconds: 30}), Client: pick(h, "", "", "", "c"),
 		Account: pick(h, "lab", "root"), QOS: pick(h, "normal", "high"), AnyDependency: h.rarely(), KillOnInvalidDep: h.rarely(),
+		Reservation: pick(h, "", "", "", "day"),
 	}
 	for range pick(h, 0, 0, 1, 1, 2) {
 		dependency := api.Dependency{
@@ -230,7 +240,7 @@ func (h history) accountsChanged() events.Event {
 	some := func() api.Records {
 		return pick(h,
 			api.Records{Accounts: []api.Account{{Name: "lab"}}, Users: []api.User{{Name: "ann"}}},
-			api.Records{QOS: []api.QOS{{Name: "high", ID: 2, Priority: 5, UsageFactor: pick(h, nil, new(0.5)), Limits: limits()}}},
+			api.Records{QOS: []api.QOS{{Name: "high", ID: 2, Priority: 5, Preempt: []string{"normal"}, UsageFactor: pick(h, nil, new(0.5)), Limits: limits()}}},
 			api.Records{Associations: []api.Association{
 				{Key: api.AssociationKey{Account: "lab"}, ID: 3, Parent: "root", Shares: 1, Limits: limits()},
 				{Key: api.AssociationKey{Account: "lab", User: "ann"}, ID: 4, Shares: 1},
@@ -243,6 +253,14 @@ func (h history) accountsChanged() events.Event {
 	return &events.AccountsChanged{Put: some()}
 }
 
+func (h history) reservationDefined() events.Event {
+	start := h.state.Now() + pick[int64](h, 0, 0, 20)
+	return &events.ReservationDefined{Reservation: api.Reservation{
+		Name: pick(h, "day", "day", "night"), ID: h.state.NextReservationID(), StartTime: start, EndTime: start + pick[int64](h, 60, 300),
+		Flags: pick(h, nil, nil, []string{api.Hourly}), Nodes: h.node(), Users: []string{"ann"},
+	}}
+}
+
 // configured may drop a node that has jobs, or bring one back.
 func (h history) configured() events.Event {
 	e := logtest.Configured(pick(h, 20, 100))
@@ -251,6 +269,8 @@ func (h history) configured() events.Event {
 		Multifactor: !h.rarely(), WeightAge: pick[int64](h, 0, 100), WeightFairShare: pick[int64](h, 0, 100, 100), WeightQOS: 10, WeightJobSize: 10,
 		MaxAge: 90, HalfLife: pick(h, 0, 600), CalcPeriod: 60,
 	}
+	e.Config.Preempt = api.PreemptConfig{By: pick(h, "", api.PreemptByPartition, api.PreemptByQOS), Mode: "REQUEUE"}
+	e.Config.Scheduler.BackfillPredict = !h.rarely()
 	e.Config.Nodes, e.Config.Partitions = nil, []api.Partition{h.partition("main"), h.partition("side")}
 	for _, name := range pick(h, []string{"n1", "n2"}, []string{"n1", "n2", "n3"}) {
 		e.Config.Nodes = append(e.Config.Nodes, h.nodeConfig(name))

@@ -1,8 +1,6 @@
 package cluster
 
 import (
-	"math"
-
 	"github.com/tidwall/btree"
 
 	"github.com/sluice-hpc/sluice/events"
@@ -121,9 +119,7 @@ func (s *State) NextTimer() int64 {
 	first, _ := s.timers.Min()
 	next := earliest(first.at)
 	next.offer(s.nextExpiry())
-	if len(s.reservations) > 0 && s.nextBoundary != math.MaxInt64 {
-		next.offer(s.nextBoundary)
-	}
+	next.offer(s.nextBoundary)
 	// Usage decays with time alone, which changes fair shares and may free a job from a limit.
 	if config := s.Config(); (config.Priority.WeightFairShare > 0 || config.Enforce.Limits) && s.QueueLength() > 0 {
 		next.offer(s.nextRanking())

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"math"
 	"slices"
 
 	"github.com/sluice-hpc/sluice/events"
@@ -54,34 +53,46 @@ func (s *State) reserve(records []api.Reservation, changed string) {
 }
 
 func (s *State) lookUpReservations(records []api.Reservation) {
-	s.reservations, s.nextBoundary = nil, 0
+	s.reservations = nil
 	for _, record := range records {
 		s.reservations = append(s.reservations, reserve.New(s.Site, record))
 	}
+	s.findBoundary()
 	s.changes.Reserved = true
+}
+
+// findBoundary works out when a reservation next starts or ends, and whether one is over.
+func (s *State) findBoundary() {
+	var next earliest
+	s.reservationOver = false
+	for _, r := range s.reservations {
+		switch p, more := reserve.Next(&r.Reservation, s.Now()); {
+		case !more:
+			s.reservationOver = true
+		case p.Has(s.Now()):
+			next.offer(p.End)
+		default:
+			next.offer(p.Start)
+		}
+	}
+	s.nextBoundary = int64(next)
 }
 
 // passBoundaries notes the starts and ends of reservations that time has reached, and drops those that
 // are over once their jobs have gone.
 func (s *State) passBoundaries() {
-	if len(s.reservations) == 0 || s.Now() < s.nextBoundary && !s.reservationOver {
+	if s.nextBoundary != 0 && s.Now() >= s.nextBoundary {
+		s.findBoundary()
+		s.changes.Reserved = true
+	}
+	if !s.reservationOver {
 		return
 	}
-	s.changes.Reserved = s.changes.Reserved || s.Now() >= s.nextBoundary
-	next, over := int64(math.MaxInt64), false
 	for _, r := range s.reservations {
-		switch p, more := reserve.Next(&r.Reservation, s.Now()); {
-		case !more && s.ReservationInUse(r.Name):
-			over = true
-		case !more:
+		if _, more := reserve.Next(&r.Reservation, s.Now()); !more && !s.ReservationInUse(r.Name) {
 			s.dropReservation(r.Name)
-		case p.Has(s.Now()):
-			next = min(next, p.End)
-		default:
-			next = min(next, p.Start)
 		}
 	}
-	s.nextBoundary, s.reservationOver = next, over
 }
 
 // ReservationInUse reports whether a job holds an allocation in it.

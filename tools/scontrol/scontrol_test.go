@@ -41,8 +41,7 @@ func TestCommandsThatNeedNoCluster(t *testing.T) {
 		{"update node=n1 state=dra", "You must specify a reason when DOWNING or DRAINING a node. Request denied\n", 1},
 		{"token lifespan=0", "scontrol: error: invalid lifespan \"0\": give a number of seconds, or infinite\n", 1},
 		{"notify 1", "scontrol: error: \"notify\" is not supported\n", 1},
-		{"create reservation nodes=n1 users=root", "scontrol: error: \"create reservation\" is not supported\n", 1},
-		{"show topo", "scontrol: error: \"show topology\" is not supported\n", 1},
+		{"show fed", "scontrol: error: \"show federation\" is not supported\n", 1},
 	} {
 		session := clitest.New("scontrol", strings.Fields(c.line)...)
 		status := Command().Main(t.Context(), session.Env)

@@ -74,7 +74,6 @@ func TestListings(t *testing.T) {
 		"-h -s 9_1.batch -o%i/%N":           "9_1.batch/n9",
 		"-hs -o%i/%N/%A/%M/%l":              "9_1.1/n10/2/0:25/5:00 9_1.batch/n9/1/1:05/UNLIMITED",
 		"-h -s 9_1.0":                       "",
-		"-h -R night":                       "",
 		"--only-job-state --notme":          "JOBID ST 10 PD",
 		"SQUEUE_FORMAT=%j --notme":          "NAME either",
 		"SQUEUE_FORMAT=%j -Ojobid --notme":  "JOBID 10",
