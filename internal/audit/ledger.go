@@ -78,6 +78,10 @@ func (l *ledger) book(event events.Event) error {
 		})
 	case *events.JobSuspended:
 		return l.on(e.Job, l.suspend)
+	case *events.JobPreempted:
+		if e.Mode == api.PreemptSuspend {
+			return l.on(e.Job, l.suspend)
+		}
 	case *events.JobResumed:
 		return l.on(e.Job, l.resume)
 	case *events.JobFinished:

@@ -27,7 +27,12 @@ const maxUsageFactor = 1e6
 func (p *parser) qosKeys() []setting {
 	edits := &p.settings.qos
 	return append([]setting{
-		sets("Description", edits, lower, func(q *api.QOS, v string) { q.Description = v }),
+		sets("Description", edits, lower, func(q *api.QOS, v string) {
+			// That of "normal" has capitals, which loading a dump must not take away.
+			if !strings.EqualFold(q.Description, v) {
+				q.Description = v
+			}
+		}),
 		sets("Priority", edits, optional, func(q *api.QOS, v *int64) { q.Priority = *cmp.Or(v, new(int64)) }),
 		{names: "Preempt", signed: true, read: p.readPreempt},
 		sets("PreemptMode", edits, preemptMode, func(q *api.QOS, v string) { q.PreemptMode = v }),
