@@ -45,7 +45,12 @@ func (c *cursor) seek() (offer, bool) {
 				return offer{}, false
 			}
 			node := c.nodes[0]
-			if o := c.offerOf(node, c.shape); o.room > 0 && !c.excludes(node) && !c.requires(node) {
+			// Most nodes of a busy cluster fail this first test, which is much the cheapest.
+			free := c.free(node)
+			if free.CPUs < c.cpusPerTask {
+				continue
+			}
+			if o := c.offerWith(node, c.shape, free); o.room > 0 && !c.excludes(node) && !c.requires(node) {
 				return o, true
 			}
 		}

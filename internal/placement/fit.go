@@ -110,8 +110,9 @@ func (s *search) admits(sh *shape) bool {
 	return sh.tmpDisk >= s.tmpDisk && room > 0 && s.constraint.allows(sh, s.option)
 }
 
-func (s *search) offerOf(node int, sh *shape) offer {
-	free := s.free(node)
+func (s *search) offerOf(node int, sh *shape) offer { return s.offerWith(node, sh, s.free(node)) }
+
+func (s *search) offerWith(node int, sh *shape, free Free) offer {
 	room, gpus := s.room(sh, free)
 	return offer{node: node, shape: sh, idle: free.CPUs, room: room, gpus: gpus, idleGPUs: free.GPUs, taken: free.Taken}
 }

@@ -21,9 +21,9 @@ const usageScale = 1000
 type Tally struct {
 	Submitted, Running int64
 	TRES               tres.Vector
-	// due sums each count times the moment when its job reaches its limit. It may wrap round: the
-	// differences taken from it still come out right.
-	due tres.Vector
+	// due sums each count times its charge's Until, and ticking the counts whose time is running out.
+	// due may wrap round: the differences taken from it still come out right.
+	due, ticking tres.Vector
 	// The rates at which usage grows, in thousandths.
 	rate     tres.Vector
 	wallRate int64
@@ -34,16 +34,18 @@ type Charge struct {
 	Member *Member
 	// Jobs is how many the record stands for.
 	Jobs int64
-	// TRES is nil until the job runs. Until is when it will reach its time limit.
-	TRES  tres.Vector
-	Until int64
+	// TRES is nil until the job runs. Until is when it will reach its time limit or, with Stopped, the seconds left.
+	TRES    tres.Vector
+	Until   int64
+	Stopped bool
 	// Factor is the thousandths of TRES that count as usage: none while the job is suspended.
 	Factor int64
 }
 
 // Equal reports whether both add the same.
 func (c *Charge) Equal(other *Charge) bool {
-	return c.Member == other.Member && c.Jobs == other.Jobs && c.Until == other.Until && c.Factor == other.Factor && c.TRES.Equal(other.TRES)
+	return c.Member == other.Member && c.Jobs == other.Jobs && c.Until == other.Until && c.Stopped == other.Stopped &&
+		c.Factor == other.Factor && c.TRES.Equal(other.TRES)
 }
 
 func (t *Tally) charge(c *Charge, sign int64) {
@@ -52,6 +54,9 @@ func (t *Tally) charge(c *Charge, sign int64) {
 		t.Running += sign
 		t.TRES.Add(c.TRES, sign)
 		t.due.Add(c.TRES, sign*c.Until)
+		if !c.Stopped {
+			t.ticking.Add(c.TRES, sign)
+		}
 		t.rate.Add(c.TRES, sign*c.Factor)
 		t.wallRate += sign * c.Factor
 	}
@@ -61,17 +66,18 @@ func (t *Tally) add(other *Tally) {
 	t.Submitted, t.Running, t.wallRate = t.Submitted+other.Submitted, t.Running+other.Running, t.wallRate+other.wallRate
 	t.TRES.Add(other.TRES, 1)
 	t.due.Add(other.due, 1)
+	t.ticking.Add(other.ticking, 1)
 	t.rate.Add(other.rate, 1)
 }
 
 func (t *Tally) equal(other *Tally) bool {
 	return t.Submitted == other.Submitted && t.Running == other.Running && t.wallRate == other.wallRate &&
-		t.TRES.Equal(other.TRES) && t.due.Equal(other.due) && t.rate.Equal(other.rate)
+		t.TRES.Equal(other.TRES) && t.due.Equal(other.due) && t.ticking.Equal(other.ticking) && t.rate.Equal(other.rate)
 }
 
 // RunSeconds is how much of a resource running jobs will still use if they run to their limits.
 func (t *Tally) RunSeconds(index int, now int64) int64 {
-	return max(t.due.At(index)-t.TRES.At(index)*now, 0)
+	return max(t.due.At(index)-t.ticking.At(index)*now, 0)
 }
 
 // Holder is an association or a QOS, or one user's or account's part of a QOS.

@@ -126,7 +126,7 @@ func (m *Member) used(r *rule, now int64, tentative Tentative) int64 {
 	h, more := r.holder, cmp.Or(tentative[r.holder.ID], &Tally{})
 	// A job that the round has ended may have been overdue, so more is not cut off at 0 by itself.
 	runSeconds := func() int64 {
-		return max(h.due.At(r.index)+more.due.At(r.index)-(h.TRES.At(r.index)+more.TRES.At(r.index))*now, 0)
+		return max(h.due.At(r.index)+more.due.At(r.index)-(h.ticking.At(r.index)+more.ticking.At(r.index))*now, 0)
 	}
 	switch r.kind.measure {
 	case submittedJobs:

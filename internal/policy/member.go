@@ -193,10 +193,18 @@ func (d *Demand) seconds() int64 {
 func (m *Member) Waiting(jobs int) Charge { return Charge{Member: m, Jobs: int64(jobs)} }
 
 // Running is the charge of a job whose time has been counting since start.
-func (m *Member) Running(d Demand, start int64, suspended bool) Charge {
-	c := Charge{Member: m, Jobs: 1, TRES: d.TRES, Until: start + d.seconds()}
-	if !suspended {
-		c.Factor = m.usageFactor
-	}
+func (m *Member) Running(d Demand, start int64) Charge {
+	return Charge{Member: m, Jobs: 1, TRES: d.TRES, Until: start + d.seconds(), Factor: m.usageFactor}
+}
+
+// Suspended is the charge of the same job once it was suspended at a moment. It keeps the time that it had left.
+func (c Charge) Suspended(at int64) Charge {
+	c.Until, c.Stopped, c.Factor = max(c.Until-at, 0), true, 0
+	return c
+}
+
+// Ending is the charge of the same job once it has been told to stop. It has no time left.
+func (c Charge) Ending() Charge {
+	c.Until, c.Stopped = 0, true
 	return c
 }

@@ -54,7 +54,14 @@ func chargeFor(job *Job, enrol func(policy.Key) *policy.Member) policy.Charge {
 	case job.Active():
 		member, run := enrol(job.keyIn(job.Run.Partition)), job.Run
 		demand := member.Demand(placement.SizeOf(run.Shares), job.Spec)
-		return member.Running(demand, run.StartTime+run.SuspendedSeconds, job.State == api.Suspended)
+		charge := member.Running(demand, run.StartTime+run.SuspendedSeconds)
+		if job.State == api.Suspended {
+			return charge.Suspended(run.SuspendTime)
+		}
+		if job.State == api.Completing {
+			return charge.Ending()
+		}
+		return charge
 	case job.State == api.Pending && len(job.Spec.Partitions) > 0:
 		return enrol(job.keyIn(job.Spec.Partitions[0])).Waiting(job.Count())
 	}

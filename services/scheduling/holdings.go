@@ -20,7 +20,7 @@ func demandOf(job *cluster.Job, member *policy.Member, allocation *events.JobAll
 func (d *draft) charge(job *cluster.Job, allocation *events.JobAllocated, sign int) {
 	if d.state.Config().Enforce.Limits {
 		member := d.state.Member(job, allocation.Partition)
-		charge := member.Running(demandOf(job, member, allocation), d.now.Unix(), false)
+		charge := member.Running(demandOf(job, member, allocation), d.now.Unix())
 		d.charges.Add(&charge, sign)
 	}
 }
