@@ -39,7 +39,7 @@ func ReadDump(r io.Reader) ([]api.AccountChange, error) {
 			qos = append(qos, change)
 			return nil
 		case change.Entity == api.EntityAccount:
-			change.Where.Accounts, change.Set = []string{name}, append(set, api.Setting{Key: "Parent", Value: parent})
+			change.Where.Accounts, change.Set = []string{name}, append(change.Set, api.Setting{Key: "Parent", Value: parent})
 		case change.Entity == api.EntityUser:
 			change.Where = api.RecordFilter{Users: []string{name}, Accounts: []string{parent}, Partitions: partitions}
 		case change.Entity != api.EntityCluster:
@@ -89,6 +89,8 @@ func splitRecord(line string) (kind, name string, set []api.Setting, err error) 
 	for i := range set {
 		set[i].Value = Unquoted(set[i].Value)
 	}
+	// Slurm writes this for a user who has lost their default account.
+	set = slices.DeleteFunc(set, func(s api.Setting) bool { return s.Value == "(null)" })
 	return strings.TrimSpace(kind), Unquoted(pieces[0]), set, nil
 }
 

@@ -28,19 +28,25 @@ type Summary struct {
 
 // header maps a column's name, in lower case, to its place.
 type header struct {
-	text    string
-	columns map[string]int
-	count   int
+	text, delimiter string
+	columns         map[string]int
+	count           int
 }
 
 // IsHeader reports whether a file's first line is that of sacct.
 func IsHeader(line string) bool {
-	return strings.Contains(strings.ToLower(line), "jobid") && strings.Contains(line, "|")
+	return line[0] != ';' && line[0] != '#' && strings.Contains(strings.ToLower(line), "jobid")
 }
 
 func readHeader(line string) (*header, error) {
-	names := strings.Split(strings.ToLower(line), "|")
-	h := &header{text: line, columns: map[string]int{}, count: len(names)}
+	// A comma will not do, since TRES and hostlists have them too.
+	at := strings.IndexAny(line, "|;")
+	if at < 0 {
+		return nil, errors.New("the header's columns are not separated by | or ;, as sacct -P writes them")
+	}
+	delimiter := line[at : at+1]
+	names := strings.Split(strings.ToLower(line), delimiter)
+	h := &header{text: line, delimiter: delimiter, columns: map[string]int{}, count: len(names)}
 	for i, name := range names {
 		h.columns[strings.TrimSpace(name)] = i
 	}
@@ -52,13 +58,13 @@ func readHeader(line string) (*header, error) {
 	return h, nil
 }
 
-// split gives the bars that are too many to a column of free text, since sacct does not escape them.
+// split gives the delimiters that are too many to a column of free text, since sacct does not escape them.
 func (h *header) split(line string) (*row, error) {
-	values := strings.Split(line, "|")
+	values := strings.Split(line, h.delimiter)
 	for _, name := range []string{"submitline", "jobname", "comment"} {
 		if at, has := h.columns[name]; has && len(values) > h.count {
 			end := at + len(values) - h.count + 1
-			values = slices.Replace(values, at, end, strings.Join(values[at:end], "|"))
+			values = slices.Replace(values, at, end, strings.Join(values[at:end], h.delimiter))
 		}
 	}
 	if len(values) != h.count {
@@ -86,6 +92,9 @@ func Read(r io.Reader, zone *time.Location, take func(*api.Record) error) (Summa
 		if h == nil || line == h.text {
 			h, err = readHeader(line)
 			return err
+		}
+		if strings.Trim(line, h.delimiter) == "" {
+			return nil
 		}
 		row, err := h.split(line)
 		if err != nil {

@@ -107,7 +107,6 @@ func texts(names string) []key    { return named(key{}, names) }
 func unlisted(names string) []key { return named(key{unlisted: true}, names) }
 func numbers(names string) []key  { return named(key{read: valid(limit)}, names) }
 func switches(names string) []key { return named(key{read: valid(yesNo), show: showYesNo}, names) }
-func periods(names string) []key  { return named(key{read: valid(minutes)}, names) }
 
 func measures(unit, names string) []key {
 	return named(key{read: valid(limit), show: showUnit(unit)}, names)

@@ -31,7 +31,7 @@ func eachRow(path string, columns []string, visit func(values []int) error) erro
 	if err != nil {
 		return err
 	}
-	defer file.Close()
+	defer file.Close() //nolint:errcheck // It is only read.
 	var header []string
 	err = textfile.EachLine(file, func(_ int, line string) error {
 		fields, values := strings.Split(line, ","), make([]int, len(columns))

@@ -134,7 +134,7 @@ func meaning(v reflect.Value) reflect.Value {
 		book := value.Book()
 		all := book.Records()
 		records, _ := all.MarshalMsg(nil)
-		return reflect.ValueOf(fmt.Sprint(records, book.LastAssociationID, book.LastQOSID, value.Save()))
+		return reflect.ValueOf(fmt.Sprint(string(records), book.LastAssociationID, book.LastQOSID, value.Save()))
 	case *policy.Member:
 		return reflect.ValueOf(fmt.Sprint(value.Key, value.Fault, value.Limited(), value.FairShare(), value.Pins))
 	case *[]*Job:

@@ -63,11 +63,11 @@ func (a entry) less(b entry) bool {
 	return a.key > b.key || a.key == b.key && a.job.rank().less(b.job.rank())
 }
 
-func (a *lane) less(b *lane) bool {
-	if a.depth != b.depth {
-		return a.depth > b.depth
+func (l *lane) less(other *lane) bool {
+	if l.depth != other.depth {
+		return l.depth > other.depth
 	}
-	return entry{a.head.job, a.head.key + a.fairShare}.less(entry{b.head.job, b.head.key + b.fairShare})
+	return entry{l.head.job, l.head.key + l.fairShare}.less(entry{other.head.job, other.head.key + other.fairShare})
 }
 
 // place is a job's entry in one queue.

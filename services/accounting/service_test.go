@@ -265,7 +265,7 @@ func TestAnalystRunsTheManualsQueriesAndReadsNoScript(t *testing.T) {
 		s.check(rows.Close())
 	}
 	var columns []string
-	s.check(analyst.QueryRow(t.Context(), "SELECT groupArray(name) FROM system.columns WHERE table IN ('jobs', 'steps')").Scan(&columns))
+	s.check(analyst.QueryRow(t.Context(), "SELECT groupArray(name) FROM system.columns WHERE table IN ('jobs', 'steps', 'node_periods')").Scan(&columns))
 	if missing := slices.DeleteFunc(slices.Clone(columns), func(c string) bool { return strings.Contains(string(manual), "`"+c+"`") }); len(columns) == 0 || len(missing) > 0 {
 		t.Errorf("of %d columns, the manual lacks %v", len(columns), missing)
 	}

@@ -204,15 +204,7 @@ NodeName=n[1-3] CPUs=4 RealMemory=1000
 PartitionName=main Nodes=ALL Default=YES DefMemPerCPU=100`)
 			promised := map[uint64]int64{}
 			for range 200 {
-				for _, job := range h.running() {
-					if job := h.state.Job(job.ID); job.Run.End == nil && (job.Limit() <= h.now.Unix() || h.random.IntN(30) == 0) {
-						h.end(job.ID, success)
-					}
-				}
-				if h.random.IntN(2) == 0 {
-					h.submit(api.JobRequest{Ntasks: pick(h, 1, 1, 2, 3, 7, 12), MemPerCPU: pick[api.Value](h, "", "250"), Time: pick[api.Value](h, "1", "3", "10", "30")})
-				}
-				h.settle()
+				h.comeAndGo()
 				slots := backfill.Plan(h.state.BackfillInput(h.now.Unix(), 100))
 				if len(slots) > 0 && promised[slots[0].Job] == 0 {
 					promised[slots[0].Job] = slots[0].Start
@@ -232,6 +224,19 @@ PartitionName=main Nodes=ALL Default=YES DefMemPerCPU=100`)
 	if backfilled == 0 {
 		t.Error("no job was ever backfilled")
 	}
+}
+
+// comeAndGo ends the jobs that are due and a few that are not, and may submit one.
+func (h history) comeAndGo() {
+	for _, job := range h.running() {
+		if job.Run.End == nil && (job.Limit() <= h.now.Unix() || h.random.IntN(30) == 0) {
+			h.end(job.ID, success)
+		}
+	}
+	if h.random.IntN(2) == 0 {
+		h.submit(api.JobRequest{Ntasks: pick(h, 1, 1, 2, 3, 7, 12), MemPerCPU: pick[api.Value](h, "", "250"), Time: pick[api.Value](h, "1", "3", "10", "30")})
+	}
+	h.settle()
 }
 
 // crowd has 100,000 jobs from 1,000 users in 50 accounts wait for 1,000 nodes, under fair share and three limits.

@@ -52,7 +52,7 @@ func (r *reservationRequest) change(d *draft) (events.Event, *api.Error) {
 	state, name := d.state, r.body.Name
 	existing := state.Reservation(name)
 	switch {
-	case !state.Rights(r.Who.User).Operator() && !(r.body.Delete && existing != nil && r.mayDelete(state, existing)):
+	case !state.Rights(r.Who.User).Operator() && (!r.body.Delete || existing == nil || !r.mayDelete(state, existing)):
 		return nil, errNotAdmin
 	case r.body.Create:
 		return r.define(d, api.Reservation{Name: name, ID: state.NextReservationID()}, nil)

@@ -24,13 +24,17 @@ func dumpWords(args []string) (bare, file string, clean bool, err error) {
 			clean = true
 		case !hasValue:
 			bare = arg
-		case key != "" && strings.HasPrefix("file", strings.ToLower(key)):
+		case abbreviates(key, "file"):
 			file = value
-		case key == "" || !strings.HasPrefix("cluster", strings.ToLower(key)):
+		case !abbreviates(key, "cluster"):
 			err = cli.Failf(" Unknown option: %s", arg)
 		}
 	}
 	return bare, file, clean, err
+}
+
+func abbreviates(typed, word string) bool {
+	return typed != "" && strings.HasPrefix(word, strings.ToLower(typed))
 }
 
 func (s *session) dump(ctx context.Context, args []string) error {
