@@ -53,6 +53,8 @@
                 <query>GRANT SELECT ON sluice.steps</query>
                 <query>GRANT SELECT ON sluice.job_rows</query>
                 <query>GRANT SELECT ON sluice.step_rows</query>
+                <query>GRANT SELECT ON sluice.node_periods</query>
+                <query>GRANT SELECT ON sluice.node_rows</query>
             </grants>
         </analyst>
     </users>
