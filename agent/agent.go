@@ -25,6 +25,7 @@ import (
 	"github.com/sluice-hpc/sluice/agent/mps"
 	"github.com/sluice-hpc/sluice/agent/reconcile"
 	"github.com/sluice-hpc/sluice/internal/rpc"
+	"github.com/sluice-hpc/sluice/internal/sitescript"
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
 )
 
@@ -41,6 +42,8 @@ type Options struct {
 	JobEnv []string
 	// BinDir goes first on the PATH of a job that brings none.
 	BinDir string
+	// Join, if set, has the node made if the cluster lacks it, with these keys of a NodeName line.
+	Join *string
 	// Synced, if set, is told how each exchange with the node service went.
 	Synced func(error)
 	Logger *slog.Logger
@@ -66,6 +69,7 @@ type agent struct {
 	link     *link
 	preparer *preparer
 	monitor  *monitor
+	scripts  *scriptPool
 	// confinement belongs to the keeper that is attached.
 	confinement *confinement
 }
@@ -140,13 +144,14 @@ func newAgent(o Options) (*agent, error) {
 	machine.GPUs = devices.gpus.Found
 	return &agent{
 		Options:  o,
+		scripts:  sitescript.NewPool[nodeapi.ScriptID, nodeapi.ScriptReport](maxScripts, devices.news),
 		preparer: newPreparer(batch.Node{Name: o.Node, Host: host, Env: o.JobEnv, BinDir: o.BinDir}, devices, o.Conn, o.Logger),
 		monitor: &monitor{
 			hardware: devices, node: o.Node, keeperDir: filepath.Join(o.StateDir, keeperDirName), conn: o.Conn,
 			paced: make(chan struct{}, 1), meter: meter.New(machine.GPUs),
 		},
 		link: &link{
-			conn: o.Conn, node: o.Node, log: o.Logger, machine: machine,
+			conn: o.Conn, node: o.Node, log: o.Logger, machine: machine, join: o.Join,
 			heartbeat: requestTimeout, timer: time.NewTimer(0), replies: make(chan reply, 1),
 		},
 	}, nil
@@ -225,7 +230,7 @@ func (a *agent) serve(ctx context.Context) error {
 		if err := a.act(ctx, a.state.Decide(time.Now(), tidy)); err != nil {
 			return err
 		}
-		a.link.consider(ctx, a.state.Reports, a.monitor.complete)
+		a.link.consider(ctx, a.state.Reports, a.runScripts(ctx), a.monitor.complete)
 	}
 }
 

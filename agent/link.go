@@ -29,6 +29,7 @@ type link struct {
 	node    string
 	log     *slog.Logger
 	machine api.Machine
+	join    *string
 
 	registered bool
 	heartbeat  time.Duration
@@ -53,13 +54,13 @@ type reply struct {
 
 // consider sends a request if one is due and none is in flight. Otherwise l.timer or l.replies will
 // wake the main loop.
-func (l *link) consider(ctx context.Context, pending func() []nodeapi.Report, complete func(*nodeapi.SyncRequest) (urgent bool)) {
+func (l *link) consider(ctx context.Context, pending func() []nodeapi.Report, scripts []nodeapi.ScriptReport, complete func(*nodeapi.SyncRequest) (urgent bool)) {
 	if l.abandon != nil {
 		return
 	}
 	now, reports := time.Now(), pending()
-	request := &nodeapi.SyncRequest{Reports: reports}
-	if complete(request) || slices.ContainsFunc(reports, func(r nodeapi.Report) bool { return r.End != nil }) {
+	request := &nodeapi.SyncRequest{Reports: reports, Scripts: scripts}
+	if complete(request) || len(scripts) > 0 || slices.ContainsFunc(reports, func(r nodeapi.Report) bool { return r.End != nil }) {
 		l.due = now
 	} else if len(reports) > 0 && l.due.Sub(now) > startDelay {
 		l.due = now.Add(startDelay)
@@ -69,7 +70,7 @@ func (l *link) consider(ctx context.Context, pending func() []nodeapi.Report, co
 		return
 	}
 	if request.Load = readLoad(); !l.registered {
-		request.Machine = &l.machine
+		request.Machine, request.Join = &l.machine, l.join
 	}
 	l.due = now.Add(l.heartbeat)
 	ctx, l.abandon = context.WithTimeout(ctx, requestTimeout)

@@ -52,6 +52,10 @@ const (
 	Down    NodeOrder = "down"
 	Resume  NodeOrder = "resume"
 	Explain NodeOrder = "explain"
+	PowerUp NodeOrder = "power_up"
+	// PowerDown waits until the node is idle, and PowerDownSoon also gives it no more jobs.
+	PowerDown     NodeOrder = "power_down"
+	PowerDownSoon NodeOrder = "power_down_asap"
 )
 
 // NodesOrdered takes nodes out of service or puts them back.

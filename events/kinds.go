@@ -52,6 +52,14 @@ var makers = byKind(
 	maker[JobsImported],
 	maker[ReservationDefined],
 	maker[ReservationDeleted],
+	maker[ScriptEnded],
+	maker[StagingBegan],
+	maker[StagingHurried],
+	maker[NodesPowered],
+	maker[PowerProgramEnded],
+	maker[NodesCapped],
+	maker[NodesCreated],
+	maker[NodesDeleted],
 )
 
 // Kinds lists every kind of event, in alphabetical order.
@@ -120,3 +128,11 @@ func (*JobPreempted) Kind() string       { return "job_preempted" }
 func (*JobsImported) Kind() string       { return "jobs_imported" }
 func (*ReservationDefined) Kind() string { return "reservation_defined" }
 func (*ReservationDeleted) Kind() string { return "reservation_deleted" }
+func (*ScriptEnded) Kind() string        { return "script_ended" }
+func (*StagingBegan) Kind() string       { return "staging_began" }
+func (*StagingHurried) Kind() string     { return "staging_hurried" }
+func (*NodesPowered) Kind() string       { return "nodes_powered" }
+func (*PowerProgramEnded) Kind() string  { return "power_program_ended" }
+func (*NodesCapped) Kind() string        { return "nodes_capped" }
+func (*NodesCreated) Kind() string       { return "nodes_created" }
+func (*NodesDeleted) Kind() string       { return "nodes_deleted" }

@@ -78,6 +78,7 @@ func factsBefore(state *cluster.State, entry *events.Entry) []fact {
 		f := fact{event: event, frame: entry, site: state.Site, book: state.Book(), spec: splitSpec}
 		f.readJob()
 		f.readCluster()
+		f.readSite()
 		f.readPolicy()
 		if job := state.Job(f.jobID); job != nil {
 			f.jobs, f.spec = []subject{{Job: job}}, job.Spec

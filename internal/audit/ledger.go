@@ -64,6 +64,8 @@ func (l *ledger) book(event events.Event) error {
 		l.configure(&e.Config)
 	case *events.NodesRedefined:
 		l.define(e.Nodes)
+	case *events.NodesCreated:
+		l.define(e.Nodes)
 	case *events.JobSubmitted:
 		return l.submit(e)
 	case *events.ArraySplit:

@@ -33,7 +33,7 @@ func (f *fact) sentence(told *api.AuditEvent) string {
 	if f.step != nil {
 		w.what = "step " + told.Job
 	}
-	return cmp.Or(f.jobSentence(w), f.runSentence(w), f.clusterSentence(w), f.hardwareSentence(w), f.accountsSentence(w), f.denialSentence(), f.upkeepSentence())
+	return cmp.Or(f.jobSentence(w), f.runSentence(w), f.clusterSentence(w), f.hardwareSentence(w), f.accountsSentence(w), f.siteSentence(w), f.denialSentence(), f.upkeepSentence())
 }
 
 func (f *fact) jobSentence(w words) string {

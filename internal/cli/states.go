@@ -15,9 +15,9 @@ var jobStates = [...]struct {
 	{api.Pending, "PD"}, {api.Running, "R"}, {"SUSPENDED", "S"}, {api.Completed, "CD"},
 	{api.Cancelled, "CA"}, {api.Failed, "F"}, {api.Timeout, "TO"}, {api.NodeFail, "NF"},
 	{"PREEMPTED", "PR"}, {"BOOT_FAIL", "BF"}, {api.Deadline, "DL"}, {"OUT_OF_MEMORY", "OOM"},
-	{api.Completing, "CG"}, {"CONFIGURING", "CF"}, {"RESIZING", "RS"}, {"RESV_DEL_HOLD", "RD"},
+	{api.Completing, "CG"}, {api.Configuring, "CF"}, {"RESIZING", "RS"}, {"RESV_DEL_HOLD", "RD"},
 	{api.Requeued, "RQ"}, {"REQUEUE_FED", "RF"}, {"REQUEUE_HOLD", "RH"}, {"REVOKED", "RV"},
-	{"SIGNALING", "SI"}, {"SPECIAL_EXIT", "SE"}, {"STAGE_OUT", "SO"}, {"STOPPED", "ST"},
+	{"SIGNALING", "SI"}, {"SPECIAL_EXIT", "SE"}, {api.StageOut, "SO"}, {"STOPPED", "ST"},
 }
 
 // ParseJobState reads a state's name or code, such as "pending" or "PD", in any letter case.

@@ -93,7 +93,7 @@ func (p *Process) startAgent(ctx context.Context, name string, dir statedir.Dir,
 		}
 		defer conn.Close()
 		options := agent.Options{
-			Node: name, StateDir: dir.Node(name), Conn: conn,
+			Node: name, StateDir: dir.Node(name), Conn: conn, Join: p.Join,
 			KeeperCommand: slices.Concat(p.KeeperWrapper, []string{p.Program, KeeperVerb}),
 			JobEnv:        env, BinDir: dir.Bin(), Logger: p.Logger.With("part", "agent"),
 			Synced: func(err error) { p.report(part, err) },
@@ -138,7 +138,7 @@ func localNodes(config *api.Config, own []string) (names []string) {
 	}
 	for i := range config.Nodes {
 		node := &config.Nodes[i]
-		placeholder := node.State == string(api.FlagCloud) || node.State == string(api.NodeFuture)
+		placeholder := node.Dynamic || node.State == string(api.FlagCloud) || node.State == string(api.NodeFuture)
 		if !placeholder && (isOwn(cmp.Or(node.Hostname, node.Name)) || isOwn(node.Addr)) {
 			names = append(names, node.Name)
 		}

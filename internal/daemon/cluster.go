@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"os"
+	"slices"
 	"strconv"
 	"time"
 
@@ -64,6 +66,7 @@ func (c *Cluster) start(clickHouse string) (err error) {
 	if err := c.Dir.Save(c.settings); err != nil {
 		return err
 	}
+	h.scriptEnv = slices.Concat(c.Env, []string{"SLUICE_STATE=" + string(c.Dir), "PATH=" + c.Dir.Bin() + ":" + os.Getenv("PATH")})
 	if err := h.start(Services()); err != nil {
 		return err
 	}

@@ -23,6 +23,7 @@ import (
 // The words after which a program's remaining arguments must reach keeper.Main and chdb.ChildMain.
 const (
 	KeeperVerb = "keeper"
+	LuaVerb    = "staging"
 	EngineVerb = "engine"
 )
 
@@ -48,6 +49,8 @@ type Surroundings struct {
 	Program string
 	// KeeperWrapper is a command that runs its arguments, through which an agent starts its keeper.
 	KeeperWrapper []string
+	// Join is as in agent.Options.
+	Join *string
 	// HTTP is where health and metrics are served, if anywhere.
 	HTTP string
 	// Console takes what the person starting the process should read.

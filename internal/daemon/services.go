@@ -31,6 +31,8 @@ type host struct {
 	*link
 	source  *configSource
 	history history
+	// scriptEnv leads the site's programs to the cluster, where this process knows the way.
+	scriptEnv []string
 }
 
 // term is one spell of being a service's active instance.
@@ -61,6 +63,7 @@ func (h *host) submission() (runner, error) {
 	return func(ctx context.Context, t term) error {
 		return submission.Run(ctx, submission.Options{
 			Conn: t.conn, Fold: h.fold, Payloads: h.payloads, Secret: h.access.Secret("payloads"), Logger: t.logger, Ready: t.ready,
+			LuaCommand: []string{h.Program, LuaVerb},
 		})
 	}, nil
 }
@@ -75,7 +78,10 @@ func (h *host) scheduling() (runner, error) {
 
 func (h *host) node() (runner, error) {
 	return func(ctx context.Context, t term) error {
-		return node.Run(ctx, node.Options{Conn: t.conn, Fold: h.fold, Payloads: h.payloads, Board: h.board, Logger: t.logger, Ready: t.ready})
+		return node.Run(ctx, node.Options{
+			Conn: t.conn, Fold: h.fold, Payloads: h.payloads, Board: h.board, Logger: t.logger, Ready: t.ready,
+			LuaCommand: []string{h.Program, LuaVerb}, ScriptEnv: h.scriptEnv,
+		})
 	}, nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/bus"
 	"github.com/sluice-hpc/sluice/internal/chdb"
 	"github.com/sluice-hpc/sluice/internal/credential"
+	"github.com/sluice-hpc/sluice/internal/identity"
 	"github.com/sluice-hpc/sluice/internal/statedir"
 )
 
@@ -133,6 +134,25 @@ func Agent(ctx context.Context, s Surroundings, cred *credential.Credential, dir
 		}
 		p.startAgent(p.ctx, name, dir, env)
 		return nil
+	})
+}
+
+// Guest runs one more agent for the cluster that "sluiced up" runs in dir.
+func Guest(ctx context.Context, s Surroundings, dir statedir.Dir, node string) (*Process, error) {
+	settings, err := dir.Settings()
+	if err != nil || settings.BusPort == 0 {
+		return nil, cmp.Or(err, fmt.Errorf("no cluster has been started in %s", dir))
+	}
+	local := &localAccess{url: fmt.Sprint("nats://127.0.0.1:", settings.BusPort)}
+	if local.Keys, err = identity.LoadOrCreateKeys(dir.Keys()); err != nil {
+		return nil, err
+	}
+	return launch(ctx, s, local, func(p *Process) error {
+		env, err := dir.Announce(local.url)
+		if err == nil {
+			p.startAgent(p.ctx, node, dir, env)
+		}
+		return err
 	})
 }
 

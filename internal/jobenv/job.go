@@ -4,6 +4,7 @@ package jobenv
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -103,7 +104,7 @@ func ForScript(launch *nodeapi.Launch, node string) []string {
 		v.set(number(shape.Max), "ARRAY_TASK_MAX")
 		v.set(number(shape.Step), "ARRAY_TASK_STEP")
 	}
-	return append(v, ForComponents(launch.Components)...)
+	return slices.Concat(v, ForComponents(launch.Components), launch.Env)
 }
 
 func (v *variables) setAllocation(job *api.Job) {

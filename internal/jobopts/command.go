@@ -187,3 +187,10 @@ func Natural(field *int, option string) func(string) error {
 		return nil
 	}
 }
+
+// PrintNotices passes on what the site's job_submit.lua said of a job that it accepted.
+func PrintNotices(env *cli.Env, notices []string) {
+	for _, notice := range notices {
+		env.Infof("%s", notice)
+	}
+}

@@ -43,10 +43,10 @@ func (o *Options) identityOptions(env variable) getopt.Table {
 		{Long: "chdir", Short: 'D', Arg: "folder", Help: "run in this folder, not the current one", Set: getopt.String(&req.Chdir)},
 		{Long: "container", Arg: "bundle", Env: env("CONTAINER"), Help: "run in this OCI bundle, as oci.conf says", Set: getopt.String(&req.Container)},
 		{
-			Long: "mail-type", Arg: "events", Help: "record the events to mail about, such as END,FAIL; no mail is sent",
+			Long: "mail-type", Arg: "events", Help: "mail about these events, such as END,FAIL, if the cluster has a MailProg",
 			Set: checked(&req.MailType, "mail-type", parses(jobspec.ParseMailType)),
 		},
-		{Long: "mail-user", Arg: "address", Help: "record whom to mail; no mail is sent", Set: getopt.String(&req.MailUser)},
+		{Long: "mail-user", Arg: "address", Help: "whom to mail, in place of you", Set: getopt.String(&req.MailUser)},
 	}
 }
 
@@ -149,7 +149,7 @@ func ignoredOptions(env variable) getopt.Table {
 func refusedOptions(env variable) getopt.Table {
 	const (
 		noNames   = "the cluster names containers; give --container alone"
-		noBuffers = "there are no burst buffers yet"
+		noBuffers = "put #BB_LUA lines in a batch script"
 	)
 	return getopt.Table{
 		{Long: "bb", Arg: "spec", Refused: noBuffers},

@@ -5,6 +5,7 @@ package jobspec
 import (
 	"cmp"
 	"path"
+	"strings"
 	"time"
 
 	"github.com/sluice-hpc/sluice/internal/placement"
@@ -18,8 +19,8 @@ const (
 	defaultName  = "sbatch"
 	defaultUmask = 0o022
 
-	// MailWarning is among the warnings for a job that asks for mail.
-	MailWarning = "--mail-type is recorded, but Sluice sends no mail"
+	// MailWarning is among the warnings for a job that asks for mail where none is sent.
+	MailWarning = "--mail-type is recorded, but this cluster has no MailProg"
 )
 
 // Who is the user who asks.
@@ -247,8 +248,16 @@ func (d *draft) setOpenMode(text string) *api.Error {
 
 func (d *draft) setMailType(text string) *api.Error {
 	var ok bool
-	if d.spec.MailType, ok = ParseMailType(text); d.spec.MailType != "" {
+	if d.spec.MailType, ok = ParseMailType(text); d.spec.MailType == "" {
+		return validIf(ok, "mail-type")
+	}
+	switch {
+	case d.Site.Config.Scripts.MailProg == "":
 		d.warn(MailWarning)
+	case d.spec.MailUser != "" && !PlainAddress(d.spec.MailUser):
+		d.warn("no mail is sent to an address with characters other than letters, digits and ._+-@,")
+	case strings.Contains(d.spec.MailType, "TIME_LIMIT_"):
+		d.warn("no mail is sent for TIME_LIMIT_50, TIME_LIMIT_80 or TIME_LIMIT_90")
 	}
 	return validIf(ok, "mail-type")
 }

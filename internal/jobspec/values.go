@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/sluice-hpc/sluice/internal/signals"
 	"github.com/sluice-hpc/sluice/internal/timespec"
@@ -159,4 +160,16 @@ func parseMoment(text string, now time.Time) (int64, bool) {
 	}
 	at, err := timespec.ParseMoment(text, now)
 	return max(at.Unix(), 1), err == nil && at.Unix() <= lastMoment
+}
+
+// PlainAddress reports whether a mail program can take a text for nothing but addresses: not for an option, a file or a pipe.
+func PlainAddress(text string) bool {
+	for address := range strings.SplitSeq(text, ",") {
+		if address == "" || strings.ContainsAny(address[:1], "-+.") || strings.ContainsFunc(address, func(r rune) bool {
+			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._+-@", r)
+		}) {
+			return false
+		}
+	}
+	return true
 }

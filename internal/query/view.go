@@ -78,6 +78,7 @@ func (v View) Jobs(request *api.JobsRequest) (*api.JobsReply, error) {
 			continue
 		}
 		job := v.State.ViewMatch(match)
+		job.State = match.Job.Shown()
 		if request.Steps {
 			job.Steps = cluster.RunningSteps(match)
 		}

@@ -26,6 +26,8 @@ func TestDefaults(t *testing.T) {
 			MaxSwitchWait: 300,
 		},
 		Preempt: api.PreemptConfig{Mode: "OFF"},
+		Scripts: api.SiteScripts{Timeout: 3600},
+		Power:   api.PowerConfig{ResumeRate: 300, SuspendRate: 60, Times: api.PowerTimes{Idle: api.Unlimited, Resume: 60, Suspend: 30}},
 	})
 }
 
@@ -55,6 +57,8 @@ requeue_delay=7,max_array_tasks=8,max_script_size=9`)
 			BackfillMaxJobUser: 6, RequeueDelay: 7, MaxSwitchWait: 300,
 		},
 		Preempt: api.PreemptConfig{Mode: "OFF"},
+		Scripts: api.SiteScripts{Timeout: 3600},
+		Power:   api.PowerConfig{ResumeRate: 300, SuspendRate: 60, Times: api.PowerTimes{Idle: api.Unlimited, Resume: 60, Suspend: 30}},
 	})
 }
 
@@ -86,19 +90,18 @@ func TestUnsupportedNamesOnlyWhatIsAskedFor(t *testing.T) {
 		"slurm.conf": `PreemptMode=OFF PreemptType=preempt/none TaskPlugin=task/none MpiDefault=none PriorityWeightAge=0 Epilog=
 SuspendTime=-1 ResumeTimeout=60 InactiveLimit=0 ProctrackType=proctrack/pgid UsePAM=0 JobCompType=jobcomp/none
 PartitionName=idle OverSubscribe=FORCE:1 AllocNodes=all GraceTime=0 ExclusiveUser=NO
-Prolog=/a
-Prolog=/b
+ResvProlog=/a
 PriorityFlags=NO_FAIR_TREE SchedulerParameters=bf_continue,bf_busy_nodes,bf_windw=5
 NodeName=n1 Gres=gpu:1 CPUs=8 Sockets=2
-PartitionName=p OverSubscribe=FORCE:4 SuspendTime=0 MaxTime=5 DefaultTime=6`,
+PartitionName=p OverSubscribe=FORCE:4 PowerDownOnIdle=YES MaxTime=5 DefaultTime=6`,
 		"gres.conf": "Name=gpu File=/dev/a",
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
 	expect(t, Unsupported(findings), []string{
-		"Prolog", "PriorityFlags=NO_FAIR_TREE", "SchedulerParameters=bf_busy_nodes", "SchedulerParameters=bf_windw",
-		"CPUs", "DefaultTime", "OverSubscribe=FORCE", "SuspendTime",
+		"ResvProlog", "PriorityFlags=NO_FAIR_TREE", "SchedulerParameters=bf_busy_nodes", "SchedulerParameters=bf_windw",
+		"CPUs", "DefaultTime", "OverSubscribe=FORCE", "PowerDownOnIdle",
 	})
 }
 

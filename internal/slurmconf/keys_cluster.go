@@ -12,8 +12,8 @@ import (
 const (
 	noBinding      = "Each agent chooses CPUs by its own rule, and keeps none for the system"
 	noGPUClocks    = "GPUs' clocks are left as they are"
-	noHooks        = "Site scripts and plugins are not run"
-	noPowerSaving  = "Nodes are not powered up or down"
+	noHooks        = "This script or plugin is not run"
+	noPowerSaving  = "Nodes are not rebooted, and power saving has no such choice"
 	ownAddresses   = "Agents and commands connect to the cluster's NATS address"
 	ownGPUDefaults = "Set DefCpuPerGPU and DefMemPerGPU themselves"
 	ownHistory     = "History is always kept, in ClickHouse"
@@ -31,7 +31,7 @@ func slurmConfTables() []*table {
 // they cost a program nothing at start-up.
 var clusterKeys = sync.OnceValue(func() *table {
 	return newTable("", jobKeys(), stepKeys(), memoryKeys(func(t *target) *api.MemoryLimits { return &t.cfg.Memory }),
-		schedulingKeys(), daemonOptionKeys(), confinementKeys(), broadcastKeys(), gpuKeys(), needlessKeys(), missingKeys())
+		schedulingKeys(), daemonOptionKeys(), confinementKeys(), broadcastKeys(), gpuKeys(), scriptKeys(), powerKeys(), needlessKeys(), missingKeys())
 })
 
 func jobKeys() []key {
@@ -124,8 +124,8 @@ func daemonOptionKeys() []key {
 				"rl_refill_rate rl_table_size")),
 			unsupported("There is no strigger", texts("allow_user_triggers")),
 			unsupported("A node must have all of its RealMemory", texts("node_reg_mem_percent=100")),
-			unsupported(noPowerSaving, texts("idle_on_node_suspend max_powered_nodes power_save_interval "+
-				"power_save_min_interval reboot_from_controller")),
+			notNeeded("Power is looked at every second", texts("power_save_interval power_save_min_interval")),
+			unsupported(noPowerSaving, texts("idle_on_node_suspend max_powered_nodes reboot_from_controller")),
 			unsupported(noPreemptWarning, texts("preempt_send_user_signal")),
 			unsupported("Give a reservation the flag USER_DELETE", texts("user_resv_delete"))),
 	}
@@ -172,24 +172,13 @@ func missingKeys() []key {
 		unsupported("X11 is not forwarded", texts("X11Parameters")),
 		unsupported("An allocation lasts as long as its srun or salloc", measures("sec", "InactiveLimit=0")),
 		unsupported("The limits on steps are fixed at Slurm's defaults", numbers("MaxStepCount=40000 MaxTasksPerNode=512")),
-		unsupported(noHooks, named(key{repeats: true}, "Prolog Epilog PrologSlurmctld EpilogSlurmctld"),
-			texts("PrologFlags PrEpParameters JobSubmitPlugins CliFilterPlugins "+
-				"PlugStackConfig BurstBufferType NodeFeaturesPlugins "+
-				"ResvProlog ResvEpilog UnkillableStepProgram SlurmctldPrimaryOnProg SlurmctldPrimaryOffProg"),
-			numbers("PrologEpilogTimeout"), unlisted("BurstBufferParameters")),
-		unsupported("No mail is sent", texts("MailProg MailDomain")),
+		unsupported(noHooks, texts("PrEpParameters CliFilterPlugins PlugStackConfig NodeFeaturesPlugins "+
+			"ResvProlog ResvEpilog UnkillableStepProgram SlurmctldPrimaryOnProg SlurmctldPrimaryOffProg"), unlisted("BurstBufferParameters")),
 		unsupported("Jobs are not requeued by their exit code", texts("RequeueExit RequeueExitHold")),
-		unsupported(noPowerSaving, texts("ResumeProgram ResumeFailProgram SuspendProgram RebootProgram SuspendExcNodes "+
-			"SuspendExcParts SuspendExcStates"), measures("sec", "ResumeTimeout=60 SuspendTimeout=30"),
-			measures("nodes/min", "ResumeRate=300 SuspendRate=60"), []key{suspendTime().byDefault("INFINITE")}),
-		unsupported("Only the nodes in slurm.conf can join", numbers("MaxNodeCount")),
+		unsupported(noPowerSaving, texts("RebootProgram")),
 		unsupported("Reconfiguring takes partitions from the file", texts("ReconfigFlags")),
 		unsupported("There are no federations and no scrontab", texts("FederationParameters ScronParameters")),
 		unsupported("Tokens are signed with the cluster's own key, and any user may have one", unlisted("AuthAltParameters")),
 		unsupported("Slurm's TLS plugins are not used", texts("TLSType"), unlisted("TLSParameters")),
 	)
-}
-
-func suspendTime() key {
-	return key{name: "SuspendTime", idle: []string{"-1", "NONE", "INFINITE", "UNLIMITED"}}
 }

@@ -40,6 +40,7 @@ var nodeKeys = sync.OnceValue(func() *table {
 				to(list, func(t *target, v []string) { t.node.Features = v })).formerly("Feature"),
 			nodeState("How the node starts out: UNKNOWN, CLOUD, FUTURE, DOWN, DRAIN or FAIL").byDefault("UNKNOWN"),
 			nodeReason(),
+			honoured("Price", "Sluice's own: what an hour of it [costs](cloud.md#cost)", to(money, func(t *target, v float64) { t.node.Price = v })),
 			honoured("Comment", "Shown by `scontrol` and `sinfo`", to(anyText, func(t *target, v string) { t.node.Comment = v })),
 			honoured("Extra", "Shown by `scontrol` and `sinfo`", to(anyText, func(t *target, v string) { t.node.Extra = v })),
 		},

@@ -33,8 +33,10 @@ var partitionKeys = sync.OnceValue(func() *table {
 			texts("SelectTypeParameters"), numbers("MaxCPUsPerSocket=UNLIMITED")),
 		unsupported(noBinding, texts("CpuBind")),
 		unsupported("Jobs may share a switch or a block", switches("ExclusiveTopo")),
-		unsupported(noPowerSaving, switches("PowerDownOnIdle"), numbers("ResumeTimeout SuspendTimeout"),
-			[]key{suspendTime().byDefault("INFINITE")}),
+		powerTimeKeys("; the longest of a node's partitions counts", func(t *target) *api.PowerTimes { return &t.partition.PowerTimes }),
+		[]key{honoured("SpendingCap", "Sluice's own: what its nodes may [cost](cloud.md#cost) in a month before no more are powered up",
+			to(money, func(t *target, v float64) { t.partition.SpendingCap = v }))},
+		unsupported(noPowerSaving, switches("PowerDownOnIdle")),
 	)
 })
 
@@ -54,6 +56,7 @@ func partitionShapeKeys() []key {
 		honoured("Nodes", "A hostlist of nodes and node sets, or ALL", func(t *target, list string) error {
 			names, err := resolveNodes(t.cfg, list)
 			t.partition.Nodes = hostlist.Fold(names)
+			noteDynamicMembers(t.cfg, t.partition, list)
 			return err
 		}),
 		honoured("Default", "Jobs that name no partition go here; the last such partition wins",

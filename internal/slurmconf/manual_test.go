@@ -17,7 +17,7 @@ const (
 )
 
 func allTables() []*table {
-	return append(slurmConfTables(), gresKeys(), cgroupKeys(), jobContainerKeys(), ociKeys(), topologyKeys())
+	return append(slurmConfTables(), gresKeys(), cgroupKeys(), jobContainerKeys(), ociKeys(), topologyKeys(), stagingKeys())
 }
 
 func readManual(t *testing.T) (prose, tables string) {

@@ -19,10 +19,10 @@ PartitionName=p Nodes=fast,c1 Default=YES Hidden=YES State=drain Alternate=all O
   MaxCPUsPerNode=3 DefMemPerCPU=7 Priority=4 Shared=EXCLUSIVE LLN=YES RootOnly=YES DisableRootJobs=NO \
   AllowGroups=a,b AllowAccounts=ALL DenyAccounts=c AllowQOS=d DenyQos=e PreemptMode=off`)
 	expect(t, cfg.Partitions, []api.Partition{{
-		Name: "all", Nodes: "c[1-4],g[1-2]", State: api.PartitionUp, MaxTime: 10, MaxNodes: api.Unlimited, MaxCPUsPerNode: api.Unlimited,
+		Name: "all", TakesAll: true, Nodes: "c[1-4],g[1-2]", State: api.PartitionUp, MaxTime: 10, MaxNodes: api.Unlimited, MaxCPUsPerNode: api.Unlimited,
 		Memory: api.MemoryLimits{DefPerNode: 50}, PriorityTier: 1, PriorityJobFactor: 1, DisableRootJobs: true, PreemptMode: "REQUEUE",
 	}, {
-		Name: "p", Nodes: "c[1,4],g[1-2]", State: api.PartitionDrain, Default: true, Hidden: true, Alternate: "all",
+		Name: "p", TakesFeatures: []string{"gpu"}, Nodes: "c[1,4],g[1-2]", State: api.PartitionDrain, Default: true, Hidden: true, Alternate: "all",
 		MaxTime: 60, DefaultTime: 30, OverTimeLimit: new(5), MinNodes: 2, MaxNodes: 1024, MaxCPUsPerNode: 3,
 		Memory: api.MemoryLimits{DefPerCPU: 7}, PriorityTier: 4, PriorityJobFactor: 4, Exclusive: true, LeastLoaded: true, RootOnly: true,
 		AllowGroups: []string{"a", "b"}, DenyAccounts: []string{"c"}, AllowQOS: []string{"d"}, DenyQOS: []string{"e"}, PreemptMode: "OFF",

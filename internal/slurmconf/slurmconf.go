@@ -34,6 +34,7 @@ func Load(path string) (*api.Config, []Finding, error) {
 	l.readGres(l.linesBeside(path, gresFile))
 	l.readJobContainer(l.linesBeside(path, jobContainerFile))
 	l.readTopology(path)
+	l.readSiteFiles(path)
 	l.readOCI(l.linesBeside(path, ociFile))
 	if l.confinement.privateDirs && len(l.confinement.PrivateDirs) == 0 && len(l.problems) == 0 {
 		l.fail(l.at(path, 0), errors.New("job_container/tmpfs needs a BasePath in "+jobContainerFile))

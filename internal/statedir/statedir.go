@@ -60,6 +60,9 @@ func (d Dir) DSN() string { return d.join("dsn") }
 // AnalystDSN holds the read-only login to the embedded engine.
 func (d Dir) AnalystDSN() string { return d.join("analyst.dsn") }
 
+// Guest is the folder that an agent holds if it was started beside the cluster.
+func (d Dir) Guest(node string) string { return d.join("guests", api.EscapeName(node)) }
+
 // Create makes the folder. Other users may enter it, for the commands and the socket, and none of
 // the folders that hold data.
 func (d Dir) Create() error {

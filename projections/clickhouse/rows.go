@@ -42,7 +42,7 @@ const jobColumns = ` (lead_id, place, restarts, log_sequence, job_id, array_task
 	user, uid, group_name, gid, name, account, qos, wckey, partition, state, reason, exit_code, exit_signal,
 	derived_exit_code, derived_exit_signal,
 	submit_time, eligible_time, start_time, end_time, suspend_time, suspended_seconds, time_limit, priority, backfilled,
-	nodes, cpus, mem_mib, node_names, features, licenses, gres, billing, reservation, gpu_joules,
+	nodes, cpus, mem_mib, node_names, features, licenses, gres, billing, hourly_cost, reservation, gpu_joules,
 	comment, work_dir, submit_line, script_hash, env_hash, record)`
 
 // WriteJobs stores what History and the jobs view show of the attempts.
@@ -60,7 +60,7 @@ func (db *DB) WriteJobs(ctx context.Context, attempts []*Attempt) error {
 			moment(job.SubmitTime), moment(job.EligibleTime), moment(job.StartTime), moment(job.EndTime),
 			moment(job.SuspendTime), job.SuspendedSeconds, int64(spec.TimeLimit), job.Priority, job.Backfilled,
 			uint32(job.Nodes), uint32(job.CPUs), job.Mem, nodeNames(job.Shares), spec.Resources.Constraint, licenseCounts(spec.Licenses),
-			gresCounts(job), job.Billed(), spec.Reservation, joules(a.Usage),
+			gresCounts(job), job.Billed(), job.HourlyCost, spec.Reservation, joules(a.Usage),
 			spec.Comment, spec.WorkDir, spec.SubmitLine, a.ScriptHash, a.EnvHash, record,
 		}
 	})

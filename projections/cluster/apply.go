@@ -143,6 +143,30 @@ func (s *State) apply(event events.Event) {
 		s.nodesRedefined(e)
 	case *events.NodesOrdered:
 		s.nodesOrdered(e)
+	default:
+		s.applySite(event)
+	}
+}
+
+// applySite is apply for the events of events/site.go.
+func (s *State) applySite(event events.Event) {
+	switch e := event.(type) {
+	case *events.ScriptEnded:
+		s.scriptEnded(e)
+	case *events.StagingBegan:
+		s.stagingBegan(e)
+	case *events.StagingHurried:
+		s.stagingHurried(e)
+	case *events.NodesPowered:
+		s.nodesPowered(e)
+	case *events.PowerProgramEnded:
+		s.powerProgramEnded(e)
+	case *events.NodesCapped:
+		s.nodesCapped(e)
+	case *events.NodesCreated:
+		s.nodesCreated(e)
+	case *events.NodesDeleted:
+		s.nodesDeleted(e)
 	}
 }
 

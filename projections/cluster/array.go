@@ -142,3 +142,6 @@ func (s *State) recordOf(array *Array, index uint32) *Job {
 	}
 	return nil
 }
+
+// AnyFailed reports whether a task has ended without completing.
+func (a *Array) AnyFailed() bool { return a.failed.Len() > 0 }

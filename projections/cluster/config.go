@@ -28,7 +28,7 @@ func (s *State) configure(config *api.Config) {
 
 func (s *State) install(config *api.Config, nodes []*Node) {
 	for _, node := range nodes {
-		node.Held = placement.Held{}
+		node.Held, node.wakes = placement.Held{}, config.Power.Enabled()
 	}
 	s.Nodes, s.hardwareChanged = nodes, false
 	s.Site = placement.NewSiteWith(config, func(i int) []api.Gres { return resolveGres(config, i, nodes[i].Machine) })
@@ -39,6 +39,7 @@ func (s *State) install(config *api.Config, nodes []*Node) {
 		s.recheck(job)
 		if job.Active() {
 			s.holdShares(job, +1)
+			job.Run.Owed = slices.DeleteFunc(job.Run.Owed, func(o Owed) bool { return o.Node != "" && s.Node(o.Node) == nil })
 		}
 	}
 	s.ledger.Settle(s.Now())
@@ -47,7 +48,10 @@ func (s *State) install(config *api.Config, nodes []*Node) {
 }
 
 func (s *State) newNode(config *api.NodeConfig) *Node {
-	node := &Node{Name: config.Name}
+	node := &Node{Name: config.Name, Power: NodePower{SpentAt: s.Now()}}
+	if config.State == string(api.FlagCloud) {
+		node.Power.Stage = events.PoweredDown
+	}
 	if order := events.NodeOrder(strings.ToLower(config.State)); order == events.Down || order == events.Drain || order == events.Fail {
 		s.orderNode(node, order, s.reason(config.Reason, events.Actor{}))
 	}

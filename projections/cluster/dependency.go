@@ -97,7 +97,7 @@ func (s *State) progressOf(wait *Wait) progress {
 	case job == nil:
 		return progress{begun: 1, ended: true} // It ended long ago, and how is no longer known.
 	}
-	single := progress{begun: job.EndTime, ended: job.State.Finished()}
+	single := progress{begun: job.EndTime, ended: job.State.Finished() && job.Staging == nil}
 	single.succeeded, single.failed = job.State == api.Completed, single.ended && job.State != api.Completed
 	if job.Run != nil {
 		single.begun = job.Run.StartTime

@@ -55,7 +55,7 @@ func (s *State) dutyFor(job *Job, wake *earliest) Duty {
 	switch {
 	case job.State.Finished():
 		return NoDuty
-	case job.Active() && job.Run.End != nil && len(job.Run.open) == 0:
+	case job.Active() && job.Run.End != nil && len(job.Run.open)+len(job.Run.Owed) == 0:
 		return Conclude
 	case job.Active() && job.Run.End != nil, job.State == api.Completing:
 		return NoDuty
@@ -98,7 +98,7 @@ func (s *State) runningDuty(job *Job, wake *earliest) Duty {
 	if until := s.reservedUntil(job); until != 0 && wake.reached(until, s.Now()) {
 		return TimeOut
 	}
-	if job.State == api.Suspended {
+	if job.State == api.Suspended || job.Run.Booting {
 		return NoDuty
 	}
 	if job.Member().Preemption.Mode != "" {

@@ -19,6 +19,8 @@ const reasonNodesDown = "Nodes required for job are DOWN, DRAINED or reserved fo
 // ownReason is why a pending job is in no queue, or "" if it is in one.
 func (s *State) ownReason(job *Job) string {
 	switch {
+	case job.Staging != nil && job.Staging.Failure != "":
+		return job.Staging.Failure
 	case job.Hold == events.HeldByUser:
 		return "JobHeldUser"
 	case job.Hold == events.HeldByAdmin:
@@ -31,6 +33,8 @@ func (s *State) ownReason(job *Job) string {
 		return "Dependency"
 	case job.EligibleTime > s.Now():
 		return "BeginTime"
+	case !job.stagedIn():
+		return job.stagingReason()
 	case job.Queued():
 		return ""
 	}

@@ -11,12 +11,12 @@ const (
 // expired reports whether a job finished more than MinJobAge ago.
 func (s *State) expired(job *Job, now int64) bool {
 	age := int64(s.Config().MinJobAge)
-	return job.State.Finished() && age > 0 && now > job.EndTime+age
+	return job.State.Finished() && job.Staging == nil && age > 0 && now > job.EndTime+age
 }
 
 func (s *State) fileFinished(job *Job) {
 	var after int64
-	if job.State.Finished() && s.Config().MinJobAge > 0 {
+	if job.State.Finished() && job.Staging == nil && s.Config().MinJobAge > 0 {
 		after = job.EndTime + 1
 	}
 	setTimer(s.ended, &job.index.ended, job, after)

@@ -95,6 +95,23 @@ var inventors = []struct {
 		return &events.UsageReset{Associations: []api.AssociationKey{{Account: pick(h, "lab", "root")}}, QOS: []string{pick(h, "high", "low")}}
 	}},
 
+	{14, history.scriptEnded},
+	{4, func(h history) events.Event { return &events.StagingBegan{Job: h.focus.ID} }},
+	{1, func(h history) events.Event { return &events.StagingHurried{Job: h.focus.ID, By: h.actor()} }},
+	{3, func(h history) events.Event {
+		return &events.NodesPowered{Nodes: []string{h.node()}, Power: pick(h, events.PoweringDown, events.PoweredDown), TimedOut: h.rarely()}
+	}},
+	{2, func(h history) events.Event {
+		return &events.PowerProgramEnded{Nodes: []string{h.node()}, Program: pick(h, events.ResumeProgram, events.SuspendProgram), Failure: h.failure()}
+	}},
+	{1, func(h history) events.Event {
+		return &events.NodesCapped{Nodes: []string{h.node()}, Capped: h.rarely()}
+	}},
+	{1, func(h history) events.Event {
+		return &events.NodesCreated{Nodes: []api.NodeConfig{h.nodeConfig(h.node())}}
+	}},
+	{1, func(history) events.Event { return &events.NodesDeleted{Nodes: []string{"n3"}} }},
+
 	{2, history.reservationDefined},
 	{1, func(h history) events.Event { return &events.ReservationDeleted{Name: pick(h, "day", "night")} }},
 	{1, func(h history) events.Event {
@@ -110,7 +127,7 @@ var inventors = []struct {
 		return &events.NodesRedefined{Nodes: []api.NodeConfig{h.nodeConfig(h.node())}}
 	}},
 	{2, func(h history) events.Event {
-		order := pick(h, events.Drain, events.Undrain, events.Fail, events.Down, events.Resume, events.Resume, events.Explain)
+		order := pick(h, events.Drain, events.Undrain, events.Fail, events.Down, events.Resume, events.Resume, events.Explain, events.PowerUp, events.PowerDownSoon)
 		return &events.NodesOrdered{Nodes: []string{h.node()}, Order: order, Reason: "test", By: h.actor()}
 	}},
 
@@ -219,7 +236,7 @@ func (h history) spec() api.JobSpec {
 		Licenses: pick(h, nil, []api.License{{Name: "cad", Count: 1}}), TimeLimit: pick(h, 1, 5, api.Unlimited), Nice: pick(h, 0, 0, 5),
 		Begin: soon(), Deadline: soon(), Warning: pick(h, nil, &api.Warning{Signal: 10, Seconds: 30}), Client: pick(h, "", "", "", "c"),
 		Account: pick(h, "lab", "root"), QOS: pick(h, "normal", "high"), AnyDependency: h.rarely(), KillOnInvalidDep: h.rarely(),
-		Reservation: pick(h, "", "", "", "day"),
+		Reservation: pick(h, "", "", "", "day"), Buffer: pick(h, nil, nil, &api.Buffer{}),
 	}
 	for range pick(h, 0, 0, 1, 1, 2) {
 		dependency := api.Dependency{
@@ -253,6 +270,22 @@ func (h history) accountsChanged() events.Event {
 	return &events.AccountsChanged{Put: some()}
 }
 
+func (h history) failure() *nodeapi.ScriptFailure {
+	return pick(h, nil, nil, &nodeapi.ScriptFailure{Cause: "exit status 1", Output: "no"})
+}
+
+// scriptEnded is about one that is due, if there is any.
+func (h history) scriptEnded() events.Event {
+	e := &events.ScriptEnded{ID: nodeapi.ScriptID{RunID: h.run(), Script: nodeapi.Prolog}, Node: pick(h, "", h.node()), Failure: h.failure(), Lost: h.rarely(), Env: []string{"A=b"}}
+	if id, due := h.focus.StagingDue(); due {
+		e.ID, e.Node = id, ""
+	}
+	for id := range h.focus.ScriptsDue(e.Node) {
+		e.ID = id
+	}
+	return e
+}
+
 func (h history) reservationDefined() events.Event {
 	start := h.state.Now() + pick[int64](h, 0, 0, 20)
 	return &events.ReservationDefined{Reservation: api.Reservation{
@@ -270,6 +303,11 @@ func (h history) configured() events.Event {
 		MaxAge: 90, HalfLife: pick(h, 0, 600), CalcPeriod: 60,
 	}
 	e.Config.Preempt = api.PreemptConfig{By: pick(h, "", api.PreemptByPartition, api.PreemptByQOS), Mode: "REQUEUE"}
+	if h.random.IntN(2) == 0 {
+		program := []string{"/hook"}
+		e.Config.Scripts = api.SiteScripts{Prolog: program, Epilog: program, ControllerProlog: pick(h, nil, program), ControllerEpilog: program}
+		e.Config.Power = api.PowerConfig{ResumeProgram: "/up", SuspendProgram: "/down"}
+	}
 	e.Config.Scheduler.BackfillPredict = !h.rarely()
 	e.Config.Nodes, e.Config.Partitions = nil, []api.Partition{h.partition("main"), h.partition("side")}
 	for _, name := range pick(h, []string{"n1", "n2"}, []string{"n1", "n2", "n3"}) {
@@ -280,7 +318,8 @@ func (h history) configured() events.Event {
 
 func (h history) nodeConfig(name string) api.NodeConfig {
 	node := logtest.Configured(0).Config.Nodes[0]
-	node.Name, node.Weight, node.State = name, pick[int64](h, 1, 2), pick(h, "", "", "DRAIN")
+	node.Name, node.Weight, node.State = name, pick[int64](h, 1, 2), pick(h, "", "", "DRAIN", "CLOUD")
+	node.Price = pick(h, 0, 2.5)
 	node.AutoDetect = pick(h, "", api.DetectAll)
 	node.Gres = pick(h, nil, []api.Gres{{Name: api.GPU, Count: 2}})
 	return node

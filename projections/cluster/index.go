@@ -26,14 +26,17 @@ type jobIndex struct {
 func (s *State) reindex(job *Job) {
 	job.index.dirty = false
 	s.fileByName(job)
+	s.boot(job)
 	var wake earliest
-	runnable := job.State == api.Pending && s.assess(job, &wake) && s.reservationReason(job, &wake) == ""
+	runnable := job.State == api.Pending && s.assess(job, &wake) && s.reservationReason(job, &wake) == "" && job.stagedIn()
 	s.fileInLedger(job)
 	s.fileInQueues(job, runnable, &wake)
 	s.fileDuty(job, s.dutyFor(job, &wake))
 	s.fileAttended(job)
 	s.fileInsider(job)
 	s.fileDisplaced(job)
+	s.fileScripted(job)
+	s.fileStaged(job)
 	s.fileFinished(job)
 	setTimer(s.timers, &job.index.wake, job, int64(wake))
 }

@@ -14,6 +14,7 @@ func (s *State) submitted(e *events.JobSubmitted) {
 	if e.Job < s.nextJobID || e.Array != nil && !s.makeArray(job, e.Array) {
 		return
 	}
+	job.wantBuffer()
 	s.issue(e.Job, e.Job+uint64(job.Count()))
 	s.Counts.Submitted += int64(job.Count())
 	s.jobs.Set(job.ID, job)
@@ -45,7 +46,9 @@ func (s *State) tally(job *Job, sign int) {
 
 func (s *State) setHold(id uint64, hold events.Hold) {
 	if job := s.Job(id); job != nil {
-		job.Hold = hold
+		if job.Hold = hold; hold == events.NotHeld && job.Staging != nil {
+			job.Staging.Failure = "" // The stage that failed is tried again.
+		}
 		s.touch(job)
 	}
 }
@@ -85,6 +88,7 @@ func (s *State) allocated(e *events.JobAllocated) {
 	}
 	job.Waits = nil
 	job.Run = &Run{Partition: e.Partition, Shares: e.Shares, StartTime: s.Now(), Backfilled: e.Backfilled, Predicted: s.predict(job)}
+	job.Run.Booting, job.Run.Owed, job.Run.HourlyCost = s.needsBoot(e.Shares), s.scriptsFor(job, e.Shares), s.hourlyCost(e.Shares)
 	job.EligibleTime = notAfter(job.EligibleTime, s.Now())
 	s.occupy(job, +1)
 	s.Counts.Started++
@@ -164,6 +168,7 @@ func (s *State) finished(e *events.JobFinished) {
 	if job.Array != nil && job.Run == nil {
 		job.Array.LastStart = s.Now()
 	}
+	job.stageOut()
 	s.enter(job, e.State)
 }
 
@@ -173,6 +178,7 @@ func (s *State) closeAttempt(job *Job) {
 	if job.Active() {
 		s.resume(job)
 		s.closeSteps(job)
+		job.Run.Booting, job.Run.Owed = false, nil
 		s.occupy(job, -1)
 		job.EndTime = notAfter(job.Run.EndTime, s.Now())
 	}
@@ -197,6 +203,7 @@ func (s *State) requeued(e *events.JobRequeued) {
 		job.Spec = &spec
 	}
 	job.Restarts++
+	job.wantBuffer()
 	job.Run, job.Reason, job.CancelledBy = nil, "", nil
 	job.SubmitTime, job.EligibleTime, job.EndTime = s.Now(), 0, 0
 	s.enter(job, api.Pending)

@@ -117,8 +117,8 @@ func (z *Array) Msgsize() (s int) {
 func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(16)
-	var zb0001Mask uint16 /* 16 bits */
+	zb0001Len := uint32(17)
+	var zb0001Mask uint32 /* 17 bits */
 	_ = zb0001Mask
 	if z.Script.IsZero() {
 		zb0001Len--
@@ -160,13 +160,17 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x1000
 	}
+	if z.Staging == nil {
+		zb0001Len--
+		zb0001Mask |= 0x2000
+	}
 	if z.EligibleTime == 0 {
 		zb0001Len--
-		zb0001Mask |= 0x4000
+		zb0001Mask |= 0x8000
 	}
 	if z.EndTime == 0 {
 		zb0001Len--
-		zb0001Mask |= 0x8000
+		zb0001Mask |= 0x10000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -275,15 +279,28 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 			o = append(o, 0xa9, 0x61, 0x62, 0x61, 0x6e, 0x64, 0x6f, 0x6e, 0x65, 0x64)
 			o = msgp.AppendBool(o, z.Abandoned)
 		}
+		if (zb0001Mask & 0x2000) == 0 { // if not omitted
+			// string "staging"
+			o = append(o, 0xa7, 0x73, 0x74, 0x61, 0x67, 0x69, 0x6e, 0x67)
+			if z.Staging == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Staging.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Staging")
+					return
+				}
+			}
+		}
 		// string "submit_time"
 		o = append(o, 0xab, 0x73, 0x75, 0x62, 0x6d, 0x69, 0x74, 0x5f, 0x74, 0x69, 0x6d, 0x65)
 		o = msgp.AppendInt64(o, z.SubmitTime)
-		if (zb0001Mask & 0x4000) == 0 { // if not omitted
+		if (zb0001Mask & 0x8000) == 0 { // if not omitted
 			// string "eligible_time"
 			o = append(o, 0xad, 0x65, 0x6c, 0x69, 0x67, 0x69, 0x62, 0x6c, 0x65, 0x5f, 0x74, 0x69, 0x6d, 0x65)
 			o = msgp.AppendInt64(o, z.EligibleTime)
 		}
-		if (zb0001Mask & 0x8000) == 0 { // if not omitted
+		if (zb0001Mask & 0x10000) == 0 { // if not omitted
 			// string "end_time"
 			o = append(o, 0xa8, 0x65, 0x6e, 0x64, 0x5f, 0x74, 0x69, 0x6d, 0x65)
 			o = msgp.AppendInt64(o, z.EndTime)
@@ -434,6 +451,23 @@ func (z *Job) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Abandoned")
 				return
 			}
+		case "staging":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Staging = nil
+			} else {
+				if z.Staging == nil {
+					z.Staging = new(Staging)
+				}
+				bts, err = z.Staging.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Staging")
+					return
+				}
+			}
 		case "submit_time":
 			z.SubmitTime, bts, err = msgp.ReadInt64Bytes(bts)
 			if err != nil {
@@ -488,7 +522,13 @@ func (z *Job) Msgsize() (s int) {
 	} else {
 		s += msgp.Uint32Size
 	}
-	s += 10 + msgp.BoolSize + 12 + msgp.Int64Size + 14 + msgp.Int64Size + 9 + msgp.Int64Size
+	s += 10 + msgp.BoolSize + 8
+	if z.Staging == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Staging.Msgsize()
+	}
+	s += 12 + msgp.Int64Size + 14 + msgp.Int64Size + 9 + msgp.Int64Size
 	return
 }
 
@@ -575,8 +615,8 @@ func (z *LastFrame) Msgsize() (s int) {
 func (z *Node) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(10)
-	var zb0001Mask uint16 /* 10 bits */
+	zb0001Len := uint32(11)
+	var zb0001Mask uint16 /* 11 bits */
 	_ = zb0001Mask
 	if z.Machine == nil {
 		zb0001Len--
@@ -679,6 +719,13 @@ func (z *Node) MarshalMsg(b []byte) (o []byte, err error) {
 					return
 				}
 			}
+		}
+		// string "power"
+		o = append(o, 0xa5, 0x70, 0x6f, 0x77, 0x65, 0x72)
+		o, err = z.Power.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Power")
+			return
 		}
 	}
 	return
@@ -786,6 +833,12 @@ func (z *Node) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "power":
+			bts, err = z.Power.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Power")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -810,6 +863,270 @@ func (z *Node) Msgsize() (s int) {
 	for za0001 := range z.FailedGPUs {
 		s += z.FailedGPUs[za0001].Msgsize()
 	}
+	s += 6 + z.Power.Msgsize()
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *NodePower) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(9)
+	var zb0001Mask uint16 /* 9 bits */
+	_ = zb0001Mask
+	if z.Since == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.Failure == "" {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.Asked == false {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.Leaving == false {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	if z.Capped == false {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	if z.Spent == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x80
+	}
+	if z.SpentAt == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x100
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "stage"
+		o = append(o, 0xa5, 0x73, 0x74, 0x61, 0x67, 0x65)
+		o, err = z.Stage.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Stage")
+			return
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "since"
+			o = append(o, 0xa5, 0x73, 0x69, 0x6e, 0x63, 0x65)
+			o = msgp.AppendInt64(o, z.Since)
+		}
+		// string "owed"
+		o = append(o, 0xa4, 0x6f, 0x77, 0x65, 0x64)
+		o, err = z.Owed.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Owed")
+			return
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "failure"
+			o = append(o, 0xa7, 0x66, 0x61, 0x69, 0x6c, 0x75, 0x72, 0x65)
+			o = msgp.AppendString(o, z.Failure)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "asked"
+			o = append(o, 0xa5, 0x61, 0x73, 0x6b, 0x65, 0x64)
+			o = msgp.AppendBool(o, z.Asked)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "leaving"
+			o = append(o, 0xa7, 0x6c, 0x65, 0x61, 0x76, 0x69, 0x6e, 0x67)
+			o = msgp.AppendBool(o, z.Leaving)
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "capped"
+			o = append(o, 0xa6, 0x63, 0x61, 0x70, 0x70, 0x65, 0x64)
+			o = msgp.AppendBool(o, z.Capped)
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "spent"
+			o = append(o, 0xa5, 0x73, 0x70, 0x65, 0x6e, 0x74)
+			o = msgp.AppendFloat64(o, z.Spent)
+		}
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "spent_at"
+			o = append(o, 0xa8, 0x73, 0x70, 0x65, 0x6e, 0x74, 0x5f, 0x61, 0x74)
+			o = msgp.AppendInt64(o, z.SpentAt)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *NodePower) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "stage":
+			bts, err = z.Stage.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Stage")
+				return
+			}
+		case "since":
+			z.Since, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Since")
+				return
+			}
+		case "owed":
+			bts, err = z.Owed.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Owed")
+				return
+			}
+		case "failure":
+			z.Failure, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Failure")
+				return
+			}
+		case "asked":
+			z.Asked, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Asked")
+				return
+			}
+		case "leaving":
+			z.Leaving, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Leaving")
+				return
+			}
+		case "capped":
+			z.Capped, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Capped")
+				return
+			}
+		case "spent":
+			z.Spent, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Spent")
+				return
+			}
+		case "spent_at":
+			z.SpentAt, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "SpentAt")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *NodePower) Msgsize() (s int) {
+	s = 1 + 6 + z.Stage.Msgsize() + 6 + msgp.Int64Size + 5 + z.Owed.Msgsize() + 8 + msgp.StringPrefixSize + len(z.Failure) + 6 + msgp.BoolSize + 8 + msgp.BoolSize + 7 + msgp.BoolSize + 6 + msgp.Float64Size + 9 + msgp.Int64Size
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *Owed) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(2)
+	var zb0001Mask uint8 /* 2 bits */
+	_ = zb0001Mask
+	if z.Node == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "script"
+		o = append(o, 0xa6, 0x73, 0x63, 0x72, 0x69, 0x70, 0x74)
+		o, err = z.Script.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Script")
+			return
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "node"
+			o = append(o, 0xa4, 0x6e, 0x6f, 0x64, 0x65)
+			o = msgp.AppendString(o, z.Node)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Owed) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "script":
+			bts, err = z.Script.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Script")
+				return
+			}
+		case "node":
+			z.Node, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Node")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Owed) Msgsize() (s int) {
+	s = 1 + 7 + z.Script.Msgsize() + 5 + msgp.StringPrefixSize + len(z.Node)
 	return
 }
 
@@ -943,8 +1260,8 @@ func (z Progress) Msgsize() (s int) {
 func (z *Run) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(20)
-	var zb0001Mask uint32 /* 20 bits */
+	zb0001Len := uint32(25)
+	var zb0001Mask uint32 /* 25 bits */
 	_ = zb0001Mask
 	if z.Backfilled == false {
 		zb0001Len--
@@ -1006,9 +1323,25 @@ func (z *Run) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x40000
 	}
-	if z.Steps == nil {
+	if z.Booting == false {
 		zb0001Len--
 		zb0001Mask |= 0x80000
+	}
+	if z.Owed == nil {
+		zb0001Len--
+		zb0001Mask |= 0x100000
+	}
+	if z.Env == nil {
+		zb0001Len--
+		zb0001Mask |= 0x400000
+	}
+	if z.HourlyCost == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x800000
+	}
+	if z.Steps == nil {
+		zb0001Len--
+		zb0001Mask |= 0x1000000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -1141,16 +1474,74 @@ func (z *Run) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendInt(o, z.IdleVerdict)
 		}
 		if (zb0001Mask & 0x80000) == 0 { // if not omitted
+			// string "booting"
+			o = append(o, 0xa7, 0x62, 0x6f, 0x6f, 0x74, 0x69, 0x6e, 0x67)
+			o = msgp.AppendBool(o, z.Booting)
+		}
+		if (zb0001Mask & 0x100000) == 0 { // if not omitted
+			// string "owed"
+			o = append(o, 0xa4, 0x6f, 0x77, 0x65, 0x64)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Owed)))
+			for za0003 := range z.Owed {
+				// check for omitted fields
+				zb0002Len := uint32(2)
+				var zb0002Mask uint8 /* 2 bits */
+				_ = zb0002Mask
+				if z.Owed[za0003].Node == "" {
+					zb0002Len--
+					zb0002Mask |= 0x2
+				}
+				// variable map header, size zb0002Len
+				o = append(o, 0x80|uint8(zb0002Len))
+
+				// skip if no fields are to be emitted
+				if zb0002Len != 0 {
+					// string "script"
+					o = append(o, 0xa6, 0x73, 0x63, 0x72, 0x69, 0x70, 0x74)
+					o, err = z.Owed[za0003].Script.MarshalMsg(o)
+					if err != nil {
+						err = msgp.WrapError(err, "Owed", za0003, "Script")
+						return
+					}
+					if (zb0002Mask & 0x2) == 0 { // if not omitted
+						// string "node"
+						o = append(o, 0xa4, 0x6e, 0x6f, 0x64, 0x65)
+						o = msgp.AppendString(o, z.Owed[za0003].Node)
+					}
+				}
+			}
+		}
+		// string "failed_script"
+		o = append(o, 0xad, 0x66, 0x61, 0x69, 0x6c, 0x65, 0x64, 0x5f, 0x73, 0x63, 0x72, 0x69, 0x70, 0x74)
+		o, err = z.FailedScript.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "FailedScript")
+			return
+		}
+		if (zb0001Mask & 0x400000) == 0 { // if not omitted
+			// string "env"
+			o = append(o, 0xa3, 0x65, 0x6e, 0x76)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Env)))
+			for za0004 := range z.Env {
+				o = msgp.AppendString(o, z.Env[za0004])
+			}
+		}
+		if (zb0001Mask & 0x800000) == 0 { // if not omitted
+			// string "hourly_cost"
+			o = append(o, 0xab, 0x68, 0x6f, 0x75, 0x72, 0x6c, 0x79, 0x5f, 0x63, 0x6f, 0x73, 0x74)
+			o = msgp.AppendFloat64(o, z.HourlyCost)
+		}
+		if (zb0001Mask & 0x1000000) == 0 { // if not omitted
 			// string "steps"
 			o = append(o, 0xa5, 0x73, 0x74, 0x65, 0x70, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Steps)))
-			for za0003 := range z.Steps {
-				if z.Steps[za0003] == nil {
+			for za0005 := range z.Steps {
+				if z.Steps[za0005] == nil {
 					o = msgp.AppendNil(o)
 				} else {
-					o, err = z.Steps[za0003].MarshalMsg(o)
+					o, err = z.Steps[za0005].MarshalMsg(o)
 					if err != nil {
-						err = msgp.WrapError(err, "Steps", za0003)
+						err = msgp.WrapError(err, "Steps", za0005)
 						return
 					}
 				}
@@ -1340,32 +1731,117 @@ func (z *Run) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "IdleVerdict")
 				return
 			}
-		case "steps":
+		case "booting":
+			z.Booting, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Booting")
+				return
+			}
+		case "owed":
 			var zb0004 uint32
 			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Owed")
+				return
+			}
+			if cap(z.Owed) >= int(zb0004) {
+				z.Owed = (z.Owed)[:zb0004]
+			} else {
+				z.Owed = make([]Owed, zb0004)
+			}
+			for za0003 := range z.Owed {
+				var zb0005 uint32
+				zb0005, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Owed", za0003)
+					return
+				}
+				for zb0005 > 0 {
+					zb0005--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Owed", za0003)
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "script":
+						bts, err = z.Owed[za0003].Script.UnmarshalMsg(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Owed", za0003, "Script")
+							return
+						}
+					case "node":
+						z.Owed[za0003].Node, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Owed", za0003, "Node")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Owed", za0003)
+							return
+						}
+					}
+				}
+			}
+		case "failed_script":
+			bts, err = z.FailedScript.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "FailedScript")
+				return
+			}
+		case "env":
+			var zb0006 uint32
+			zb0006, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Env")
+				return
+			}
+			if cap(z.Env) >= int(zb0006) {
+				z.Env = (z.Env)[:zb0006]
+			} else {
+				z.Env = make([]string, zb0006)
+			}
+			for za0004 := range z.Env {
+				z.Env[za0004], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Env", za0004)
+					return
+				}
+			}
+		case "hourly_cost":
+			z.HourlyCost, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "HourlyCost")
+				return
+			}
+		case "steps":
+			var zb0007 uint32
+			zb0007, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Steps")
 				return
 			}
-			if cap(z.Steps) >= int(zb0004) {
-				z.Steps = (z.Steps)[:zb0004]
+			if cap(z.Steps) >= int(zb0007) {
+				z.Steps = (z.Steps)[:zb0007]
 			} else {
-				z.Steps = make([]*Step, zb0004)
+				z.Steps = make([]*Step, zb0007)
 			}
-			for za0003 := range z.Steps {
+			for za0005 := range z.Steps {
 				if msgp.IsNil(bts) {
 					bts, err = msgp.ReadNilBytes(bts)
 					if err != nil {
 						return
 					}
-					z.Steps[za0003] = nil
+					z.Steps[za0005] = nil
 				} else {
-					if z.Steps[za0003] == nil {
-						z.Steps[za0003] = new(Step)
+					if z.Steps[za0005] == nil {
+						z.Steps[za0005] = new(Step)
 					}
-					bts, err = z.Steps[za0003].UnmarshalMsg(bts)
+					bts, err = z.Steps[za0005].UnmarshalMsg(bts)
 					if err != nil {
-						err = msgp.WrapError(err, "Steps", za0003)
+						err = msgp.WrapError(err, "Steps", za0005)
 						return
 					}
 				}
@@ -1404,14 +1880,132 @@ func (z *Run) Msgsize() (s int) {
 	} else {
 		s += z.Preemption.Msgsize()
 	}
-	s += 10 + msgp.Int64Size + 10 + msgp.StringPrefixSize + len(z.GPUFault) + 13 + msgp.IntSize + 13 + msgp.IntSize + 6 + msgp.ArrayHeaderSize
-	for za0003 := range z.Steps {
-		if z.Steps[za0003] == nil {
+	s += 10 + msgp.Int64Size + 10 + msgp.StringPrefixSize + len(z.GPUFault) + 13 + msgp.IntSize + 13 + msgp.IntSize + 8 + msgp.BoolSize + 5 + msgp.ArrayHeaderSize
+	for za0003 := range z.Owed {
+		s += 1 + 7 + z.Owed[za0003].Script.Msgsize() + 5 + msgp.StringPrefixSize + len(z.Owed[za0003].Node)
+	}
+	s += 14 + z.FailedScript.Msgsize() + 4 + msgp.ArrayHeaderSize
+	for za0004 := range z.Env {
+		s += msgp.StringPrefixSize + len(z.Env[za0004])
+	}
+	s += 12 + msgp.Float64Size + 6 + msgp.ArrayHeaderSize
+	for za0005 := range z.Steps {
+		if z.Steps[za0005] == nil {
 			s += msgp.NilSize
 		} else {
-			s += z.Steps[za0003].Msgsize()
+			s += z.Steps[za0005].Msgsize()
 		}
 	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *Staging) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
+	_ = zb0001Mask
+	if z.Began == false {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Failure == "" {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.Hurry == false {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "began"
+			o = append(o, 0xa5, 0x62, 0x65, 0x67, 0x61, 0x6e)
+			o = msgp.AppendBool(o, z.Began)
+		}
+		// string "next"
+		o = append(o, 0xa4, 0x6e, 0x65, 0x78, 0x74)
+		o, err = z.Next.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Next")
+			return
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "failure"
+			o = append(o, 0xa7, 0x66, 0x61, 0x69, 0x6c, 0x75, 0x72, 0x65)
+			o = msgp.AppendString(o, z.Failure)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "hurry"
+			o = append(o, 0xa5, 0x68, 0x75, 0x72, 0x72, 0x79)
+			o = msgp.AppendBool(o, z.Hurry)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Staging) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "began":
+			z.Began, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Began")
+				return
+			}
+		case "next":
+			bts, err = z.Next.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Next")
+				return
+			}
+		case "failure":
+			z.Failure, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Failure")
+				return
+			}
+		case "hurry":
+			z.Hurry, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Hurry")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Staging) Msgsize() (s int) {
+	s = 1 + 6 + msgp.BoolSize + 5 + z.Next.Msgsize() + 8 + msgp.StringPrefixSize + len(z.Failure) + 6 + msgp.BoolSize
 	return
 }
 

@@ -13,7 +13,10 @@ import (
 const NotResponding = "Not responding"
 
 // InService reports whether the node may be given jobs.
-func (n *Node) InService() bool { return n.Machine != nil && !n.Lost && !n.Down && !n.Drain && !n.Fail }
+func (n *Node) InService() bool { return n.answers() && !n.Down && !n.Drain && !n.Fail }
+
+// Idle reports whether no job holds a share of the node.
+func (n *Node) Idle() bool { return n.jobs.Len() == 0 }
 
 // Jobs yields the jobs that hold a share of the node, in order of id.
 func (n *Node) Jobs() iter.Seq[*Job] {
@@ -85,7 +88,7 @@ func (s *State) nodeRegistered(e *events.NodeRegistered) {
 	node.Machine, node.Lost, node.Dismissed = &e.Machine, false, false
 	index, _ := s.Site.NodeIndex(e.Node)
 	s.hardwareChanged = s.hardwareChanged || !reflect.DeepEqual(resolveGres(s.Config(), index, node.Machine), s.Site.Gres(index))
-	if node.LastBusy == 0 {
+	if s.cameUp(node); node.LastBusy == 0 {
 		node.LastBusy = s.Now()
 	}
 	if e.Returned {
@@ -99,7 +102,7 @@ func (s *State) nodeRegistered(e *events.NodeRegistered) {
 
 func (s *State) nodeLost(e *events.NodeLost) {
 	node := s.Node(e.Node)
-	if node == nil {
+	if node == nil || node.Power.Stage != events.On {
 		return
 	}
 	if node.Lost, node.Down = true, true; node.Reason.Text == "" {
@@ -134,6 +137,13 @@ func (s *State) orderNode(node *Node, order events.NodeOrder, reason api.NodeRea
 		node.Down, node.Dismissed = true, node.Lost
 	case events.Resume:
 		node.Down, node.Drain, node.Fail, node.FailedGPUs = false, false, false, nil
+	case events.PowerUp:
+		node.Power.Asked, node.Power.Leaving = false, false
+		s.powerUp(node)
+	case events.PowerDown, events.PowerDownSoon:
+		if stage := node.Power.Stage; stage == events.On || stage == events.PoweringUp {
+			node.Power.Asked, node.Power.Leaving = true, order == events.PowerDownSoon
+		}
 	case events.Explain:
 	}
 	if reason.Text != "" {

@@ -43,6 +43,8 @@ type Job struct {
 	CancelledBy *uint32 `msg:"cancelled_by,omitempty"`
 	// Abandoned means that the client of an interactive job has gone.
 	Abandoned bool `msg:"abandoned,omitempty"`
+	// Staging is set until a job's burst buffer has been torn down.
+	Staging *Staging `msg:"staging,omitempty"`
 
 	SubmitTime   int64 `msg:"submit_time"`
 	EligibleTime int64 `msg:"eligible_time,omitempty"`
@@ -83,6 +85,16 @@ type Run struct {
 	IdleWarning int `msg:"idle_warning,omitempty"`
 	IdleVerdict int `msg:"idle_verdict,omitempty"`
 
+	// Booting is set until all of its nodes have been powered up.
+	Booting bool `msg:"booting,omitempty"`
+	// Owed are the site's scripts that have yet to end, in order. FailedScript kept the run from starting.
+	Owed         []Owed         `msg:"owed,omitempty"`
+	FailedScript nodeapi.Script `msg:"failed_script"`
+	// Env is what staging adds to the job's environment.
+	Env []string `msg:"env,omitempty"`
+	// HourlyCost is by its nodes' prices at the start.
+	HourlyCost float64 `msg:"hourly_cost,omitempty"`
+
 	// Steps are in order of number. The script is not among them.
 	Steps []*Step `msg:"steps,omitempty"`
 	// open are the steps that have not ended on every node.
@@ -90,6 +102,39 @@ type Run struct {
 	// derivedExit and stepUsage sum up the others.
 	derivedExit api.Exit  `msg:"-"`
 	stepUsage   api.Usage `msg:"-"`
+}
+
+// Owed is a script for a run, on one node or else in the node service.
+type Owed struct {
+	Script nodeapi.Script `msg:"script"`
+	Node   string         `msg:"node,omitempty"`
+}
+
+// Staging is how far a job's burst buffer has come.
+type Staging struct {
+	Began bool `msg:"began,omitempty"`
+	// Next is the function that has yet to succeed. It is empty while the data is in place.
+	Next nodeapi.Script `msg:"next"`
+	// Failure stops it until somebody acts.
+	Failure string `msg:"failure,omitempty"`
+	Hurry   bool   `msg:"hurry,omitempty"`
+}
+
+// NodePower is how far a node is in being powered down or up.
+type NodePower struct {
+	Stage events.Power `msg:"stage"`
+	// Since is when the stage began, or its program last ended.
+	Since int64 `msg:"since,omitempty"`
+	// Owed has yet to be run for the node. Failure is how the last program went wrong.
+	Owed    events.PowerProgram `msg:"owed"`
+	Failure string              `msg:"failure,omitempty"`
+	// Asked says that it is to be powered down once idle, and Leaving that it takes no jobs meanwhile.
+	Asked   bool `msg:"asked,omitempty"`
+	Leaving bool `msg:"leaving,omitempty"`
+	Capped  bool `msg:"capped,omitempty"`
+	// Spent is what it had cost by SpentAt, in that month.
+	Spent   float64 `msg:"spent,omitempty"`
+	SpentAt int64   `msg:"spent_at,omitempty"`
 }
 
 // Preemption says when, how and for which job a run was preempted.
@@ -186,9 +231,12 @@ type Node struct {
 
 	// FailedGPUs are out of service.
 	FailedGPUs []api.DeviceFault `msg:"failed_gpus,omitempty"`
+	Power      NodePower         `msg:"power"`
 
 	Held placement.Held          `msg:"-"`
 	jobs btree.Map[uint64, *Job] `msg:"-"`
+	// wakes says that the cluster has programs to power it up and down.
+	wakes bool `msg:"-"`
 }
 
 // LastFrame is where a writer last wrote, and who it was.

@@ -76,13 +76,13 @@ func (s *State) stopOrdered(e *events.JobStopOrdered) {
 		job.Run.StopTime = s.Now()
 		s.enter(job, api.Completing)
 	}
-	if job.Scriptless() && job.Run.End == nil {
+	if (job.Scriptless() || !job.Run.Ready()) && job.Run.End == nil {
 		s.endRun(job, &nodeapi.RunEnd{Stopped: true})
 	}
 }
 
 func (s *State) suspended(e *events.JobSuspended) {
-	if job := s.Job(e.Job); job != nil && job.State == api.Running && job.Run.End == nil {
+	if job := s.Job(e.Job); job != nil && job.State == api.Running && job.Run.End == nil && !job.Run.Booting {
 		job.Run.SuspendTime = s.Now()
 		for _, step := range job.Run.open {
 			step.SuspendTime = s.Now()
@@ -148,6 +148,7 @@ func (s *State) runEnded(e *events.RunEnded) {
 func (s *State) endRun(job *Job, end *nodeapi.RunEnd) {
 	s.resume(job)
 	job.Run.End, job.Run.EndTime = end, s.endTime(end, job.Run.StartTime)
+	s.windUp(job)
 	s.ordersChanged(job.Run.Shares)
 	s.touch(job)
 }

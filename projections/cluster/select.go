@@ -67,7 +67,7 @@ func (f *Selector) Empty() bool {
 
 func (f *Selector) matches(job *Job) bool {
 	spec := job.Spec
-	return f.sees(job) && allows(f.States, job.State) && allows(f.Users, job.Owner.User) && f.allowsText(f.Names, spec.Name) &&
+	return f.sees(job) && allows(f.States, job.Shown()) && allows(f.Users, job.Owner.User) && f.allowsText(f.Names, spec.Name) &&
 		f.allowsText(f.Accounts, spec.Account) && f.allowsText(f.QOS, spec.QOS) && allows(f.WCKeys, strings.TrimPrefix(spec.WCKey, "*")) &&
 		allows(f.Reservations, spec.Reservation) && f.matchesPartition(job) && f.matchesLicense(job) && f.matchesNode(job)
 }

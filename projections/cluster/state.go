@@ -61,6 +61,8 @@ type State struct {
 	duties    btree.Map[uint64, *Job]
 	attended  btree.Map[uint64, *Job]
 	insiders  btree.Map[uint64, *Job]
+	scripted  btree.Map[uint64, *Job]
+	staged    btree.Map[uint64, *Job]
 	displaced btree.Map[uint64, *Job]
 	timers    *btree.BTreeG[timer]
 	ended     *btree.BTreeG[timer]

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/internal/gres"
 	"github.com/sluice-hpc/sluice/internal/hostlist"
 	"github.com/sluice-hpc/sluice/internal/placement"
@@ -19,6 +20,9 @@ func (s *State) View(job *Job) api.Job {
 		State: job.State, Reason: job.Reason, Priority: s.Priority(job), Restarts: job.Restarts,
 		SubmitTime: job.SubmitTime, EligibleTime: job.EligibleTime, EndTime: job.EndTime,
 		CancelledBy: job.CancelledBy,
+	}
+	if job.Staging != nil && job.Staging.Failure != "" {
+		view.Reason = job.Staging.Failure
 	}
 	if job.Run != nil {
 		s.describeRun(&view, job)
@@ -53,7 +57,7 @@ func (s *State) describeRun(view *api.Job, job *Job) {
 		view.EndTime = cmp.Or(run.StopTime, job.Limit())
 	}
 	view.SuspendTime, view.SuspendedSeconds = run.SuspendTime, run.SuspendedSeconds
-	view.DerivedExit = run.derivedExit
+	view.DerivedExit, view.HourlyCost = run.derivedExit, run.HourlyCost
 	if run.End != nil {
 		view.Exit, view.SystemComment = run.End.Exit, run.End.Failure
 	}
@@ -145,7 +149,7 @@ func (s *State) nodeState(index int) api.NodeState {
 		return api.NodeDown
 	case node.Machine == nil && configured == string(api.NodeFuture):
 		return api.NodeFuture
-	case node.Machine == nil && configured != string(api.FlagCloud):
+	case node.Machine == nil && node.Power.Stage == events.On:
 		return api.NodeUnknown
 	case node.Held.CPUs == 0:
 		return api.NodeIdle
@@ -160,17 +164,20 @@ func (n *Node) flags(config *api.NodeConfig) (flags []api.NodeFlag) {
 	for job := range n.Jobs() {
 		completing = completing || job.State == api.Completing
 	}
-	cloud := config.State == string(api.FlagCloud)
 	for _, flag := range []struct {
 		name api.NodeFlag
 		set  bool
 	}{
-		{api.FlagCloud, cloud},
+		{api.FlagCloud, config.State == string(api.FlagCloud)},
 		{api.FlagCompleting, completing},
 		{api.FlagDrain, n.Drain},
+		{api.FlagDynamic, config.Dynamic},
 		{api.FlagFail, n.Fail},
 		{api.FlagNotResponding, n.Lost},
-		{api.FlagPoweredDown, cloud && n.Machine == nil},
+		{api.FlagPowerDown, n.Power.Asked},
+		{api.FlagPoweredDown, n.Power.Stage == events.PoweredDown},
+		{api.FlagPoweringDown, n.Power.Stage == events.PoweringDown},
+		{api.FlagPoweringUp, n.Power.Stage == events.PoweringUp},
 	} {
 		if flag.set {
 			flags = append(flags, flag.name)

@@ -11,6 +11,8 @@ type CancelRequest struct {
 	// With neither, only steps get it.
 	Batch bool `json:"batch,omitempty"`
 	Full  bool `json:"full,omitempty"`
+	// Hurry tears a burst buffer down without staging its data out.
+	Hurry bool `json:"hurry,omitempty"`
 }
 
 // Action is something that scontrol does to a job.
@@ -61,8 +63,12 @@ type UpdateNodesRequest struct {
 	Key string `json:"key,omitempty"`
 	// Nodes is a hostlist, or ALL.
 	Nodes string `json:"nodes"`
+	// Create and Delete are for dynamic nodes.
+	Create bool `json:"create,omitempty"`
+	Delete bool `json:"delete,omitempty"`
 	// Set is keyed as in "scontrol update node", in any letter case: State, Reason, Weight and so on.
-	Set map[string]Value `json:"set"`
+	// With Create it is keyed as a NodeName line.
+	Set map[string]Value `json:"set,omitempty"`
 }
 
 // UpdatePartitionRequest creates, changes or deletes a partition. It is for administrators, and the

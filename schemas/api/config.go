@@ -50,6 +50,11 @@ type Config struct {
 	// Confinement is missing if the configuration asks for none.
 	Confinement *Confinement `json:"confinement,omitempty"`
 
+	Scripts SiteScripts `json:"scripts"`
+	Power   PowerConfig `json:"power"`
+	// MaxNodeCount bounds the nodes, dynamic ones included. With 0 there are none of those.
+	MaxNodeCount int `json:"max_node_count,omitempty"`
+
 	Licenses   []License    `json:"licenses,omitempty"`
 	Nodes      []NodeConfig `json:"nodes,omitempty"`
 	NodeSets   []NodeSet    `json:"node_sets,omitempty"`
@@ -163,6 +168,10 @@ type NodeConfig struct {
 	AutoDetect string `json:"auto_detect,omitempty"`
 	// DynamicMIG lets the node's GPUs be cut into MIG instances, and made whole again, as jobs need.
 	DynamicMIG bool `json:"dynamic_mig,omitempty"`
+	// Dynamic says that no file lists the node.
+	Dynamic bool `json:"dynamic,omitempty"`
+	// Price is what an hour of the node costs.
+	Price float64 `json:"price,omitempty"`
 }
 
 // The values of AutoDetect.
@@ -193,6 +202,12 @@ const (
 // Partition is a PartitionName line.
 type Partition struct {
 	Name string `json:"name"`
+	// TakesAll and TakesFeatures say which dynamic nodes join it.
+	TakesAll      bool       `json:"takes_all,omitempty"`
+	TakesFeatures []string   `json:"takes_features,omitempty"`
+	PowerTimes    PowerTimes `json:"power_times"`
+	// SpendingCap is what its nodes may cost in a month before no more are powered up. 0 is no cap.
+	SpendingCap float64 `json:"spending_cap,omitempty"`
 	// Nodes is a hostlist, with ALL and node sets resolved.
 	Nodes   string         `json:"nodes,omitempty"`
 	State   PartitionState `json:"state"`

@@ -32,6 +32,8 @@ const (
 	CodeInvalidAccount     Code = "invalid_account"
 	CodeInvalidQOS         Code = "invalid_qos"
 	CodeInvalidWCKey       Code = "invalid_wckey"
+	CodeInvalidBuffer      Code = "invalid_burst_buffer"
+	CodeSiteRule           Code = "site_rule"         // job_submit.lua
 	CodeAccountingPolicy   Code = "accounting_policy" // a limit of an association or a QOS
 	CodeInUse              Code = "in_use"
 	CodeInvalidConfig      Code = "invalid_config"

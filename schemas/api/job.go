@@ -18,15 +18,20 @@ const (
 	Preempted   JobState = "PREEMPTED"
 	Deadline    JobState = "DEADLINE"
 	Requeued    JobState = "REQUEUED" // an earlier attempt, in history and in notifications
+	// Lists of live jobs show these two in place of Running while its nodes boot, and of an end while data is staged out.
+	Configuring JobState = "CONFIGURING"
+	StageOut    JobState = "STAGE_OUT"
 )
 
 // Finished reports whether the job has ended for good, unless someone requeues it.
 func (s JobState) Finished() bool {
-	return s != Pending && s != Running && s != Suspended && s != Completing && s != Requeued
+	return s != Pending && !s.Active() && s != Requeued
 }
 
 // Active reports whether the job holds an allocation.
-func (s JobState) Active() bool { return s == Running || s == Suspended || s == Completing }
+func (s JobState) Active() bool {
+	return s == Running || s == Suspended || s == Completing || s == Configuring
+}
 
 // Exit is how a process ended: by a code, or by a signal.
 type Exit struct {
@@ -122,7 +127,9 @@ type Job struct {
 
 	Exit Exit `json:"exit,omitzero"`
 	// DerivedExit is the worst exit of the job's steps, the script apart.
-	DerivedExit Exit `json:"derived_exit,omitzero"`
+	// HourlyCost is its part of its nodes' prices.
+	HourlyCost  float64 `json:"hourly_cost,omitempty"`
+	DerivedExit Exit    `json:"derived_exit,omitzero"`
 	// Steps are there only if the query asked for them.
 	Steps []Step `json:"steps,omitempty"`
 	// SystemComment says why the job's script could not be launched, or what was wrong with its GPUs.

@@ -2622,11 +2622,108 @@ func (z *BroadcastConfig) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z Buffer) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
+	_ = zb0001Mask
+	if z.Pool == "" {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Bytes == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.PoolBytes == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "pool"
+			o = append(o, 0xa4, 0x70, 0x6f, 0x6f, 0x6c)
+			o = msgp.AppendString(o, z.Pool)
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "bytes"
+			o = append(o, 0xa5, 0x62, 0x79, 0x74, 0x65, 0x73)
+			o = msgp.AppendInt64(o, z.Bytes)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "pool_bytes"
+			o = append(o, 0xaa, 0x70, 0x6f, 0x6f, 0x6c, 0x5f, 0x62, 0x79, 0x74, 0x65, 0x73)
+			o = msgp.AppendInt64(o, z.PoolBytes)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Buffer) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "pool":
+			z.Pool, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Pool")
+				return
+			}
+		case "bytes":
+			z.Bytes, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Bytes")
+				return
+			}
+		case "pool_bytes":
+			z.PoolBytes, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "PoolBytes")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z Buffer) Msgsize() (s int) {
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.Pool) + 6 + msgp.Int64Size + 11 + msgp.Int64Size
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *CancelRequest) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(5)
-	var zb0001Mask uint8 /* 5 bits */
+	zb0001Len := uint32(6)
+	var zb0001Mask uint8 /* 6 bits */
 	_ = zb0001Mask
 	if z.Key == "" {
 		zb0001Len--
@@ -2643,6 +2740,10 @@ func (z *CancelRequest) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.Full == false {
 		zb0001Len--
 		zb0001Mask |= 0x10
+	}
+	if z.Hurry == false {
+		zb0001Len--
+		zb0001Mask |= 0x20
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -2675,6 +2776,11 @@ func (z *CancelRequest) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "full"
 			o = append(o, 0xa4, 0x66, 0x75, 0x6c, 0x6c)
 			o = msgp.AppendBool(o, z.Full)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "hurry"
+			o = append(o, 0xa5, 0x68, 0x75, 0x72, 0x72, 0x79)
+			o = msgp.AppendBool(o, z.Hurry)
 		}
 	}
 	return
@@ -2728,6 +2834,12 @@ func (z *CancelRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Full")
 				return
 			}
+		case "hurry":
+			z.Hurry, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Hurry")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -2742,7 +2854,7 @@ func (z *CancelRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *CancelRequest) Msgsize() (s int) {
-	s = 1 + 4 + msgp.StringPrefixSize + len(z.Key) + 7 + z.Filter.Msgsize() + 7 + msgp.IntSize + 6 + msgp.BoolSize + 5 + msgp.BoolSize
+	s = 1 + 4 + msgp.StringPrefixSize + len(z.Key) + 7 + z.Filter.Msgsize() + 7 + msgp.IntSize + 6 + msgp.BoolSize + 5 + msgp.BoolSize + 6 + msgp.BoolSize
 	return
 }
 
@@ -3644,8 +3756,8 @@ func (z Code) Msgsize() (s int) {
 func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(39)
-	var zb0001Mask uint64 /* 39 bits */
+	zb0001Len := uint32(42)
+	var zb0001Mask uint64 /* 42 bits */
 	_ = zb0001Mask
 	if z.Admins == nil {
 		zb0001Len--
@@ -3707,25 +3819,29 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x200000000
 	}
-	if z.Licenses == nil {
-		zb0001Len--
-		zb0001Mask |= 0x400000000
-	}
-	if z.Nodes == nil {
-		zb0001Len--
-		zb0001Mask |= 0x800000000
-	}
-	if z.NodeSets == nil {
+	if z.MaxNodeCount == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x1000000000
 	}
-	if z.Partitions == nil {
+	if z.Licenses == nil {
 		zb0001Len--
 		zb0001Mask |= 0x2000000000
 	}
-	if z.Settings == nil {
+	if z.Nodes == nil {
 		zb0001Len--
 		zb0001Mask |= 0x4000000000
+	}
+	if z.NodeSets == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8000000000
+	}
+	if z.Partitions == nil {
+		zb0001Len--
+		zb0001Mask |= 0x10000000000
+	}
+	if z.Settings == nil {
+		zb0001Len--
+		zb0001Mask |= 0x20000000000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -4017,7 +4133,26 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x400000000) == 0 { // if not omitted
+		// string "scripts"
+		o = append(o, 0xa7, 0x73, 0x63, 0x72, 0x69, 0x70, 0x74, 0x73)
+		o, err = z.Scripts.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Scripts")
+			return
+		}
+		// string "power"
+		o = append(o, 0xa5, 0x70, 0x6f, 0x77, 0x65, 0x72)
+		o, err = z.Power.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Power")
+			return
+		}
+		if (zb0001Mask & 0x1000000000) == 0 { // if not omitted
+			// string "max_node_count"
+			o = append(o, 0xae, 0x6d, 0x61, 0x78, 0x5f, 0x6e, 0x6f, 0x64, 0x65, 0x5f, 0x63, 0x6f, 0x75, 0x6e, 0x74)
+			o = msgp.AppendInt(o, z.MaxNodeCount)
+		}
+		if (zb0001Mask & 0x2000000000) == 0 { // if not omitted
 			// string "licenses"
 			o = append(o, 0xa8, 0x6c, 0x69, 0x63, 0x65, 0x6e, 0x73, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Licenses)))
@@ -4031,7 +4166,7 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendInt(o, z.Licenses[za0005].Count)
 			}
 		}
-		if (zb0001Mask & 0x800000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000000000) == 0 { // if not omitted
 			// string "nodes"
 			o = append(o, 0xa5, 0x6e, 0x6f, 0x64, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Nodes)))
@@ -4043,7 +4178,7 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x1000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x8000000000) == 0 { // if not omitted
 			// string "node_sets"
 			o = append(o, 0xa9, 0x6e, 0x6f, 0x64, 0x65, 0x5f, 0x73, 0x65, 0x74, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.NodeSets)))
@@ -4081,7 +4216,7 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x2000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x10000000000) == 0 { // if not omitted
 			// string "partitions"
 			o = append(o, 0xaa, 0x70, 0x61, 0x72, 0x74, 0x69, 0x74, 0x69, 0x6f, 0x6e, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Partitions)))
@@ -4093,7 +4228,7 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x4000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x20000000000) == 0 { // if not omitted
 			// string "settings"
 			o = append(o, 0xa8, 0x73, 0x65, 0x74, 0x74, 0x69, 0x6e, 0x67, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Settings)))
@@ -4506,6 +4641,24 @@ func (z *Config) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "scripts":
+			bts, err = z.Scripts.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Scripts")
+				return
+			}
+		case "power":
+			bts, err = z.Power.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Power")
+				return
+			}
+		case "max_node_count":
+			z.MaxNodeCount, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "MaxNodeCount")
+				return
+			}
 		case "licenses":
 			var zb0009 uint32
 			zb0009, bts, err = msgp.ReadArrayHeaderBytes(bts)
@@ -4736,7 +4889,7 @@ func (z *Config) Msgsize() (s int) {
 	} else {
 		s += z.Confinement.Msgsize()
 	}
-	s += 9 + msgp.ArrayHeaderSize
+	s += 8 + z.Scripts.Msgsize() + 6 + z.Power.Msgsize() + 15 + msgp.IntSize + 9 + msgp.ArrayHeaderSize
 	for za0005 := range z.Licenses {
 		s += 1 + 5 + msgp.StringPrefixSize + len(z.Licenses[za0005].Name) + 6 + msgp.IntSize
 	}
@@ -6633,6 +6786,82 @@ func (z *Estimate) UnmarshalMsg(bts []byte) (o []byte, err error) {
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Estimate) Msgsize() (s int) {
 	s = 1 + 7 + msgp.Uint64Size + 11 + msgp.Int64Size + 5 + msgp.IntSize + 10 + msgp.StringPrefixSize + len(z.NodeList) + 10 + msgp.StringPrefixSize + len(z.Partition)
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z ExcludedNodes) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(2)
+	var zb0001Mask uint8 /* 2 bits */
+	_ = zb0001Mask
+	if z.Count == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "nodes"
+		o = append(o, 0xa5, 0x6e, 0x6f, 0x64, 0x65, 0x73)
+		o = msgp.AppendString(o, z.Nodes)
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "count"
+			o = append(o, 0xa5, 0x63, 0x6f, 0x75, 0x6e, 0x74)
+			o = msgp.AppendInt(o, z.Count)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *ExcludedNodes) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "nodes":
+			z.Nodes, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Nodes")
+				return
+			}
+		case "count":
+			z.Count, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Count")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z ExcludedNodes) Msgsize() (s int) {
+	s = 1 + 6 + msgp.StringPrefixSize + len(z.Nodes) + 6 + msgp.IntSize
 	return
 }
 
@@ -9247,8 +9476,8 @@ func (z *ImportRequest) Msgsize() (s int) {
 func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(33)
-	var zb0001Mask uint64 /* 33 bits */
+	zb0001Len := uint32(34)
+	var zb0001Mask uint64 /* 34 bits */
 	_ = zb0001Mask
 	if z.Array == nil {
 		zb0001Len--
@@ -9346,21 +9575,25 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x10000000
 	}
-	if z.DerivedExit.IsZero() {
+	if z.HourlyCost == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x20000000
 	}
-	if z.Steps == nil {
+	if z.DerivedExit.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x40000000
 	}
-	if z.SystemComment == "" {
+	if z.Steps == nil {
 		zb0001Len--
 		zb0001Mask |= 0x80000000
 	}
-	if z.CancelledBy == nil {
+	if z.SystemComment == "" {
 		zb0001Len--
 		zb0001Mask |= 0x100000000
+	}
+	if z.CancelledBy == nil {
+		zb0001Len--
+		zb0001Mask |= 0x200000000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -9619,6 +9852,11 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 			}
 		}
 		if (zb0001Mask & 0x20000000) == 0 { // if not omitted
+			// string "hourly_cost"
+			o = append(o, 0xab, 0x68, 0x6f, 0x75, 0x72, 0x6c, 0x79, 0x5f, 0x63, 0x6f, 0x73, 0x74)
+			o = msgp.AppendFloat64(o, z.HourlyCost)
+		}
+		if (zb0001Mask & 0x40000000) == 0 { // if not omitted
 			// string "derived_exit"
 			o = append(o, 0xac, 0x64, 0x65, 0x72, 0x69, 0x76, 0x65, 0x64, 0x5f, 0x65, 0x78, 0x69, 0x74)
 			// check for omitted fields
@@ -9650,7 +9888,7 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x40000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x80000000) == 0 { // if not omitted
 			// string "steps"
 			o = append(o, 0xa5, 0x73, 0x74, 0x65, 0x70, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Steps)))
@@ -9662,12 +9900,12 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x80000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x100000000) == 0 { // if not omitted
 			// string "system_comment"
 			o = append(o, 0xae, 0x73, 0x79, 0x73, 0x74, 0x65, 0x6d, 0x5f, 0x63, 0x6f, 0x6d, 0x6d, 0x65, 0x6e, 0x74)
 			o = msgp.AppendString(o, z.SystemComment)
 		}
-		if (zb0001Mask & 0x100000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x200000000) == 0 { // if not omitted
 			// string "cancelled_by"
 			o = append(o, 0xac, 0x63, 0x61, 0x6e, 0x63, 0x65, 0x6c, 0x6c, 0x65, 0x64, 0x5f, 0x62, 0x79)
 			if z.CancelledBy == nil {
@@ -10047,6 +10285,12 @@ func (z *Job) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					}
 				}
 			}
+		case "hourly_cost":
+			z.HourlyCost, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "HourlyCost")
+				return
+			}
 		case "derived_exit":
 			var zb0009 uint32
 			zb0009, bts, err = msgp.ReadMapHeaderBytes(bts)
@@ -10168,7 +10412,7 @@ func (z *Job) Msgsize() (s int) {
 	for za0003 := range z.Shares {
 		s += z.Shares[za0003].Msgsize()
 	}
-	s += 14 + msgp.StringPrefixSize + len(z.PlannedNodes) + 11 + msgp.BoolSize + 5 + 1 + 5 + msgp.IntSize + 7 + msgp.IntSize + 13 + 1 + 5 + msgp.IntSize + 7 + msgp.IntSize + 6 + msgp.ArrayHeaderSize
+	s += 14 + msgp.StringPrefixSize + len(z.PlannedNodes) + 11 + msgp.BoolSize + 5 + 1 + 5 + msgp.IntSize + 7 + msgp.IntSize + 12 + msgp.Float64Size + 13 + 1 + 5 + msgp.IntSize + 7 + msgp.IntSize + 6 + msgp.ArrayHeaderSize
 	for za0004 := range z.Steps {
 		s += z.Steps[za0004].Msgsize()
 	}
@@ -12354,8 +12598,8 @@ func (z *JobRequest) Msgsize() (s int) {
 func (z *JobSpec) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(38)
-	var zb0001Mask uint64 /* 38 bits */
+	zb0001Len := uint32(39)
+	var zb0001Mask uint64 /* 39 bits */
 	_ = zb0001Mask
 	if z.Name == "" {
 		zb0001Len--
@@ -12477,33 +12721,37 @@ func (z *JobSpec) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x40000000
 	}
-	if z.MailType == "" {
+	if z.Buffer == nil {
 		zb0001Len--
 		zb0001Mask |= 0x80000000
 	}
-	if z.MailUser == "" {
+	if z.MailType == "" {
 		zb0001Len--
 		zb0001Mask |= 0x100000000
 	}
-	if z.Client == "" {
+	if z.MailUser == "" {
 		zb0001Len--
 		zb0001Mask |= 0x200000000
 	}
-	if z.Container == "" {
+	if z.Client == "" {
 		zb0001Len--
 		zb0001Mask |= 0x400000000
 	}
-	if z.Command == "" {
+	if z.Container == "" {
 		zb0001Len--
 		zb0001Mask |= 0x800000000
 	}
-	if z.SubmitLine == "" {
+	if z.Command == "" {
 		zb0001Len--
 		zb0001Mask |= 0x1000000000
 	}
-	if z.SubmitHost == "" {
+	if z.SubmitLine == "" {
 		zb0001Len--
 		zb0001Mask |= 0x2000000000
+	}
+	if z.SubmitHost == "" {
+		zb0001Len--
+		zb0001Mask |= 0x4000000000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -12718,36 +12966,81 @@ func (z *JobSpec) MarshalMsg(b []byte) (o []byte, err error) {
 			}
 		}
 		if (zb0001Mask & 0x80000000) == 0 { // if not omitted
+			// string "buffer"
+			o = append(o, 0xa6, 0x62, 0x75, 0x66, 0x66, 0x65, 0x72)
+			if z.Buffer == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				// check for omitted fields
+				zb0004Len := uint32(3)
+				var zb0004Mask uint8 /* 3 bits */
+				_ = zb0004Mask
+				if z.Buffer.Pool == "" {
+					zb0004Len--
+					zb0004Mask |= 0x1
+				}
+				if z.Buffer.Bytes == 0 {
+					zb0004Len--
+					zb0004Mask |= 0x2
+				}
+				if z.Buffer.PoolBytes == 0 {
+					zb0004Len--
+					zb0004Mask |= 0x4
+				}
+				// variable map header, size zb0004Len
+				o = append(o, 0x80|uint8(zb0004Len))
+
+				// skip if no fields are to be emitted
+				if zb0004Len != 0 {
+					if (zb0004Mask & 0x1) == 0 { // if not omitted
+						// string "pool"
+						o = append(o, 0xa4, 0x70, 0x6f, 0x6f, 0x6c)
+						o = msgp.AppendString(o, z.Buffer.Pool)
+					}
+					if (zb0004Mask & 0x2) == 0 { // if not omitted
+						// string "bytes"
+						o = append(o, 0xa5, 0x62, 0x79, 0x74, 0x65, 0x73)
+						o = msgp.AppendInt64(o, z.Buffer.Bytes)
+					}
+					if (zb0004Mask & 0x4) == 0 { // if not omitted
+						// string "pool_bytes"
+						o = append(o, 0xaa, 0x70, 0x6f, 0x6f, 0x6c, 0x5f, 0x62, 0x79, 0x74, 0x65, 0x73)
+						o = msgp.AppendInt64(o, z.Buffer.PoolBytes)
+					}
+				}
+			}
+		}
+		if (zb0001Mask & 0x100000000) == 0 { // if not omitted
 			// string "mail_type"
 			o = append(o, 0xa9, 0x6d, 0x61, 0x69, 0x6c, 0x5f, 0x74, 0x79, 0x70, 0x65)
 			o = msgp.AppendString(o, z.MailType)
 		}
-		if (zb0001Mask & 0x100000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x200000000) == 0 { // if not omitted
 			// string "mail_user"
 			o = append(o, 0xa9, 0x6d, 0x61, 0x69, 0x6c, 0x5f, 0x75, 0x73, 0x65, 0x72)
 			o = msgp.AppendString(o, z.MailUser)
 		}
-		if (zb0001Mask & 0x200000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x400000000) == 0 { // if not omitted
 			// string "client"
 			o = append(o, 0xa6, 0x63, 0x6c, 0x69, 0x65, 0x6e, 0x74)
 			o = msgp.AppendString(o, z.Client)
 		}
-		if (zb0001Mask & 0x400000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x800000000) == 0 { // if not omitted
 			// string "container"
 			o = append(o, 0xa9, 0x63, 0x6f, 0x6e, 0x74, 0x61, 0x69, 0x6e, 0x65, 0x72)
 			o = msgp.AppendString(o, z.Container)
 		}
-		if (zb0001Mask & 0x800000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x1000000000) == 0 { // if not omitted
 			// string "command"
 			o = append(o, 0xa7, 0x63, 0x6f, 0x6d, 0x6d, 0x61, 0x6e, 0x64)
 			o = msgp.AppendString(o, z.Command)
 		}
-		if (zb0001Mask & 0x1000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000000000) == 0 { // if not omitted
 			// string "submit_line"
 			o = append(o, 0xab, 0x73, 0x75, 0x62, 0x6d, 0x69, 0x74, 0x5f, 0x6c, 0x69, 0x6e, 0x65)
 			o = msgp.AppendString(o, z.SubmitLine)
 		}
-		if (zb0001Mask & 0x2000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000000000) == 0 { // if not omitted
 			// string "submit_host"
 			o = append(o, 0xab, 0x73, 0x75, 0x62, 0x6d, 0x69, 0x74, 0x5f, 0x68, 0x6f, 0x73, 0x74)
 			o = msgp.AppendString(o, z.SubmitHost)
@@ -13087,6 +13380,58 @@ func (z *JobSpec) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "buffer":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Buffer = nil
+			} else {
+				if z.Buffer == nil {
+					z.Buffer = new(Buffer)
+				}
+				var zb0008 uint32
+				zb0008, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Buffer")
+					return
+				}
+				for zb0008 > 0 {
+					zb0008--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Buffer")
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "pool":
+						z.Buffer.Pool, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Buffer", "Pool")
+							return
+						}
+					case "bytes":
+						z.Buffer.Bytes, bts, err = msgp.ReadInt64Bytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Buffer", "Bytes")
+							return
+						}
+					case "pool_bytes":
+						z.Buffer.PoolBytes, bts, err = msgp.ReadInt64Bytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Buffer", "PoolBytes")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Buffer")
+							return
+						}
+					}
+				}
+			}
 		case "mail_type":
 			z.MailType, bts, err = msgp.ReadStringBytes(bts)
 			if err != nil {
@@ -13164,6 +13509,12 @@ func (z *JobSpec) Msgsize() (s int) {
 	s += 15 + msgp.BoolSize + 20 + msgp.BoolSize + 5 + msgp.IntSize + 9 + msgp.Int64Size + 8 + msgp.BoolSize + 9 + msgp.StringPrefixSize + len(z.WorkDir) + 6 + msgp.StringPrefixSize + len(z.Input) + 7 + msgp.StringPrefixSize + len(z.Output) + 6 + msgp.StringPrefixSize + len(z.Error) + 10 + msgp.StringPrefixSize + len(z.OpenMode) + 6 + msgp.Uint32Size + 13 + msgp.BoolSize + 5 + msgp.ArrayHeaderSize
 	for za0004 := range z.Args {
 		s += msgp.StringPrefixSize + len(z.Args[za0004])
+	}
+	s += 7
+	if z.Buffer == nil {
+		s += msgp.NilSize
+	} else {
+		s += 1 + 5 + msgp.StringPrefixSize + len(z.Buffer.Pool) + 6 + msgp.Int64Size + 11 + msgp.Int64Size
 	}
 	s += 10 + msgp.StringPrefixSize + len(z.MailType) + 10 + msgp.StringPrefixSize + len(z.MailUser) + 7 + msgp.StringPrefixSize + len(z.Client) + 10 + msgp.StringPrefixSize + len(z.Container) + 8 + msgp.StringPrefixSize + len(z.Command) + 12 + msgp.StringPrefixSize + len(z.SubmitLine) + 12 + msgp.StringPrefixSize + len(z.SubmitHost)
 	return
@@ -15661,8 +16012,8 @@ func (z *Node) Msgsize() (s int) {
 func (z *NodeConfig) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(21)
-	var zb0001Mask uint32 /* 21 bits */
+	zb0001Len := uint32(23)
+	var zb0001Mask uint32 /* 23 bits */
 	_ = zb0001Mask
 	if z.Hostname == "" {
 		zb0001Len--
@@ -15715,6 +16066,14 @@ func (z *NodeConfig) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.DynamicMIG == false {
 		zb0001Len--
 		zb0001Mask |= 0x100000
+	}
+	if z.Dynamic == false {
+		zb0001Len--
+		zb0001Mask |= 0x200000
+	}
+	if z.Price == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x400000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -15819,6 +16178,16 @@ func (z *NodeConfig) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "dynamic_mig"
 			o = append(o, 0xab, 0x64, 0x79, 0x6e, 0x61, 0x6d, 0x69, 0x63, 0x5f, 0x6d, 0x69, 0x67)
 			o = msgp.AppendBool(o, z.DynamicMIG)
+		}
+		if (zb0001Mask & 0x200000) == 0 { // if not omitted
+			// string "dynamic"
+			o = append(o, 0xa7, 0x64, 0x79, 0x6e, 0x61, 0x6d, 0x69, 0x63)
+			o = msgp.AppendBool(o, z.Dynamic)
+		}
+		if (zb0001Mask & 0x400000) == 0 { // if not omitted
+			// string "price"
+			o = append(o, 0xa5, 0x70, 0x72, 0x69, 0x63, 0x65)
+			o = msgp.AppendFloat64(o, z.Price)
 		}
 	}
 	return
@@ -15994,6 +16363,18 @@ func (z *NodeConfig) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "DynamicMIG")
 				return
 			}
+		case "dynamic":
+			z.Dynamic, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Dynamic")
+				return
+			}
+		case "price":
+			z.Price, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Price")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -16016,7 +16397,7 @@ func (z *NodeConfig) Msgsize() (s int) {
 	for za0002 := range z.Gres {
 		s += z.Gres[za0002].Msgsize()
 	}
-	s += 6 + msgp.StringPrefixSize + len(z.State) + 7 + msgp.StringPrefixSize + len(z.Reason) + 8 + msgp.StringPrefixSize + len(z.Comment) + 6 + msgp.StringPrefixSize + len(z.Extra) + 12 + msgp.StringPrefixSize + len(z.AutoDetect) + 12 + msgp.BoolSize
+	s += 6 + msgp.StringPrefixSize + len(z.State) + 7 + msgp.StringPrefixSize + len(z.Reason) + 8 + msgp.StringPrefixSize + len(z.Comment) + 6 + msgp.StringPrefixSize + len(z.Extra) + 12 + msgp.StringPrefixSize + len(z.AutoDetect) + 12 + msgp.BoolSize + 8 + msgp.BoolSize + 6 + msgp.Float64Size
 	return
 }
 
@@ -16747,104 +17128,116 @@ func (z *Owner) Msgsize() (s int) {
 func (z *Partition) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(30)
-	var zb0001Mask uint32 /* 30 bits */
+	zb0001Len := uint32(34)
+	var zb0001Mask uint64 /* 34 bits */
 	_ = zb0001Mask
-	if z.Nodes == "" {
+	if z.TakesAll == false {
 		zb0001Len--
 		zb0001Mask |= 0x2
 	}
-	if z.Default == false {
+	if z.TakesFeatures == nil {
 		zb0001Len--
-		zb0001Mask |= 0x8
+		zb0001Mask |= 0x4
 	}
-	if z.Hidden == false {
+	if z.SpendingCap == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x10
 	}
-	if z.DefaultTime == 0 {
+	if z.Nodes == "" {
 		zb0001Len--
-		zb0001Mask |= 0x40
+		zb0001Mask |= 0x20
 	}
-	if z.OverTimeLimit == nil {
+	if z.Default == false {
 		zb0001Len--
 		zb0001Mask |= 0x80
 	}
-	if z.MinNodes == 0 {
+	if z.Hidden == false {
 		zb0001Len--
 		zb0001Mask |= 0x100
 	}
-	if z.GPU.IsZero() {
+	if z.DefaultTime == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x400
+	}
+	if z.OverTimeLimit == nil {
+		zb0001Len--
+		zb0001Mask |= 0x800
+	}
+	if z.MinNodes == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x1000
 	}
-	if z.PriorityTier == 0 {
-		zb0001Len--
-		zb0001Mask |= 0x2000
-	}
-	if z.PriorityJobFactor == 0 {
-		zb0001Len--
-		zb0001Mask |= 0x4000
-	}
-	if z.Exclusive == false {
-		zb0001Len--
-		zb0001Mask |= 0x8000
-	}
-	if z.LeastLoaded == false {
+	if z.GPU.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x10000
 	}
-	if z.RootOnly == false {
+	if z.PriorityTier == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x20000
 	}
-	if z.DisableRootJobs == false {
+	if z.PriorityJobFactor == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x40000
 	}
-	if z.AllowGroups == nil {
+	if z.Exclusive == false {
 		zb0001Len--
 		zb0001Mask |= 0x80000
 	}
-	if z.AllowAccounts == nil {
+	if z.LeastLoaded == false {
 		zb0001Len--
 		zb0001Mask |= 0x100000
 	}
-	if z.DenyAccounts == nil {
+	if z.RootOnly == false {
 		zb0001Len--
 		zb0001Mask |= 0x200000
 	}
-	if z.AllowQOS == nil {
+	if z.DisableRootJobs == false {
 		zb0001Len--
 		zb0001Mask |= 0x400000
 	}
-	if z.DenyQOS == nil {
+	if z.AllowGroups == nil {
 		zb0001Len--
 		zb0001Mask |= 0x800000
 	}
-	if z.QOS == "" {
+	if z.AllowAccounts == nil {
 		zb0001Len--
 		zb0001Mask |= 0x1000000
 	}
-	if z.BillingWeights == nil {
+	if z.DenyAccounts == nil {
 		zb0001Len--
 		zb0001Mask |= 0x2000000
 	}
-	if z.Alternate == "" {
+	if z.AllowQOS == nil {
 		zb0001Len--
 		zb0001Mask |= 0x4000000
 	}
-	if z.PreemptMode == "" {
+	if z.DenyQOS == nil {
 		zb0001Len--
 		zb0001Mask |= 0x8000000
 	}
-	if z.GraceTime == 0 {
+	if z.QOS == "" {
 		zb0001Len--
 		zb0001Mask |= 0x10000000
 	}
-	if z.NeedsReservation == false {
+	if z.BillingWeights == nil {
 		zb0001Len--
 		zb0001Mask |= 0x20000000
+	}
+	if z.Alternate == "" {
+		zb0001Len--
+		zb0001Mask |= 0x40000000
+	}
+	if z.PreemptMode == "" {
+		zb0001Len--
+		zb0001Mask |= 0x80000000
+	}
+	if z.GraceTime == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x100000000
+	}
+	if z.NeedsReservation == false {
+		zb0001Len--
+		zb0001Mask |= 0x200000000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -16855,6 +17248,63 @@ func (z *Partition) MarshalMsg(b []byte) (o []byte, err error) {
 		o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
 		o = msgp.AppendString(o, z.Name)
 		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "takes_all"
+			o = append(o, 0xa9, 0x74, 0x61, 0x6b, 0x65, 0x73, 0x5f, 0x61, 0x6c, 0x6c)
+			o = msgp.AppendBool(o, z.TakesAll)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "takes_features"
+			o = append(o, 0xae, 0x74, 0x61, 0x6b, 0x65, 0x73, 0x5f, 0x66, 0x65, 0x61, 0x74, 0x75, 0x72, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.TakesFeatures)))
+			for za0001 := range z.TakesFeatures {
+				o = msgp.AppendString(o, z.TakesFeatures[za0001])
+			}
+		}
+		// string "power_times"
+		o = append(o, 0xab, 0x70, 0x6f, 0x77, 0x65, 0x72, 0x5f, 0x74, 0x69, 0x6d, 0x65, 0x73)
+		// check for omitted fields
+		zb0002Len := uint32(3)
+		var zb0002Mask uint8 /* 3 bits */
+		_ = zb0002Mask
+		if z.PowerTimes.Idle == 0 {
+			zb0002Len--
+			zb0002Mask |= 0x1
+		}
+		if z.PowerTimes.Resume == 0 {
+			zb0002Len--
+			zb0002Mask |= 0x2
+		}
+		if z.PowerTimes.Suspend == 0 {
+			zb0002Len--
+			zb0002Mask |= 0x4
+		}
+		// variable map header, size zb0002Len
+		o = append(o, 0x80|uint8(zb0002Len))
+
+		// skip if no fields are to be emitted
+		if zb0002Len != 0 {
+			if (zb0002Mask & 0x1) == 0 { // if not omitted
+				// string "idle"
+				o = append(o, 0xa4, 0x69, 0x64, 0x6c, 0x65)
+				o = msgp.AppendInt(o, z.PowerTimes.Idle)
+			}
+			if (zb0002Mask & 0x2) == 0 { // if not omitted
+				// string "resume"
+				o = append(o, 0xa6, 0x72, 0x65, 0x73, 0x75, 0x6d, 0x65)
+				o = msgp.AppendInt(o, z.PowerTimes.Resume)
+			}
+			if (zb0002Mask & 0x4) == 0 { // if not omitted
+				// string "suspend"
+				o = append(o, 0xa7, 0x73, 0x75, 0x73, 0x70, 0x65, 0x6e, 0x64)
+				o = msgp.AppendInt(o, z.PowerTimes.Suspend)
+			}
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "spending_cap"
+			o = append(o, 0xac, 0x73, 0x70, 0x65, 0x6e, 0x64, 0x69, 0x6e, 0x67, 0x5f, 0x63, 0x61, 0x70)
+			o = msgp.AppendFloat64(o, z.SpendingCap)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
 			// string "nodes"
 			o = append(o, 0xa5, 0x6e, 0x6f, 0x64, 0x65, 0x73)
 			o = msgp.AppendString(o, z.Nodes)
@@ -16862,12 +17312,12 @@ func (z *Partition) MarshalMsg(b []byte) (o []byte, err error) {
 		// string "state"
 		o = append(o, 0xa5, 0x73, 0x74, 0x61, 0x74, 0x65)
 		o = msgp.AppendString(o, string(z.State))
-		if (zb0001Mask & 0x8) == 0 { // if not omitted
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
 			// string "default"
 			o = append(o, 0xa7, 0x64, 0x65, 0x66, 0x61, 0x75, 0x6c, 0x74)
 			o = msgp.AppendBool(o, z.Default)
 		}
-		if (zb0001Mask & 0x10) == 0 { // if not omitted
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
 			// string "hidden"
 			o = append(o, 0xa6, 0x68, 0x69, 0x64, 0x64, 0x65, 0x6e)
 			o = msgp.AppendBool(o, z.Hidden)
@@ -16875,12 +17325,12 @@ func (z *Partition) MarshalMsg(b []byte) (o []byte, err error) {
 		// string "max_time"
 		o = append(o, 0xa8, 0x6d, 0x61, 0x78, 0x5f, 0x74, 0x69, 0x6d, 0x65)
 		o = msgp.AppendInt(o, z.MaxTime)
-		if (zb0001Mask & 0x40) == 0 { // if not omitted
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
 			// string "default_time"
 			o = append(o, 0xac, 0x64, 0x65, 0x66, 0x61, 0x75, 0x6c, 0x74, 0x5f, 0x74, 0x69, 0x6d, 0x65)
 			o = msgp.AppendInt(o, z.DefaultTime)
 		}
-		if (zb0001Mask & 0x80) == 0 { // if not omitted
+		if (zb0001Mask & 0x800) == 0 { // if not omitted
 			// string "over_time_limit"
 			o = append(o, 0xaf, 0x6f, 0x76, 0x65, 0x72, 0x5f, 0x74, 0x69, 0x6d, 0x65, 0x5f, 0x6c, 0x69, 0x6d, 0x69, 0x74)
 			if z.OverTimeLimit == nil {
@@ -16889,7 +17339,7 @@ func (z *Partition) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendInt(o, *z.OverTimeLimit)
 			}
 		}
-		if (zb0001Mask & 0x100) == 0 { // if not omitted
+		if (zb0001Mask & 0x1000) == 0 { // if not omitted
 			// string "min_nodes"
 			o = append(o, 0xa9, 0x6d, 0x69, 0x6e, 0x5f, 0x6e, 0x6f, 0x64, 0x65, 0x73)
 			o = msgp.AppendInt(o, z.MinNodes)
@@ -16907,143 +17357,143 @@ func (z *Partition) MarshalMsg(b []byte) (o []byte, err error) {
 			err = msgp.WrapError(err, "Memory")
 			return
 		}
-		if (zb0001Mask & 0x1000) == 0 { // if not omitted
+		if (zb0001Mask & 0x10000) == 0 { // if not omitted
 			// string "gpu"
 			o = append(o, 0xa3, 0x67, 0x70, 0x75)
 			// check for omitted fields
-			zb0002Len := uint32(2)
-			var zb0002Mask uint8 /* 2 bits */
-			_ = zb0002Mask
+			zb0003Len := uint32(2)
+			var zb0003Mask uint8 /* 2 bits */
+			_ = zb0003Mask
 			if z.GPU.CPUs == 0 {
-				zb0002Len--
-				zb0002Mask |= 0x1
+				zb0003Len--
+				zb0003Mask |= 0x1
 			}
 			if z.GPU.Mem == 0 {
-				zb0002Len--
-				zb0002Mask |= 0x2
+				zb0003Len--
+				zb0003Mask |= 0x2
 			}
-			// variable map header, size zb0002Len
-			o = append(o, 0x80|uint8(zb0002Len))
+			// variable map header, size zb0003Len
+			o = append(o, 0x80|uint8(zb0003Len))
 
 			// skip if no fields are to be emitted
-			if zb0002Len != 0 {
-				if (zb0002Mask & 0x1) == 0 { // if not omitted
+			if zb0003Len != 0 {
+				if (zb0003Mask & 0x1) == 0 { // if not omitted
 					// string "cpus"
 					o = append(o, 0xa4, 0x63, 0x70, 0x75, 0x73)
 					o = msgp.AppendInt(o, z.GPU.CPUs)
 				}
-				if (zb0002Mask & 0x2) == 0 { // if not omitted
+				if (zb0003Mask & 0x2) == 0 { // if not omitted
 					// string "mem"
 					o = append(o, 0xa3, 0x6d, 0x65, 0x6d)
 					o = msgp.AppendInt64(o, z.GPU.Mem)
 				}
 			}
 		}
-		if (zb0001Mask & 0x2000) == 0 { // if not omitted
+		if (zb0001Mask & 0x20000) == 0 { // if not omitted
 			// string "priority_tier"
 			o = append(o, 0xad, 0x70, 0x72, 0x69, 0x6f, 0x72, 0x69, 0x74, 0x79, 0x5f, 0x74, 0x69, 0x65, 0x72)
 			o = msgp.AppendInt(o, z.PriorityTier)
 		}
-		if (zb0001Mask & 0x4000) == 0 { // if not omitted
+		if (zb0001Mask & 0x40000) == 0 { // if not omitted
 			// string "priority_job_factor"
 			o = append(o, 0xb3, 0x70, 0x72, 0x69, 0x6f, 0x72, 0x69, 0x74, 0x79, 0x5f, 0x6a, 0x6f, 0x62, 0x5f, 0x66, 0x61, 0x63, 0x74, 0x6f, 0x72)
 			o = msgp.AppendInt(o, z.PriorityJobFactor)
 		}
-		if (zb0001Mask & 0x8000) == 0 { // if not omitted
+		if (zb0001Mask & 0x80000) == 0 { // if not omitted
 			// string "exclusive"
 			o = append(o, 0xa9, 0x65, 0x78, 0x63, 0x6c, 0x75, 0x73, 0x69, 0x76, 0x65)
 			o = msgp.AppendBool(o, z.Exclusive)
 		}
-		if (zb0001Mask & 0x10000) == 0 { // if not omitted
+		if (zb0001Mask & 0x100000) == 0 { // if not omitted
 			// string "least_loaded"
 			o = append(o, 0xac, 0x6c, 0x65, 0x61, 0x73, 0x74, 0x5f, 0x6c, 0x6f, 0x61, 0x64, 0x65, 0x64)
 			o = msgp.AppendBool(o, z.LeastLoaded)
 		}
-		if (zb0001Mask & 0x20000) == 0 { // if not omitted
+		if (zb0001Mask & 0x200000) == 0 { // if not omitted
 			// string "root_only"
 			o = append(o, 0xa9, 0x72, 0x6f, 0x6f, 0x74, 0x5f, 0x6f, 0x6e, 0x6c, 0x79)
 			o = msgp.AppendBool(o, z.RootOnly)
 		}
-		if (zb0001Mask & 0x40000) == 0 { // if not omitted
+		if (zb0001Mask & 0x400000) == 0 { // if not omitted
 			// string "disable_root_jobs"
 			o = append(o, 0xb1, 0x64, 0x69, 0x73, 0x61, 0x62, 0x6c, 0x65, 0x5f, 0x72, 0x6f, 0x6f, 0x74, 0x5f, 0x6a, 0x6f, 0x62, 0x73)
 			o = msgp.AppendBool(o, z.DisableRootJobs)
 		}
-		if (zb0001Mask & 0x80000) == 0 { // if not omitted
+		if (zb0001Mask & 0x800000) == 0 { // if not omitted
 			// string "allow_groups"
 			o = append(o, 0xac, 0x61, 0x6c, 0x6c, 0x6f, 0x77, 0x5f, 0x67, 0x72, 0x6f, 0x75, 0x70, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.AllowGroups)))
-			for za0001 := range z.AllowGroups {
-				o = msgp.AppendString(o, z.AllowGroups[za0001])
-			}
-		}
-		if (zb0001Mask & 0x100000) == 0 { // if not omitted
-			// string "allow_accounts"
-			o = append(o, 0xae, 0x61, 0x6c, 0x6c, 0x6f, 0x77, 0x5f, 0x61, 0x63, 0x63, 0x6f, 0x75, 0x6e, 0x74, 0x73)
-			o = msgp.AppendArrayHeader(o, uint32(len(z.AllowAccounts)))
-			for za0002 := range z.AllowAccounts {
-				o = msgp.AppendString(o, z.AllowAccounts[za0002])
-			}
-		}
-		if (zb0001Mask & 0x200000) == 0 { // if not omitted
-			// string "deny_accounts"
-			o = append(o, 0xad, 0x64, 0x65, 0x6e, 0x79, 0x5f, 0x61, 0x63, 0x63, 0x6f, 0x75, 0x6e, 0x74, 0x73)
-			o = msgp.AppendArrayHeader(o, uint32(len(z.DenyAccounts)))
-			for za0003 := range z.DenyAccounts {
-				o = msgp.AppendString(o, z.DenyAccounts[za0003])
-			}
-		}
-		if (zb0001Mask & 0x400000) == 0 { // if not omitted
-			// string "allow_qos"
-			o = append(o, 0xa9, 0x61, 0x6c, 0x6c, 0x6f, 0x77, 0x5f, 0x71, 0x6f, 0x73)
-			o = msgp.AppendArrayHeader(o, uint32(len(z.AllowQOS)))
-			for za0004 := range z.AllowQOS {
-				o = msgp.AppendString(o, z.AllowQOS[za0004])
-			}
-		}
-		if (zb0001Mask & 0x800000) == 0 { // if not omitted
-			// string "deny_qos"
-			o = append(o, 0xa8, 0x64, 0x65, 0x6e, 0x79, 0x5f, 0x71, 0x6f, 0x73)
-			o = msgp.AppendArrayHeader(o, uint32(len(z.DenyQOS)))
-			for za0005 := range z.DenyQOS {
-				o = msgp.AppendString(o, z.DenyQOS[za0005])
+			for za0002 := range z.AllowGroups {
+				o = msgp.AppendString(o, z.AllowGroups[za0002])
 			}
 		}
 		if (zb0001Mask & 0x1000000) == 0 { // if not omitted
+			// string "allow_accounts"
+			o = append(o, 0xae, 0x61, 0x6c, 0x6c, 0x6f, 0x77, 0x5f, 0x61, 0x63, 0x63, 0x6f, 0x75, 0x6e, 0x74, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.AllowAccounts)))
+			for za0003 := range z.AllowAccounts {
+				o = msgp.AppendString(o, z.AllowAccounts[za0003])
+			}
+		}
+		if (zb0001Mask & 0x2000000) == 0 { // if not omitted
+			// string "deny_accounts"
+			o = append(o, 0xad, 0x64, 0x65, 0x6e, 0x79, 0x5f, 0x61, 0x63, 0x63, 0x6f, 0x75, 0x6e, 0x74, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.DenyAccounts)))
+			for za0004 := range z.DenyAccounts {
+				o = msgp.AppendString(o, z.DenyAccounts[za0004])
+			}
+		}
+		if (zb0001Mask & 0x4000000) == 0 { // if not omitted
+			// string "allow_qos"
+			o = append(o, 0xa9, 0x61, 0x6c, 0x6c, 0x6f, 0x77, 0x5f, 0x71, 0x6f, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.AllowQOS)))
+			for za0005 := range z.AllowQOS {
+				o = msgp.AppendString(o, z.AllowQOS[za0005])
+			}
+		}
+		if (zb0001Mask & 0x8000000) == 0 { // if not omitted
+			// string "deny_qos"
+			o = append(o, 0xa8, 0x64, 0x65, 0x6e, 0x79, 0x5f, 0x71, 0x6f, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.DenyQOS)))
+			for za0006 := range z.DenyQOS {
+				o = msgp.AppendString(o, z.DenyQOS[za0006])
+			}
+		}
+		if (zb0001Mask & 0x10000000) == 0 { // if not omitted
 			// string "qos"
 			o = append(o, 0xa3, 0x71, 0x6f, 0x73)
 			o = msgp.AppendString(o, z.QOS)
 		}
-		if (zb0001Mask & 0x2000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x20000000) == 0 { // if not omitted
 			// string "billing_weights"
 			o = append(o, 0xaf, 0x62, 0x69, 0x6c, 0x6c, 0x69, 0x6e, 0x67, 0x5f, 0x77, 0x65, 0x69, 0x67, 0x68, 0x74, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.BillingWeights)))
-			for za0006 := range z.BillingWeights {
+			for za0007 := range z.BillingWeights {
 				// map header, size 2
 				// string "tres"
 				o = append(o, 0x82, 0xa4, 0x74, 0x72, 0x65, 0x73)
-				o = msgp.AppendString(o, z.BillingWeights[za0006].TRES)
+				o = msgp.AppendString(o, z.BillingWeights[za0007].TRES)
 				// string "each"
 				o = append(o, 0xa4, 0x65, 0x61, 0x63, 0x68)
-				o = msgp.AppendFloat64(o, z.BillingWeights[za0006].Each)
+				o = msgp.AppendFloat64(o, z.BillingWeights[za0007].Each)
 			}
 		}
-		if (zb0001Mask & 0x4000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x40000000) == 0 { // if not omitted
 			// string "alternate"
 			o = append(o, 0xa9, 0x61, 0x6c, 0x74, 0x65, 0x72, 0x6e, 0x61, 0x74, 0x65)
 			o = msgp.AppendString(o, z.Alternate)
 		}
-		if (zb0001Mask & 0x8000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x80000000) == 0 { // if not omitted
 			// string "preempt_mode"
 			o = append(o, 0xac, 0x70, 0x72, 0x65, 0x65, 0x6d, 0x70, 0x74, 0x5f, 0x6d, 0x6f, 0x64, 0x65)
 			o = msgp.AppendString(o, z.PreemptMode)
 		}
-		if (zb0001Mask & 0x10000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x100000000) == 0 { // if not omitted
 			// string "grace_time"
 			o = append(o, 0xaa, 0x67, 0x72, 0x61, 0x63, 0x65, 0x5f, 0x74, 0x69, 0x6d, 0x65)
 			o = msgp.AppendInt(o, z.GraceTime)
 		}
-		if (zb0001Mask & 0x20000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x200000000) == 0 { // if not omitted
 			// string "needs_reservation"
 			o = append(o, 0xb1, 0x6e, 0x65, 0x65, 0x64, 0x73, 0x5f, 0x72, 0x65, 0x73, 0x65, 0x72, 0x76, 0x61, 0x74, 0x69, 0x6f, 0x6e)
 			o = msgp.AppendBool(o, z.NeedsReservation)
@@ -17076,6 +17526,78 @@ func (z *Partition) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Name")
 				return
 			}
+		case "takes_all":
+			z.TakesAll, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "TakesAll")
+				return
+			}
+		case "takes_features":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "TakesFeatures")
+				return
+			}
+			if cap(z.TakesFeatures) >= int(zb0002) {
+				z.TakesFeatures = (z.TakesFeatures)[:zb0002]
+			} else {
+				z.TakesFeatures = make([]string, zb0002)
+			}
+			for za0001 := range z.TakesFeatures {
+				z.TakesFeatures[za0001], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "TakesFeatures", za0001)
+					return
+				}
+			}
+		case "power_times":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "PowerTimes")
+				return
+			}
+			for zb0003 > 0 {
+				zb0003--
+				field, bts, err = msgp.ReadMapKeyZC(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "PowerTimes")
+					return
+				}
+				switch msgp.UnsafeString(field) {
+				case "idle":
+					z.PowerTimes.Idle, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "PowerTimes", "Idle")
+						return
+					}
+				case "resume":
+					z.PowerTimes.Resume, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "PowerTimes", "Resume")
+						return
+					}
+				case "suspend":
+					z.PowerTimes.Suspend, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "PowerTimes", "Suspend")
+						return
+					}
+				default:
+					bts, err = msgp.Skip(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "PowerTimes")
+						return
+					}
+				}
+			}
+		case "spending_cap":
+			z.SpendingCap, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "SpendingCap")
+				return
+			}
 		case "nodes":
 			z.Nodes, bts, err = msgp.ReadStringBytes(bts)
 			if err != nil {
@@ -17084,13 +17606,13 @@ func (z *Partition) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			}
 		case "state":
 			{
-				var zb0002 string
-				zb0002, bts, err = msgp.ReadStringBytes(bts)
+				var zb0004 string
+				zb0004, bts, err = msgp.ReadStringBytes(bts)
 				if err != nil {
 					err = msgp.WrapError(err, "State")
 					return
 				}
-				z.State = PartitionState(zb0002)
+				z.State = PartitionState(zb0004)
 			}
 		case "default":
 			z.Default, bts, err = msgp.ReadBoolBytes(bts)
@@ -17158,14 +17680,14 @@ func (z *Partition) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				return
 			}
 		case "gpu":
-			var zb0003 uint32
-			zb0003, bts, err = msgp.ReadMapHeaderBytes(bts)
+			var zb0005 uint32
+			zb0005, bts, err = msgp.ReadMapHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "GPU")
 				return
 			}
-			for zb0003 > 0 {
-				zb0003--
+			for zb0005 > 0 {
+				zb0005--
 				field, bts, err = msgp.ReadMapKeyZC(bts)
 				if err != nil {
 					err = msgp.WrapError(err, "GPU")
@@ -17229,97 +17751,97 @@ func (z *Partition) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				return
 			}
 		case "allow_groups":
-			var zb0004 uint32
-			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			var zb0006 uint32
+			zb0006, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "AllowGroups")
 				return
 			}
-			if cap(z.AllowGroups) >= int(zb0004) {
-				z.AllowGroups = (z.AllowGroups)[:zb0004]
+			if cap(z.AllowGroups) >= int(zb0006) {
+				z.AllowGroups = (z.AllowGroups)[:zb0006]
 			} else {
-				z.AllowGroups = make([]string, zb0004)
+				z.AllowGroups = make([]string, zb0006)
 			}
-			for za0001 := range z.AllowGroups {
-				z.AllowGroups[za0001], bts, err = msgp.ReadStringBytes(bts)
+			for za0002 := range z.AllowGroups {
+				z.AllowGroups[za0002], bts, err = msgp.ReadStringBytes(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "AllowGroups", za0001)
+					err = msgp.WrapError(err, "AllowGroups", za0002)
 					return
 				}
 			}
 		case "allow_accounts":
-			var zb0005 uint32
-			zb0005, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			var zb0007 uint32
+			zb0007, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "AllowAccounts")
 				return
 			}
-			if cap(z.AllowAccounts) >= int(zb0005) {
-				z.AllowAccounts = (z.AllowAccounts)[:zb0005]
+			if cap(z.AllowAccounts) >= int(zb0007) {
+				z.AllowAccounts = (z.AllowAccounts)[:zb0007]
 			} else {
-				z.AllowAccounts = make([]string, zb0005)
+				z.AllowAccounts = make([]string, zb0007)
 			}
-			for za0002 := range z.AllowAccounts {
-				z.AllowAccounts[za0002], bts, err = msgp.ReadStringBytes(bts)
+			for za0003 := range z.AllowAccounts {
+				z.AllowAccounts[za0003], bts, err = msgp.ReadStringBytes(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "AllowAccounts", za0002)
+					err = msgp.WrapError(err, "AllowAccounts", za0003)
 					return
 				}
 			}
 		case "deny_accounts":
-			var zb0006 uint32
-			zb0006, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			var zb0008 uint32
+			zb0008, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "DenyAccounts")
 				return
 			}
-			if cap(z.DenyAccounts) >= int(zb0006) {
-				z.DenyAccounts = (z.DenyAccounts)[:zb0006]
+			if cap(z.DenyAccounts) >= int(zb0008) {
+				z.DenyAccounts = (z.DenyAccounts)[:zb0008]
 			} else {
-				z.DenyAccounts = make([]string, zb0006)
+				z.DenyAccounts = make([]string, zb0008)
 			}
-			for za0003 := range z.DenyAccounts {
-				z.DenyAccounts[za0003], bts, err = msgp.ReadStringBytes(bts)
+			for za0004 := range z.DenyAccounts {
+				z.DenyAccounts[za0004], bts, err = msgp.ReadStringBytes(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "DenyAccounts", za0003)
+					err = msgp.WrapError(err, "DenyAccounts", za0004)
 					return
 				}
 			}
 		case "allow_qos":
-			var zb0007 uint32
-			zb0007, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			var zb0009 uint32
+			zb0009, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "AllowQOS")
 				return
 			}
-			if cap(z.AllowQOS) >= int(zb0007) {
-				z.AllowQOS = (z.AllowQOS)[:zb0007]
+			if cap(z.AllowQOS) >= int(zb0009) {
+				z.AllowQOS = (z.AllowQOS)[:zb0009]
 			} else {
-				z.AllowQOS = make([]string, zb0007)
+				z.AllowQOS = make([]string, zb0009)
 			}
-			for za0004 := range z.AllowQOS {
-				z.AllowQOS[za0004], bts, err = msgp.ReadStringBytes(bts)
+			for za0005 := range z.AllowQOS {
+				z.AllowQOS[za0005], bts, err = msgp.ReadStringBytes(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "AllowQOS", za0004)
+					err = msgp.WrapError(err, "AllowQOS", za0005)
 					return
 				}
 			}
 		case "deny_qos":
-			var zb0008 uint32
-			zb0008, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			var zb0010 uint32
+			zb0010, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "DenyQOS")
 				return
 			}
-			if cap(z.DenyQOS) >= int(zb0008) {
-				z.DenyQOS = (z.DenyQOS)[:zb0008]
+			if cap(z.DenyQOS) >= int(zb0010) {
+				z.DenyQOS = (z.DenyQOS)[:zb0010]
 			} else {
-				z.DenyQOS = make([]string, zb0008)
+				z.DenyQOS = make([]string, zb0010)
 			}
-			for za0005 := range z.DenyQOS {
-				z.DenyQOS[za0005], bts, err = msgp.ReadStringBytes(bts)
+			for za0006 := range z.DenyQOS {
+				z.DenyQOS[za0006], bts, err = msgp.ReadStringBytes(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "DenyQOS", za0005)
+					err = msgp.WrapError(err, "DenyQOS", za0006)
 					return
 				}
 			}
@@ -17330,48 +17852,48 @@ func (z *Partition) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				return
 			}
 		case "billing_weights":
-			var zb0009 uint32
-			zb0009, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			var zb0011 uint32
+			zb0011, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "BillingWeights")
 				return
 			}
-			if cap(z.BillingWeights) >= int(zb0009) {
-				z.BillingWeights = (z.BillingWeights)[:zb0009]
+			if cap(z.BillingWeights) >= int(zb0011) {
+				z.BillingWeights = (z.BillingWeights)[:zb0011]
 			} else {
-				z.BillingWeights = make([]Weight, zb0009)
+				z.BillingWeights = make([]Weight, zb0011)
 			}
-			for za0006 := range z.BillingWeights {
-				var zb0010 uint32
-				zb0010, bts, err = msgp.ReadMapHeaderBytes(bts)
+			for za0007 := range z.BillingWeights {
+				var zb0012 uint32
+				zb0012, bts, err = msgp.ReadMapHeaderBytes(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "BillingWeights", za0006)
+					err = msgp.WrapError(err, "BillingWeights", za0007)
 					return
 				}
-				for zb0010 > 0 {
-					zb0010--
+				for zb0012 > 0 {
+					zb0012--
 					field, bts, err = msgp.ReadMapKeyZC(bts)
 					if err != nil {
-						err = msgp.WrapError(err, "BillingWeights", za0006)
+						err = msgp.WrapError(err, "BillingWeights", za0007)
 						return
 					}
 					switch msgp.UnsafeString(field) {
 					case "tres":
-						z.BillingWeights[za0006].TRES, bts, err = msgp.ReadStringBytes(bts)
+						z.BillingWeights[za0007].TRES, bts, err = msgp.ReadStringBytes(bts)
 						if err != nil {
-							err = msgp.WrapError(err, "BillingWeights", za0006, "TRES")
+							err = msgp.WrapError(err, "BillingWeights", za0007, "TRES")
 							return
 						}
 					case "each":
-						z.BillingWeights[za0006].Each, bts, err = msgp.ReadFloat64Bytes(bts)
+						z.BillingWeights[za0007].Each, bts, err = msgp.ReadFloat64Bytes(bts)
 						if err != nil {
-							err = msgp.WrapError(err, "BillingWeights", za0006, "Each")
+							err = msgp.WrapError(err, "BillingWeights", za0007, "Each")
 							return
 						}
 					default:
 						bts, err = msgp.Skip(bts)
 						if err != nil {
-							err = msgp.WrapError(err, "BillingWeights", za0006)
+							err = msgp.WrapError(err, "BillingWeights", za0007)
 							return
 						}
 					}
@@ -17415,35 +17937,39 @@ func (z *Partition) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Partition) Msgsize() (s int) {
-	s = 3 + 5 + msgp.StringPrefixSize + len(z.Name) + 6 + msgp.StringPrefixSize + len(z.Nodes) + 6 + msgp.StringPrefixSize + len(string(z.State)) + 8 + msgp.BoolSize + 7 + msgp.BoolSize + 9 + msgp.IntSize + 13 + msgp.IntSize + 16
+	s = 3 + 5 + msgp.StringPrefixSize + len(z.Name) + 10 + msgp.BoolSize + 15 + msgp.ArrayHeaderSize
+	for za0001 := range z.TakesFeatures {
+		s += msgp.StringPrefixSize + len(z.TakesFeatures[za0001])
+	}
+	s += 12 + 1 + 5 + msgp.IntSize + 7 + msgp.IntSize + 8 + msgp.IntSize + 13 + msgp.Float64Size + 6 + msgp.StringPrefixSize + len(z.Nodes) + 6 + msgp.StringPrefixSize + len(string(z.State)) + 8 + msgp.BoolSize + 7 + msgp.BoolSize + 9 + msgp.IntSize + 13 + msgp.IntSize + 16
 	if z.OverTimeLimit == nil {
 		s += msgp.NilSize
 	} else {
 		s += msgp.IntSize
 	}
 	s += 10 + msgp.IntSize + 10 + msgp.IntSize + 18 + msgp.IntSize + 7 + z.Memory.Msgsize() + 4 + 1 + 5 + msgp.IntSize + 4 + msgp.Int64Size + 14 + msgp.IntSize + 20 + msgp.IntSize + 10 + msgp.BoolSize + 13 + msgp.BoolSize + 10 + msgp.BoolSize + 18 + msgp.BoolSize + 13 + msgp.ArrayHeaderSize
-	for za0001 := range z.AllowGroups {
-		s += msgp.StringPrefixSize + len(z.AllowGroups[za0001])
+	for za0002 := range z.AllowGroups {
+		s += msgp.StringPrefixSize + len(z.AllowGroups[za0002])
 	}
 	s += 15 + msgp.ArrayHeaderSize
-	for za0002 := range z.AllowAccounts {
-		s += msgp.StringPrefixSize + len(z.AllowAccounts[za0002])
+	for za0003 := range z.AllowAccounts {
+		s += msgp.StringPrefixSize + len(z.AllowAccounts[za0003])
 	}
 	s += 14 + msgp.ArrayHeaderSize
-	for za0003 := range z.DenyAccounts {
-		s += msgp.StringPrefixSize + len(z.DenyAccounts[za0003])
+	for za0004 := range z.DenyAccounts {
+		s += msgp.StringPrefixSize + len(z.DenyAccounts[za0004])
 	}
 	s += 10 + msgp.ArrayHeaderSize
-	for za0004 := range z.AllowQOS {
-		s += msgp.StringPrefixSize + len(z.AllowQOS[za0004])
+	for za0005 := range z.AllowQOS {
+		s += msgp.StringPrefixSize + len(z.AllowQOS[za0005])
 	}
 	s += 9 + msgp.ArrayHeaderSize
-	for za0005 := range z.DenyQOS {
-		s += msgp.StringPrefixSize + len(z.DenyQOS[za0005])
+	for za0006 := range z.DenyQOS {
+		s += msgp.StringPrefixSize + len(z.DenyQOS[za0006])
 	}
 	s += 4 + msgp.StringPrefixSize + len(z.QOS) + 16 + msgp.ArrayHeaderSize
-	for za0006 := range z.BillingWeights {
-		s += 1 + 5 + msgp.StringPrefixSize + len(z.BillingWeights[za0006].TRES) + 5 + msgp.Float64Size
+	for za0007 := range z.BillingWeights {
+		s += 1 + 5 + msgp.StringPrefixSize + len(z.BillingWeights[za0007].TRES) + 5 + msgp.Float64Size
 	}
 	s += 10 + msgp.StringPrefixSize + len(z.Alternate) + 13 + msgp.StringPrefixSize + len(z.PreemptMode) + 11 + msgp.IntSize + 18 + msgp.BoolSize
 	return
@@ -17544,6 +18070,464 @@ func (z *PingReply) UnmarshalMsg(bts []byte) (o []byte, err error) {
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z PingReply) Msgsize() (s int) {
 	s = 1 + 8 + msgp.StringPrefixSize + len(z.Cluster) + 5 + msgp.StringPrefixSize + len(z.Host) + 8 + msgp.StringPrefixSize + len(z.Version)
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *PowerConfig) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(9)
+	var zb0001Mask uint16 /* 9 bits */
+	_ = zb0001Mask
+	if z.ResumeProgram == "" {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.ResumeFailProgram == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.SuspendProgram == "" {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.ResumeRate == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.SuspendRate == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.ExcludedNodes == nil {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	if z.ExcludedPartitions == nil {
+		zb0001Len--
+		zb0001Mask |= 0x80
+	}
+	if z.ExcludedStates == nil {
+		zb0001Len--
+		zb0001Mask |= 0x100
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "resume_program"
+			o = append(o, 0xae, 0x72, 0x65, 0x73, 0x75, 0x6d, 0x65, 0x5f, 0x70, 0x72, 0x6f, 0x67, 0x72, 0x61, 0x6d)
+			o = msgp.AppendString(o, z.ResumeProgram)
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "resume_fail_program"
+			o = append(o, 0xb3, 0x72, 0x65, 0x73, 0x75, 0x6d, 0x65, 0x5f, 0x66, 0x61, 0x69, 0x6c, 0x5f, 0x70, 0x72, 0x6f, 0x67, 0x72, 0x61, 0x6d)
+			o = msgp.AppendString(o, z.ResumeFailProgram)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "suspend_program"
+			o = append(o, 0xaf, 0x73, 0x75, 0x73, 0x70, 0x65, 0x6e, 0x64, 0x5f, 0x70, 0x72, 0x6f, 0x67, 0x72, 0x61, 0x6d)
+			o = msgp.AppendString(o, z.SuspendProgram)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "resume_rate"
+			o = append(o, 0xab, 0x72, 0x65, 0x73, 0x75, 0x6d, 0x65, 0x5f, 0x72, 0x61, 0x74, 0x65)
+			o = msgp.AppendInt(o, z.ResumeRate)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "suspend_rate"
+			o = append(o, 0xac, 0x73, 0x75, 0x73, 0x70, 0x65, 0x6e, 0x64, 0x5f, 0x72, 0x61, 0x74, 0x65)
+			o = msgp.AppendInt(o, z.SuspendRate)
+		}
+		// string "times"
+		o = append(o, 0xa5, 0x74, 0x69, 0x6d, 0x65, 0x73)
+		// check for omitted fields
+		zb0002Len := uint32(3)
+		var zb0002Mask uint8 /* 3 bits */
+		_ = zb0002Mask
+		if z.Times.Idle == 0 {
+			zb0002Len--
+			zb0002Mask |= 0x1
+		}
+		if z.Times.Resume == 0 {
+			zb0002Len--
+			zb0002Mask |= 0x2
+		}
+		if z.Times.Suspend == 0 {
+			zb0002Len--
+			zb0002Mask |= 0x4
+		}
+		// variable map header, size zb0002Len
+		o = append(o, 0x80|uint8(zb0002Len))
+
+		// skip if no fields are to be emitted
+		if zb0002Len != 0 {
+			if (zb0002Mask & 0x1) == 0 { // if not omitted
+				// string "idle"
+				o = append(o, 0xa4, 0x69, 0x64, 0x6c, 0x65)
+				o = msgp.AppendInt(o, z.Times.Idle)
+			}
+			if (zb0002Mask & 0x2) == 0 { // if not omitted
+				// string "resume"
+				o = append(o, 0xa6, 0x72, 0x65, 0x73, 0x75, 0x6d, 0x65)
+				o = msgp.AppendInt(o, z.Times.Resume)
+			}
+			if (zb0002Mask & 0x4) == 0 { // if not omitted
+				// string "suspend"
+				o = append(o, 0xa7, 0x73, 0x75, 0x73, 0x70, 0x65, 0x6e, 0x64)
+				o = msgp.AppendInt(o, z.Times.Suspend)
+			}
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "excluded_nodes"
+			o = append(o, 0xae, 0x65, 0x78, 0x63, 0x6c, 0x75, 0x64, 0x65, 0x64, 0x5f, 0x6e, 0x6f, 0x64, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.ExcludedNodes)))
+			for za0001 := range z.ExcludedNodes {
+				// check for omitted fields
+				zb0003Len := uint32(2)
+				var zb0003Mask uint8 /* 2 bits */
+				_ = zb0003Mask
+				if z.ExcludedNodes[za0001].Count == 0 {
+					zb0003Len--
+					zb0003Mask |= 0x2
+				}
+				// variable map header, size zb0003Len
+				o = append(o, 0x80|uint8(zb0003Len))
+
+				// skip if no fields are to be emitted
+				if zb0003Len != 0 {
+					// string "nodes"
+					o = append(o, 0xa5, 0x6e, 0x6f, 0x64, 0x65, 0x73)
+					o = msgp.AppendString(o, z.ExcludedNodes[za0001].Nodes)
+					if (zb0003Mask & 0x2) == 0 { // if not omitted
+						// string "count"
+						o = append(o, 0xa5, 0x63, 0x6f, 0x75, 0x6e, 0x74)
+						o = msgp.AppendInt(o, z.ExcludedNodes[za0001].Count)
+					}
+				}
+			}
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "excluded_partitions"
+			o = append(o, 0xb3, 0x65, 0x78, 0x63, 0x6c, 0x75, 0x64, 0x65, 0x64, 0x5f, 0x70, 0x61, 0x72, 0x74, 0x69, 0x74, 0x69, 0x6f, 0x6e, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.ExcludedPartitions)))
+			for za0002 := range z.ExcludedPartitions {
+				o = msgp.AppendString(o, z.ExcludedPartitions[za0002])
+			}
+		}
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "excluded_states"
+			o = append(o, 0xaf, 0x65, 0x78, 0x63, 0x6c, 0x75, 0x64, 0x65, 0x64, 0x5f, 0x73, 0x74, 0x61, 0x74, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.ExcludedStates)))
+			for za0003 := range z.ExcludedStates {
+				o = msgp.AppendString(o, z.ExcludedStates[za0003])
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *PowerConfig) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "resume_program":
+			z.ResumeProgram, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ResumeProgram")
+				return
+			}
+		case "resume_fail_program":
+			z.ResumeFailProgram, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ResumeFailProgram")
+				return
+			}
+		case "suspend_program":
+			z.SuspendProgram, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "SuspendProgram")
+				return
+			}
+		case "resume_rate":
+			z.ResumeRate, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ResumeRate")
+				return
+			}
+		case "suspend_rate":
+			z.SuspendRate, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "SuspendRate")
+				return
+			}
+		case "times":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Times")
+				return
+			}
+			for zb0002 > 0 {
+				zb0002--
+				field, bts, err = msgp.ReadMapKeyZC(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Times")
+					return
+				}
+				switch msgp.UnsafeString(field) {
+				case "idle":
+					z.Times.Idle, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Times", "Idle")
+						return
+					}
+				case "resume":
+					z.Times.Resume, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Times", "Resume")
+						return
+					}
+				case "suspend":
+					z.Times.Suspend, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Times", "Suspend")
+						return
+					}
+				default:
+					bts, err = msgp.Skip(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Times")
+						return
+					}
+				}
+			}
+		case "excluded_nodes":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ExcludedNodes")
+				return
+			}
+			if cap(z.ExcludedNodes) >= int(zb0003) {
+				z.ExcludedNodes = (z.ExcludedNodes)[:zb0003]
+			} else {
+				z.ExcludedNodes = make([]ExcludedNodes, zb0003)
+			}
+			for za0001 := range z.ExcludedNodes {
+				var zb0004 uint32
+				zb0004, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "ExcludedNodes", za0001)
+					return
+				}
+				for zb0004 > 0 {
+					zb0004--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "ExcludedNodes", za0001)
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "nodes":
+						z.ExcludedNodes[za0001].Nodes, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "ExcludedNodes", za0001, "Nodes")
+							return
+						}
+					case "count":
+						z.ExcludedNodes[za0001].Count, bts, err = msgp.ReadIntBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "ExcludedNodes", za0001, "Count")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "ExcludedNodes", za0001)
+							return
+						}
+					}
+				}
+			}
+		case "excluded_partitions":
+			var zb0005 uint32
+			zb0005, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ExcludedPartitions")
+				return
+			}
+			if cap(z.ExcludedPartitions) >= int(zb0005) {
+				z.ExcludedPartitions = (z.ExcludedPartitions)[:zb0005]
+			} else {
+				z.ExcludedPartitions = make([]string, zb0005)
+			}
+			for za0002 := range z.ExcludedPartitions {
+				z.ExcludedPartitions[za0002], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "ExcludedPartitions", za0002)
+					return
+				}
+			}
+		case "excluded_states":
+			var zb0006 uint32
+			zb0006, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ExcludedStates")
+				return
+			}
+			if cap(z.ExcludedStates) >= int(zb0006) {
+				z.ExcludedStates = (z.ExcludedStates)[:zb0006]
+			} else {
+				z.ExcludedStates = make([]string, zb0006)
+			}
+			for za0003 := range z.ExcludedStates {
+				z.ExcludedStates[za0003], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "ExcludedStates", za0003)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *PowerConfig) Msgsize() (s int) {
+	s = 1 + 15 + msgp.StringPrefixSize + len(z.ResumeProgram) + 20 + msgp.StringPrefixSize + len(z.ResumeFailProgram) + 16 + msgp.StringPrefixSize + len(z.SuspendProgram) + 12 + msgp.IntSize + 13 + msgp.IntSize + 6 + 1 + 5 + msgp.IntSize + 7 + msgp.IntSize + 8 + msgp.IntSize + 15 + msgp.ArrayHeaderSize
+	for za0001 := range z.ExcludedNodes {
+		s += 1 + 6 + msgp.StringPrefixSize + len(z.ExcludedNodes[za0001].Nodes) + 6 + msgp.IntSize
+	}
+	s += 20 + msgp.ArrayHeaderSize
+	for za0002 := range z.ExcludedPartitions {
+		s += msgp.StringPrefixSize + len(z.ExcludedPartitions[za0002])
+	}
+	s += 16 + msgp.ArrayHeaderSize
+	for za0003 := range z.ExcludedStates {
+		s += msgp.StringPrefixSize + len(z.ExcludedStates[za0003])
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z PowerTimes) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
+	_ = zb0001Mask
+	if z.Idle == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Resume == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.Suspend == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "idle"
+			o = append(o, 0xa4, 0x69, 0x64, 0x6c, 0x65)
+			o = msgp.AppendInt(o, z.Idle)
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "resume"
+			o = append(o, 0xa6, 0x72, 0x65, 0x73, 0x75, 0x6d, 0x65)
+			o = msgp.AppendInt(o, z.Resume)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "suspend"
+			o = append(o, 0xa7, 0x73, 0x75, 0x73, 0x70, 0x65, 0x6e, 0x64)
+			o = msgp.AppendInt(o, z.Suspend)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *PowerTimes) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "idle":
+			z.Idle, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Idle")
+				return
+			}
+		case "resume":
+			z.Resume, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Resume")
+				return
+			}
+		case "suspend":
+			z.Suspend, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Suspend")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z PowerTimes) Msgsize() (s int) {
+	s = 1 + 5 + msgp.IntSize + 7 + msgp.IntSize + 8 + msgp.IntSize
 	return
 }
 
@@ -22601,6 +23585,286 @@ func (z *SharesRequest) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *SiteScripts) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(10)
+	var zb0001Mask uint16 /* 10 bits */
+	_ = zb0001Mask
+	if z.Prolog == nil {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Epilog == nil {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.ControllerProlog == nil {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.ControllerEpilog == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.Timeout == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.NoHold == false {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	if z.JobSubmit == "" {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	if z.MailProg == "" {
+		zb0001Len--
+		zb0001Mask |= 0x100
+	}
+	if z.MailDomain == "" {
+		zb0001Len--
+		zb0001Mask |= 0x200
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "prolog"
+			o = append(o, 0xa6, 0x70, 0x72, 0x6f, 0x6c, 0x6f, 0x67)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Prolog)))
+			for za0001 := range z.Prolog {
+				o = msgp.AppendString(o, z.Prolog[za0001])
+			}
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "epilog"
+			o = append(o, 0xa6, 0x65, 0x70, 0x69, 0x6c, 0x6f, 0x67)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Epilog)))
+			for za0002 := range z.Epilog {
+				o = msgp.AppendString(o, z.Epilog[za0002])
+			}
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "controller_prolog"
+			o = append(o, 0xb1, 0x63, 0x6f, 0x6e, 0x74, 0x72, 0x6f, 0x6c, 0x6c, 0x65, 0x72, 0x5f, 0x70, 0x72, 0x6f, 0x6c, 0x6f, 0x67)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.ControllerProlog)))
+			for za0003 := range z.ControllerProlog {
+				o = msgp.AppendString(o, z.ControllerProlog[za0003])
+			}
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "controller_epilog"
+			o = append(o, 0xb1, 0x63, 0x6f, 0x6e, 0x74, 0x72, 0x6f, 0x6c, 0x6c, 0x65, 0x72, 0x5f, 0x65, 0x70, 0x69, 0x6c, 0x6f, 0x67)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.ControllerEpilog)))
+			for za0004 := range z.ControllerEpilog {
+				o = msgp.AppendString(o, z.ControllerEpilog[za0004])
+			}
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "timeout"
+			o = append(o, 0xa7, 0x74, 0x69, 0x6d, 0x65, 0x6f, 0x75, 0x74)
+			o = msgp.AppendInt(o, z.Timeout)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "no_hold"
+			o = append(o, 0xa7, 0x6e, 0x6f, 0x5f, 0x68, 0x6f, 0x6c, 0x64)
+			o = msgp.AppendBool(o, z.NoHold)
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "job_submit"
+			o = append(o, 0xaa, 0x6a, 0x6f, 0x62, 0x5f, 0x73, 0x75, 0x62, 0x6d, 0x69, 0x74)
+			o = msgp.AppendString(o, z.JobSubmit)
+		}
+		// string "staging"
+		o = append(o, 0xa7, 0x73, 0x74, 0x61, 0x67, 0x69, 0x6e, 0x67)
+		o, err = z.Staging.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Staging")
+			return
+		}
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "mail_prog"
+			o = append(o, 0xa9, 0x6d, 0x61, 0x69, 0x6c, 0x5f, 0x70, 0x72, 0x6f, 0x67)
+			o = msgp.AppendString(o, z.MailProg)
+		}
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
+			// string "mail_domain"
+			o = append(o, 0xab, 0x6d, 0x61, 0x69, 0x6c, 0x5f, 0x64, 0x6f, 0x6d, 0x61, 0x69, 0x6e)
+			o = msgp.AppendString(o, z.MailDomain)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *SiteScripts) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "prolog":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Prolog")
+				return
+			}
+			if cap(z.Prolog) >= int(zb0002) {
+				z.Prolog = (z.Prolog)[:zb0002]
+			} else {
+				z.Prolog = make([]string, zb0002)
+			}
+			for za0001 := range z.Prolog {
+				z.Prolog[za0001], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Prolog", za0001)
+					return
+				}
+			}
+		case "epilog":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Epilog")
+				return
+			}
+			if cap(z.Epilog) >= int(zb0003) {
+				z.Epilog = (z.Epilog)[:zb0003]
+			} else {
+				z.Epilog = make([]string, zb0003)
+			}
+			for za0002 := range z.Epilog {
+				z.Epilog[za0002], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Epilog", za0002)
+					return
+				}
+			}
+		case "controller_prolog":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ControllerProlog")
+				return
+			}
+			if cap(z.ControllerProlog) >= int(zb0004) {
+				z.ControllerProlog = (z.ControllerProlog)[:zb0004]
+			} else {
+				z.ControllerProlog = make([]string, zb0004)
+			}
+			for za0003 := range z.ControllerProlog {
+				z.ControllerProlog[za0003], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "ControllerProlog", za0003)
+					return
+				}
+			}
+		case "controller_epilog":
+			var zb0005 uint32
+			zb0005, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ControllerEpilog")
+				return
+			}
+			if cap(z.ControllerEpilog) >= int(zb0005) {
+				z.ControllerEpilog = (z.ControllerEpilog)[:zb0005]
+			} else {
+				z.ControllerEpilog = make([]string, zb0005)
+			}
+			for za0004 := range z.ControllerEpilog {
+				z.ControllerEpilog[za0004], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "ControllerEpilog", za0004)
+					return
+				}
+			}
+		case "timeout":
+			z.Timeout, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Timeout")
+				return
+			}
+		case "no_hold":
+			z.NoHold, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "NoHold")
+				return
+			}
+		case "job_submit":
+			z.JobSubmit, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "JobSubmit")
+				return
+			}
+		case "staging":
+			bts, err = z.Staging.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Staging")
+				return
+			}
+		case "mail_prog":
+			z.MailProg, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "MailProg")
+				return
+			}
+		case "mail_domain":
+			z.MailDomain, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "MailDomain")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *SiteScripts) Msgsize() (s int) {
+	s = 1 + 7 + msgp.ArrayHeaderSize
+	for za0001 := range z.Prolog {
+		s += msgp.StringPrefixSize + len(z.Prolog[za0001])
+	}
+	s += 7 + msgp.ArrayHeaderSize
+	for za0002 := range z.Epilog {
+		s += msgp.StringPrefixSize + len(z.Epilog[za0002])
+	}
+	s += 18 + msgp.ArrayHeaderSize
+	for za0003 := range z.ControllerProlog {
+		s += msgp.StringPrefixSize + len(z.ControllerProlog[za0003])
+	}
+	s += 18 + msgp.ArrayHeaderSize
+	for za0004 := range z.ControllerEpilog {
+		s += msgp.StringPrefixSize + len(z.ControllerEpilog[za0004])
+	}
+	s += 8 + msgp.IntSize + 8 + msgp.BoolSize + 11 + msgp.StringPrefixSize + len(z.JobSubmit) + 8 + z.Staging.Msgsize() + 10 + msgp.StringPrefixSize + len(z.MailProg) + 12 + msgp.StringPrefixSize + len(z.MailDomain)
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *Spread) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
@@ -22824,6 +24088,148 @@ func (z *Spread) UnmarshalMsg(bts []byte) (o []byte, err error) {
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Spread) Msgsize() (s int) {
 	s = 1 + 4 + msgp.Int64Size + 4 + 1 + 6 + msgp.Int64Size + 5 + msgp.StringPrefixSize + len(z.Min.Node) + 5 + msgp.IntSize + 4 + 1 + 6 + msgp.Int64Size + 5 + msgp.StringPrefixSize + len(z.Max.Node) + 5 + msgp.IntSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *StagingConfig) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(6)
+	var zb0001Mask uint8 /* 6 bits */
+	_ = zb0001Mask
+	if z.Script == "" {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Directive == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.StageInTimeout == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.StageOutTimeout == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.OtherTimeout == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.ValidateTimeout == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "script"
+			o = append(o, 0xa6, 0x73, 0x63, 0x72, 0x69, 0x70, 0x74)
+			o = msgp.AppendString(o, z.Script)
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "directive"
+			o = append(o, 0xa9, 0x64, 0x69, 0x72, 0x65, 0x63, 0x74, 0x69, 0x76, 0x65)
+			o = msgp.AppendString(o, z.Directive)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "stage_in_timeout"
+			o = append(o, 0xb0, 0x73, 0x74, 0x61, 0x67, 0x65, 0x5f, 0x69, 0x6e, 0x5f, 0x74, 0x69, 0x6d, 0x65, 0x6f, 0x75, 0x74)
+			o = msgp.AppendInt(o, z.StageInTimeout)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "stage_out_timeout"
+			o = append(o, 0xb1, 0x73, 0x74, 0x61, 0x67, 0x65, 0x5f, 0x6f, 0x75, 0x74, 0x5f, 0x74, 0x69, 0x6d, 0x65, 0x6f, 0x75, 0x74)
+			o = msgp.AppendInt(o, z.StageOutTimeout)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "other_timeout"
+			o = append(o, 0xad, 0x6f, 0x74, 0x68, 0x65, 0x72, 0x5f, 0x74, 0x69, 0x6d, 0x65, 0x6f, 0x75, 0x74)
+			o = msgp.AppendInt(o, z.OtherTimeout)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "validate_timeout"
+			o = append(o, 0xb0, 0x76, 0x61, 0x6c, 0x69, 0x64, 0x61, 0x74, 0x65, 0x5f, 0x74, 0x69, 0x6d, 0x65, 0x6f, 0x75, 0x74)
+			o = msgp.AppendInt(o, z.ValidateTimeout)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *StagingConfig) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "script":
+			z.Script, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Script")
+				return
+			}
+		case "directive":
+			z.Directive, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Directive")
+				return
+			}
+		case "stage_in_timeout":
+			z.StageInTimeout, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "StageInTimeout")
+				return
+			}
+		case "stage_out_timeout":
+			z.StageOutTimeout, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "StageOutTimeout")
+				return
+			}
+		case "other_timeout":
+			z.OtherTimeout, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "OtherTimeout")
+				return
+			}
+		case "validate_timeout":
+			z.ValidateTimeout, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ValidateTimeout")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *StagingConfig) Msgsize() (s int) {
+	s = 1 + 7 + msgp.StringPrefixSize + len(z.Script) + 10 + msgp.StringPrefixSize + len(z.Directive) + 17 + msgp.IntSize + 18 + msgp.IntSize + 14 + msgp.IntSize + 17 + msgp.IntSize
 	return
 }
 
@@ -24244,8 +25650,8 @@ func (z *SubmitRequest) Msgsize() (s int) {
 func (z *SubmitResult) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(4)
-	var zb0001Mask uint8 /* 4 bits */
+	zb0001Len := uint32(5)
+	var zb0001Mask uint8 /* 5 bits */
 	_ = zb0001Mask
 	if z.JobID == 0 {
 		zb0001Len--
@@ -24259,9 +25665,13 @@ func (z *SubmitResult) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x4
 	}
-	if z.Estimate == nil {
+	if z.Notices == nil {
 		zb0001Len--
 		zb0001Mask |= 0x8
+	}
+	if z.Estimate == nil {
+		zb0001Len--
+		zb0001Mask |= 0x10
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -24295,6 +25705,14 @@ func (z *SubmitResult) MarshalMsg(b []byte) (o []byte, err error) {
 			}
 		}
 		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "notices"
+			o = append(o, 0xa7, 0x6e, 0x6f, 0x74, 0x69, 0x63, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Notices)))
+			for za0002 := range z.Notices {
+				o = msgp.AppendString(o, z.Notices[za0002])
+			}
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
 			// string "estimate"
 			o = append(o, 0xa8, 0x65, 0x73, 0x74, 0x69, 0x6d, 0x61, 0x74, 0x65)
 			if z.Estimate == nil {
@@ -24371,6 +25789,25 @@ func (z *SubmitResult) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "notices":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Notices")
+				return
+			}
+			if cap(z.Notices) >= int(zb0003) {
+				z.Notices = (z.Notices)[:zb0003]
+			} else {
+				z.Notices = make([]string, zb0003)
+			}
+			for za0002 := range z.Notices {
+				z.Notices[za0002], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Notices", za0002)
+					return
+				}
+			}
 		case "estimate":
 			if msgp.IsNil(bts) {
 				bts, err = msgp.ReadNilBytes(bts)
@@ -24411,6 +25848,10 @@ func (z *SubmitResult) Msgsize() (s int) {
 	s += 9 + msgp.ArrayHeaderSize
 	for za0001 := range z.Warnings {
 		s += msgp.StringPrefixSize + len(z.Warnings[za0001])
+	}
+	s += 8 + msgp.ArrayHeaderSize
+	for za0002 := range z.Notices {
+		s += msgp.StringPrefixSize + len(z.Notices[za0002])
 	}
 	s += 9
 	if z.Estimate == nil {
@@ -25083,12 +26524,24 @@ func (z *UpdateJobsRequest) Msgsize() (s int) {
 func (z *UpdateNodesRequest) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(3)
-	var zb0001Mask uint8 /* 3 bits */
+	zb0001Len := uint32(5)
+	var zb0001Mask uint8 /* 5 bits */
 	_ = zb0001Mask
 	if z.Key == "" {
 		zb0001Len--
 		zb0001Mask |= 0x1
+	}
+	if z.Create == false {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.Delete == false {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.Set == nil {
+		zb0001Len--
+		zb0001Mask |= 0x10
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -25103,15 +26556,27 @@ func (z *UpdateNodesRequest) MarshalMsg(b []byte) (o []byte, err error) {
 		// string "nodes"
 		o = append(o, 0xa5, 0x6e, 0x6f, 0x64, 0x65, 0x73)
 		o = msgp.AppendString(o, z.Nodes)
-		// string "set"
-		o = append(o, 0xa3, 0x73, 0x65, 0x74)
-		o = msgp.AppendMapHeader(o, uint32(len(z.Set)))
-		for za0001, za0002 := range z.Set {
-			o = msgp.AppendString(o, za0001)
-			o, err = za0002.MarshalMsg(o)
-			if err != nil {
-				err = msgp.WrapError(err, "Set", za0001)
-				return
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "create"
+			o = append(o, 0xa6, 0x63, 0x72, 0x65, 0x61, 0x74, 0x65)
+			o = msgp.AppendBool(o, z.Create)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "delete"
+			o = append(o, 0xa6, 0x64, 0x65, 0x6c, 0x65, 0x74, 0x65)
+			o = msgp.AppendBool(o, z.Delete)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "set"
+			o = append(o, 0xa3, 0x73, 0x65, 0x74)
+			o = msgp.AppendMapHeader(o, uint32(len(z.Set)))
+			for za0001, za0002 := range z.Set {
+				o = msgp.AppendString(o, za0001)
+				o, err = za0002.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Set", za0001)
+					return
+				}
 			}
 		}
 	}
@@ -25146,6 +26611,18 @@ func (z *UpdateNodesRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			z.Nodes, bts, err = msgp.ReadStringBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Nodes")
+				return
+			}
+		case "create":
+			z.Create, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Create")
+				return
+			}
+		case "delete":
+			z.Delete, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Delete")
 				return
 			}
 		case "set":
@@ -25190,7 +26667,7 @@ func (z *UpdateNodesRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *UpdateNodesRequest) Msgsize() (s int) {
-	s = 1 + 4 + msgp.StringPrefixSize + len(z.Key) + 6 + msgp.StringPrefixSize + len(z.Nodes) + 4 + msgp.MapHeaderSize
+	s = 1 + 4 + msgp.StringPrefixSize + len(z.Key) + 6 + msgp.StringPrefixSize + len(z.Nodes) + 7 + msgp.BoolSize + 7 + msgp.BoolSize + 4 + msgp.MapHeaderSize
 	if z.Set != nil {
 		for za0001, za0002 := range z.Set {
 			_ = za0002

@@ -92,6 +92,10 @@ const (
 	FlagReserved      NodeFlag = "RESERVED"
 	FlagNotResponding NodeFlag = "NOT_RESPONDING"
 	FlagPlanned       NodeFlag = "PLANNED"
+	FlagDynamic       NodeFlag = "DYNAMIC_NORM"
+	FlagPowerDown     NodeFlag = "POWER_DOWN" // once its jobs have gone
+	FlagPoweringDown  NodeFlag = "POWERING_DOWN"
+	FlagPoweringUp    NodeFlag = "POWERING_UP"
 	FlagPoweredDown   NodeFlag = "POWERED_DOWN"
 )
 

@@ -54,8 +54,10 @@ type JobSpec struct {
 	Umask      uint32   `json:"umask,omitempty"`
 	GetUserEnv bool     `json:"get_user_env,omitempty"`
 	Args       []string `json:"args,omitempty"`
-	MailType   string   `json:"mail_type,omitempty"`
-	MailUser   string   `json:"mail_user,omitempty"`
+	// Buffer is set if the job has data staged.
+	Buffer   *Buffer `json:"buffer,omitempty"`
+	MailType string  `json:"mail_type,omitempty"`
+	MailUser string  `json:"mail_user,omitempty"`
 
 	// Client is set for an interactive job, which has no script.
 	Client    string `json:"client,omitempty"`

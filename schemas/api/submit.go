@@ -21,6 +21,8 @@ type SubmitResult struct {
 	Error *Error `json:"error,omitempty"`
 	// Warnings name options that were accepted but have no effect.
 	Warnings []string `json:"warnings,omitempty"`
+	// Notices are what the site's job_submit.lua has to say.
+	Notices []string `json:"notices,omitempty"`
 	// Estimate answers a job with test_only.
 	Estimate *Estimate `json:"estimate,omitempty"`
 }

@@ -46,6 +46,7 @@ CREATE TABLE IF NOT EXISTS job_rows (
     licenses       Map(String, UInt32),
     gres           Map(String, Int64),
     billing        Int64,
+    hourly_cost    Float64,
     reservation    String,
     gpu_joules     Int64,
     comment        String,
@@ -149,7 +150,7 @@ CREATE VIEW IF NOT EXISTS jobs AS SELECT
     greatest(0, if(r.end_time = 4294967295, toUInt32(now()), r.end_time) - r.start_time - suspended) AS elapsed,
     if(r.time_limit > 0, r.time_limit, NULL) AS time_limit,
     priority, backfilled, nodes, cpus, mem_mib, node_names, features, licenses, gres, gres['gpu'] AS gpus,
-    billing, reservation, comment, work_dir, submit_line
+    billing, hourly_cost * elapsed / 3600 AS cost, reservation, comment, work_dir, submit_line
 FROM job_rows AS r FINAL;
 
 CREATE VIEW IF NOT EXISTS steps AS SELECT

@@ -570,8 +570,8 @@ func (z *Idleness) Msgsize() (s int) {
 func (z *Launch) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(7)
-	var zb0001Mask uint8 /* 7 bits */
+	zb0001Len := uint32(8)
+	var zb0001Mask uint8 /* 8 bits */
 	_ = zb0001Mask
 	if z.Array == nil {
 		zb0001Len--
@@ -581,13 +581,17 @@ func (z *Launch) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x8
 	}
-	if z.Step == nil {
+	if z.Env == nil {
 		zb0001Len--
 		zb0001Mask |= 0x10
 	}
+	if z.Step == nil {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
 	if z.EnvHash == "" {
 		zb0001Len--
-		zb0001Mask |= 0x40
+		zb0001Mask |= 0x80
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -630,6 +634,14 @@ func (z *Launch) MarshalMsg(b []byte) (o []byte, err error) {
 			}
 		}
 		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "env"
+			o = append(o, 0xa3, 0x65, 0x6e, 0x76)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Env)))
+			for za0002 := range z.Env {
+				o = msgp.AppendString(o, z.Env[za0002])
+			}
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
 			// string "step"
 			o = append(o, 0xa4, 0x73, 0x74, 0x65, 0x70)
 			if z.Step == nil {
@@ -645,7 +657,7 @@ func (z *Launch) MarshalMsg(b []byte) (o []byte, err error) {
 		// string "script_hash"
 		o = append(o, 0xab, 0x73, 0x63, 0x72, 0x69, 0x70, 0x74, 0x5f, 0x68, 0x61, 0x73, 0x68)
 		o = msgp.AppendString(o, z.ScriptHash)
-		if (zb0001Mask & 0x40) == 0 { // if not omitted
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
 			// string "env_hash"
 			o = append(o, 0xa8, 0x65, 0x6e, 0x76, 0x5f, 0x68, 0x61, 0x73, 0x68)
 			o = msgp.AppendString(o, z.EnvHash)
@@ -720,6 +732,25 @@ func (z *Launch) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "env":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Env")
+				return
+			}
+			if cap(z.Env) >= int(zb0003) {
+				z.Env = (z.Env)[:zb0003]
+			} else {
+				z.Env = make([]string, zb0003)
+			}
+			for za0002 := range z.Env {
+				z.Env[za0002], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Env", za0002)
+					return
+				}
+			}
 		case "step":
 			if msgp.IsNil(bts) {
 				bts, err = msgp.ReadNilBytes(bts)
@@ -772,6 +803,10 @@ func (z *Launch) Msgsize() (s int) {
 	s += 11 + msgp.ArrayHeaderSize
 	for za0001 := range z.Components {
 		s += z.Components[za0001].Msgsize()
+	}
+	s += 4 + msgp.ArrayHeaderSize
+	for za0002 := range z.Env {
+		s += msgp.StringPrefixSize + len(z.Env[za0002])
 	}
 	s += 5
 	if z.Step == nil {
@@ -1025,8 +1060,8 @@ func (z *Order) Msgsize() (s int) {
 func (z *Orders) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(11)
-	var zb0001Mask uint16 /* 11 bits */
+	zb0001Len := uint32(12)
+	var zb0001Mask uint16 /* 12 bits */
 	_ = zb0001Mask
 	if z.Runs == nil {
 		zb0001Len--
@@ -1040,21 +1075,25 @@ func (z *Orders) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x8
 	}
-	if z.Confinement == nil {
+	if z.Scripts == nil {
 		zb0001Len--
 		zb0001Mask |= 0x10
 	}
-	if z.Gres == nil {
+	if z.Confinement == nil {
 		zb0001Len--
 		zb0001Mask |= 0x20
 	}
-	if z.TrustConfig == false {
+	if z.Gres == nil {
 		zb0001Len--
 		zb0001Mask |= 0x40
 	}
+	if z.TrustConfig == false {
+		zb0001Len--
+		zb0001Mask |= 0x80
+	}
 	if z.Register == false {
 		zb0001Len--
-		zb0001Mask |= 0x100
+		zb0001Mask |= 0x200
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -1094,6 +1133,18 @@ func (z *Orders) MarshalMsg(b []byte) (o []byte, err error) {
 			}
 		}
 		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "scripts"
+			o = append(o, 0xa7, 0x73, 0x63, 0x72, 0x69, 0x70, 0x74, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Scripts)))
+			for za0003 := range z.Scripts {
+				o, err = z.Scripts[za0003].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Scripts", za0003)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
 			// string "confinement"
 			o = append(o, 0xab, 0x63, 0x6f, 0x6e, 0x66, 0x69, 0x6e, 0x65, 0x6d, 0x65, 0x6e, 0x74)
 			if z.Confinement == nil {
@@ -1106,19 +1157,19 @@ func (z *Orders) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x20) == 0 { // if not omitted
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
 			// string "gres"
 			o = append(o, 0xa4, 0x67, 0x72, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Gres)))
-			for za0003 := range z.Gres {
-				o, err = z.Gres[za0003].MarshalMsg(o)
+			for za0004 := range z.Gres {
+				o, err = z.Gres[za0004].MarshalMsg(o)
 				if err != nil {
-					err = msgp.WrapError(err, "Gres", za0003)
+					err = msgp.WrapError(err, "Gres", za0004)
 					return
 				}
 			}
 		}
-		if (zb0001Mask & 0x40) == 0 { // if not omitted
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
 			// string "trust_config"
 			o = append(o, 0xac, 0x74, 0x72, 0x75, 0x73, 0x74, 0x5f, 0x63, 0x6f, 0x6e, 0x66, 0x69, 0x67)
 			o = msgp.AppendBool(o, z.TrustConfig)
@@ -1130,7 +1181,7 @@ func (z *Orders) MarshalMsg(b []byte) (o []byte, err error) {
 			err = msgp.WrapError(err, "Monitoring")
 			return
 		}
-		if (zb0001Mask & 0x100) == 0 { // if not omitted
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
 			// string "register"
 			o = append(o, 0xa8, 0x72, 0x65, 0x67, 0x69, 0x73, 0x74, 0x65, 0x72)
 			o = msgp.AppendBool(o, z.Register)
@@ -1213,6 +1264,25 @@ func (z *Orders) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "scripts":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Scripts")
+				return
+			}
+			if cap(z.Scripts) >= int(zb0004) {
+				z.Scripts = (z.Scripts)[:zb0004]
+			} else {
+				z.Scripts = make([]ScriptOrder, zb0004)
+			}
+			for za0003 := range z.Scripts {
+				bts, err = z.Scripts[za0003].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Scripts", za0003)
+					return
+				}
+			}
 		case "confinement":
 			if msgp.IsNil(bts) {
 				bts, err = msgp.ReadNilBytes(bts)
@@ -1231,21 +1301,21 @@ func (z *Orders) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				}
 			}
 		case "gres":
-			var zb0004 uint32
-			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			var zb0005 uint32
+			zb0005, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Gres")
 				return
 			}
-			if cap(z.Gres) >= int(zb0004) {
-				z.Gres = (z.Gres)[:zb0004]
+			if cap(z.Gres) >= int(zb0005) {
+				z.Gres = (z.Gres)[:zb0005]
 			} else {
-				z.Gres = make([]api.Gres, zb0004)
+				z.Gres = make([]api.Gres, zb0005)
 			}
-			for za0003 := range z.Gres {
-				bts, err = z.Gres[za0003].UnmarshalMsg(bts)
+			for za0004 := range z.Gres {
+				bts, err = z.Gres[za0004].UnmarshalMsg(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "Gres", za0003)
+					err = msgp.WrapError(err, "Gres", za0004)
 					return
 				}
 			}
@@ -1301,6 +1371,10 @@ func (z *Orders) Msgsize() (s int) {
 	for za0002 := range z.Allocations {
 		s += z.Allocations[za0002].Msgsize()
 	}
+	s += 8 + msgp.ArrayHeaderSize
+	for za0003 := range z.Scripts {
+		s += z.Scripts[za0003].Msgsize()
+	}
 	s += 12
 	if z.Confinement == nil {
 		s += msgp.NilSize
@@ -1308,8 +1382,8 @@ func (z *Orders) Msgsize() (s int) {
 		s += z.Confinement.Msgsize()
 	}
 	s += 5 + msgp.ArrayHeaderSize
-	for za0003 := range z.Gres {
-		s += z.Gres[za0003].Msgsize()
+	for za0004 := range z.Gres {
+		s += z.Gres[za0004].Msgsize()
 	}
 	s += 13 + msgp.BoolSize + 11 + z.Monitoring.Msgsize() + 9 + msgp.BoolSize + 10 + msgp.IntSize + 10 + msgp.IntSize
 	return
@@ -1979,6 +2053,534 @@ func (z RunID) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z Script) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	o = msgp.AppendString(o, string(z))
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Script) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	{
+		var zb0001 string
+		zb0001, bts, err = msgp.ReadStringBytes(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		(*z) = Script(zb0001)
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z Script) Msgsize() (s int) {
+	s = msgp.StringPrefixSize + len(string(z))
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z ScriptFailure) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(2)
+	var zb0001Mask uint8 /* 2 bits */
+	_ = zb0001Mask
+	if z.Output == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "cause"
+		o = append(o, 0xa5, 0x63, 0x61, 0x75, 0x73, 0x65)
+		o = msgp.AppendString(o, z.Cause)
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "output"
+			o = append(o, 0xa6, 0x6f, 0x75, 0x74, 0x70, 0x75, 0x74)
+			o = msgp.AppendString(o, z.Output)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *ScriptFailure) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "cause":
+			z.Cause, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Cause")
+				return
+			}
+		case "output":
+			z.Output, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Output")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z ScriptFailure) Msgsize() (s int) {
+	s = 1 + 6 + msgp.StringPrefixSize + len(z.Cause) + 7 + msgp.StringPrefixSize + len(z.Output)
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *ScriptID) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 2
+	// string "run_id"
+	o = append(o, 0x82, 0xa6, 0x72, 0x75, 0x6e, 0x5f, 0x69, 0x64)
+	// check for omitted fields
+	zb0002Len := uint32(3)
+	var zb0002Mask uint8 /* 3 bits */
+	_ = zb0002Mask
+	if z.RunID.Run == 0 {
+		zb0002Len--
+		zb0002Mask |= 0x2
+	}
+	if z.RunID.Part == 0 {
+		zb0002Len--
+		zb0002Mask |= 0x4
+	}
+	// variable map header, size zb0002Len
+	o = append(o, 0x80|uint8(zb0002Len))
+
+	// skip if no fields are to be emitted
+	if zb0002Len != 0 {
+		// string "job"
+		o = append(o, 0xa3, 0x6a, 0x6f, 0x62)
+		o = msgp.AppendUint64(o, z.RunID.Job)
+		if (zb0002Mask & 0x2) == 0 { // if not omitted
+			// string "run"
+			o = append(o, 0xa3, 0x72, 0x75, 0x6e)
+			o = msgp.AppendInt(o, z.RunID.Run)
+		}
+		if (zb0002Mask & 0x4) == 0 { // if not omitted
+			// string "part"
+			o = append(o, 0xa4, 0x70, 0x61, 0x72, 0x74)
+			o = msgp.AppendInt(o, z.RunID.Part)
+		}
+	}
+	// string "script"
+	o = append(o, 0xa6, 0x73, 0x63, 0x72, 0x69, 0x70, 0x74)
+	o = msgp.AppendString(o, string(z.Script))
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *ScriptID) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "run_id":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "RunID")
+				return
+			}
+			for zb0002 > 0 {
+				zb0002--
+				field, bts, err = msgp.ReadMapKeyZC(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "RunID")
+					return
+				}
+				switch msgp.UnsafeString(field) {
+				case "job":
+					z.RunID.Job, bts, err = msgp.ReadUint64Bytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "RunID", "Job")
+						return
+					}
+				case "run":
+					z.RunID.Run, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "RunID", "Run")
+						return
+					}
+				case "part":
+					z.RunID.Part, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "RunID", "Part")
+						return
+					}
+				default:
+					bts, err = msgp.Skip(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "RunID")
+						return
+					}
+				}
+			}
+		case "script":
+			{
+				var zb0003 string
+				zb0003, bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Script")
+					return
+				}
+				z.Script = Script(zb0003)
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *ScriptID) Msgsize() (s int) {
+	s = 1 + 7 + 1 + 4 + msgp.Uint64Size + 4 + msgp.IntSize + 5 + msgp.IntSize + 7 + msgp.StringPrefixSize + len(string(z.Script))
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *ScriptOrder) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
+	_ = zb0001Mask
+	if z.Env == nil {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.Timeout == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "id"
+		o = append(o, 0xa2, 0x69, 0x64)
+		o, err = z.ID.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "ID")
+			return
+		}
+		// string "programs"
+		o = append(o, 0xa8, 0x70, 0x72, 0x6f, 0x67, 0x72, 0x61, 0x6d, 0x73)
+		o = msgp.AppendArrayHeader(o, uint32(len(z.Programs)))
+		for za0001 := range z.Programs {
+			o = msgp.AppendString(o, z.Programs[za0001])
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "env"
+			o = append(o, 0xa3, 0x65, 0x6e, 0x76)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Env)))
+			for za0002 := range z.Env {
+				o = msgp.AppendString(o, z.Env[za0002])
+			}
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "timeout"
+			o = append(o, 0xa7, 0x74, 0x69, 0x6d, 0x65, 0x6f, 0x75, 0x74)
+			o = msgp.AppendInt(o, z.Timeout)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *ScriptOrder) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "id":
+			bts, err = z.ID.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ID")
+				return
+			}
+		case "programs":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Programs")
+				return
+			}
+			if cap(z.Programs) >= int(zb0002) {
+				z.Programs = (z.Programs)[:zb0002]
+			} else {
+				z.Programs = make([]string, zb0002)
+			}
+			for za0001 := range z.Programs {
+				z.Programs[za0001], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Programs", za0001)
+					return
+				}
+			}
+		case "env":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Env")
+				return
+			}
+			if cap(z.Env) >= int(zb0003) {
+				z.Env = (z.Env)[:zb0003]
+			} else {
+				z.Env = make([]string, zb0003)
+			}
+			for za0002 := range z.Env {
+				z.Env[za0002], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Env", za0002)
+					return
+				}
+			}
+		case "timeout":
+			z.Timeout, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Timeout")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *ScriptOrder) Msgsize() (s int) {
+	s = 1 + 3 + z.ID.Msgsize() + 9 + msgp.ArrayHeaderSize
+	for za0001 := range z.Programs {
+		s += msgp.StringPrefixSize + len(z.Programs[za0001])
+	}
+	s += 4 + msgp.ArrayHeaderSize
+	for za0002 := range z.Env {
+		s += msgp.StringPrefixSize + len(z.Env[za0002])
+	}
+	s += 8 + msgp.IntSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *ScriptReport) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(2)
+	var zb0001Mask uint8 /* 2 bits */
+	_ = zb0001Mask
+	if z.Failure == nil {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "id"
+		o = append(o, 0xa2, 0x69, 0x64)
+		o, err = z.ID.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "ID")
+			return
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "failure"
+			o = append(o, 0xa7, 0x66, 0x61, 0x69, 0x6c, 0x75, 0x72, 0x65)
+			if z.Failure == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				// check for omitted fields
+				zb0002Len := uint32(2)
+				var zb0002Mask uint8 /* 2 bits */
+				_ = zb0002Mask
+				if z.Failure.Output == "" {
+					zb0002Len--
+					zb0002Mask |= 0x2
+				}
+				// variable map header, size zb0002Len
+				o = append(o, 0x80|uint8(zb0002Len))
+
+				// skip if no fields are to be emitted
+				if zb0002Len != 0 {
+					// string "cause"
+					o = append(o, 0xa5, 0x63, 0x61, 0x75, 0x73, 0x65)
+					o = msgp.AppendString(o, z.Failure.Cause)
+					if (zb0002Mask & 0x2) == 0 { // if not omitted
+						// string "output"
+						o = append(o, 0xa6, 0x6f, 0x75, 0x74, 0x70, 0x75, 0x74)
+						o = msgp.AppendString(o, z.Failure.Output)
+					}
+				}
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *ScriptReport) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "id":
+			bts, err = z.ID.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ID")
+				return
+			}
+		case "failure":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Failure = nil
+			} else {
+				if z.Failure == nil {
+					z.Failure = new(ScriptFailure)
+				}
+				var zb0002 uint32
+				zb0002, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Failure")
+					return
+				}
+				for zb0002 > 0 {
+					zb0002--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Failure")
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "cause":
+						z.Failure.Cause, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Failure", "Cause")
+							return
+						}
+					case "output":
+						z.Failure.Output, bts, err = msgp.ReadStringBytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Failure", "Output")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "Failure")
+							return
+						}
+					}
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *ScriptReport) Msgsize() (s int) {
+	s = 1 + 3 + z.ID.Msgsize() + 8
+	if z.Failure == nil {
+		s += msgp.NilSize
+	} else {
+		s += 1 + 6 + msgp.StringPrefixSize + len(z.Failure.Cause) + 7 + msgp.StringPrefixSize + len(z.Failure.Output)
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *Signal) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
@@ -2125,8 +2727,8 @@ func (z StopCause) Msgsize() (s int) {
 func (z *SyncRequest) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(5)
-	var zb0001Mask uint8 /* 5 bits */
+	zb0001Len := uint32(7)
+	var zb0001Mask uint8 /* 7 bits */
 	_ = zb0001Mask
 	if z.Machine == nil {
 		zb0001Len--
@@ -2147,6 +2749,14 @@ func (z *SyncRequest) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.Idle == nil {
 		zb0001Len--
 		zb0001Mask |= 0x10
+	}
+	if z.Scripts == nil {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	if z.Join == nil {
+		zb0001Len--
+		zb0001Mask |= 0x40
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -2239,6 +2849,27 @@ func (z *SyncRequest) MarshalMsg(b []byte) (o []byte, err error) {
 					err = msgp.WrapError(err, "Idle", za0003)
 					return
 				}
+			}
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "scripts"
+			o = append(o, 0xa7, 0x73, 0x63, 0x72, 0x69, 0x70, 0x74, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Scripts)))
+			for za0004 := range z.Scripts {
+				o, err = z.Scripts[za0004].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Scripts", za0004)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "join"
+			o = append(o, 0xa4, 0x6a, 0x6f, 0x69, 0x6e)
+			if z.Join == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendString(o, *z.Join)
 			}
 		}
 	}
@@ -2389,6 +3020,42 @@ func (z *SyncRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "scripts":
+			var zb0006 uint32
+			zb0006, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Scripts")
+				return
+			}
+			if cap(z.Scripts) >= int(zb0006) {
+				z.Scripts = (z.Scripts)[:zb0006]
+			} else {
+				z.Scripts = make([]ScriptReport, zb0006)
+			}
+			for za0004 := range z.Scripts {
+				bts, err = z.Scripts[za0004].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Scripts", za0004)
+					return
+				}
+			}
+		case "join":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Join = nil
+			} else {
+				if z.Join == nil {
+					z.Join = new(string)
+				}
+				*z.Join, bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Join")
+					return
+				}
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -2426,6 +3093,16 @@ func (z *SyncRequest) Msgsize() (s int) {
 	s += 5 + msgp.ArrayHeaderSize
 	for za0003 := range z.Idle {
 		s += z.Idle[za0003].Msgsize()
+	}
+	s += 8 + msgp.ArrayHeaderSize
+	for za0004 := range z.Scripts {
+		s += z.Scripts[za0004].Msgsize()
+	}
+	s += 5
+	if z.Join == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.StringPrefixSize + len(*z.Join)
 	}
 	return
 }

@@ -53,7 +53,10 @@ type SyncRequest struct {
 	// Devices are logged before Reports, since a fault may be why a run ended.
 	Devices []DeviceReport `json:"devices,omitempty"`
 	// Idle lists the jobs whose GPUs on the node are all idle now.
-	Idle []Idleness `json:"idle,omitempty"`
+	Idle    []Idleness     `json:"idle,omitempty"`
+	Scripts []ScriptReport `json:"scripts,omitempty"`
+	// Join, with a Machine, asks for a node that the cluster lacks to be made. It has keys of a NodeName line.
+	Join *string `json:"join,omitempty"`
 }
 
 // DeviceReport is news of one of the node's GPUs, by its Index.
@@ -108,6 +111,8 @@ type Orders struct {
 	Term uint64 `json:"term,omitempty"`
 	// Allocations lists every job that holds part of the node, whether or not anything of it runs there.
 	Allocations []Allocation `json:"allocations,omitempty"`
+	// Scripts are the prologs and epilogs that the node should be running.
+	Scripts []ScriptOrder `json:"scripts,omitempty"`
 	// Confinement is missing if the configuration asks for none.
 	Confinement *api.Confinement `json:"confinement,omitempty"`
 	// Gres is the node's generic resources, as its jobs are given them.
@@ -187,6 +192,8 @@ type Launch struct {
 	Array *ArrayShape `json:"array,omitempty"`
 	// Components are all parts of a heterogeneous job, for its script.
 	Components []api.Job `json:"components,omitempty"`
+	// Env is what staging adds to the script's environment.
+	Env []string `json:"env,omitempty"`
 	// Step is set for a step, which has no payload.
 	Step *api.Step `json:"step,omitempty"`
 	// ScriptHash and EnvHash name the payload's parts, so that an agent can cache them. EnvHash is

@@ -22,6 +22,10 @@ type Core struct {
 	waiting []*Ask
 	// idle is what each node last said of idle GPUs.
 	idle map[string][]nodeapi.Idleness
+	// joined counts the nodes that one round has made.
+	joinedIn           *writer.Round
+	joined             int
+	resumed, suspended pace
 }
 
 // NewCore returns a core that has just heard every node.
@@ -34,17 +38,18 @@ type Sync struct {
 	writer.Responder
 }
 
-// Hear logs what is new in an agent's request. It returns the refusal for a node that is not configured.
+// Hear logs what is new in an agent's request. It returns the refusal for a node that is not configured and cannot join.
 func (c *Core) Hear(state *cluster.State, round *writer.Round, sync *Sync) error {
 	node := state.Node(sync.Node)
 	if node == nil {
-		return api.ErrInvalidNode.WithDetail("the configuration has no node %s", sync.Node)
+		return c.join(state, round, sync)
 	}
 	delete(c.silent, node.Name)
-	if machine := sync.Machine; machine != nil && (node.Lost || node.Machine == nil || !reflect.DeepEqual(node.Machine, machine)) {
+	if machine := sync.Machine; machine != nil && (awaited(node) || !reflect.DeepEqual(node.Machine, machine)) {
 		round.Add(register(state, node, machine))
 	}
 	hearDevices(state, round, node, sync.Devices)
+	hearSiteScripts(state, round, node.Name, sync.Scripts)
 	c.hearIdle(state, round, node.Name, sync.Idle)
 	for _, report := range sync.Reports {
 		if end := report.End; end != nil {
@@ -57,6 +62,11 @@ func (c *Core) Hear(state *cluster.State, round *writer.Round, sync *Sync) error
 		}
 	}
 	return nil
+}
+
+// awaited reports whether the node's agent should register, even if it has before.
+func awaited(node *cluster.Node) bool {
+	return node.Machine == nil || node.Lost || node.Power.Stage == events.PoweringUp
 }
 
 func hearScript(state *cluster.State, round *writer.Round, node string, report nodeapi.Report) {
@@ -126,7 +136,7 @@ func shortfall(config *api.NodeConfig, machine *api.Machine) string {
 func (c *Core) Tick(state *cluster.State, round *writer.Round) {
 	timeout := state.Config().SlurmdTimeout
 	for _, node := range state.Nodes {
-		if node.Machine == nil || node.Lost || timeout == 0 {
+		if node.Machine == nil || node.Lost || node.Power.Stage != events.On || timeout == 0 {
 			continue
 		}
 		if c.silent[node.Name]++; c.silent[node.Name] > timeout {
@@ -142,6 +152,11 @@ func GiveUp(state *cluster.State, node *cluster.Node, round *writer.Round) {
 	}
 	for job := range node.OpenRuns() {
 		round.Add(&events.RunEnded{Run: job.RunID(), End: nodeapi.RunEnd{Lost: true}})
+	}
+	for job := range node.Jobs() {
+		for id := range job.ScriptsDue(node.Name) {
+			round.Add(&events.ScriptEnded{ID: id, Node: node.Name, Lost: true})
+		}
 	}
 	for open := range node.OpenSteps() {
 		round.Add(&events.StepEnded{Step: open.ID(), Node: node.Name, End: nodeapi.RunEnd{Lost: true}})

@@ -20,7 +20,7 @@ const (
 func Orders(state *cluster.State, node *cluster.Node) *nodeapi.Orders {
 	config := state.Config()
 	orders := &nodeapi.Orders{
-		Sequence: state.OrderSequence(), Term: state.Writers[events.Node].Term, Register: node.Machine == nil || node.Lost,
+		Sequence: state.OrderSequence(), Term: state.Writers[events.Node].Term, Register: awaited(node),
 		KillWait: config.KillWait, Heartbeat: maxHeartbeat,
 		Confinement: config.Confinement, TrustConfig: config.ConfigOverrides,
 	}
@@ -34,7 +34,7 @@ func Orders(state *cluster.State, node *cluster.Node) *nodeapi.Orders {
 	for job := range node.OpenRuns() {
 		run := job.Run
 		order := nodeapi.Order{RunID: job.RunID(), Started: run.Started, Stop: run.Stop, Signals: run.Signals}
-		if !run.Started && run.Stop == "" && !node.Lost && size < launchBytes {
+		if !run.Started && run.Stop == "" && !node.Lost && mayLaunch(state, job) && size < launchBytes {
 			order.Launch = launch(state, job)
 			size += order.Launch.Msgsize()
 		}
@@ -48,7 +48,7 @@ func Orders(state *cluster.State, node *cluster.Node) *nodeapi.Orders {
 		}
 		orders.Runs = append(orders.Runs, order)
 	}
-	orders.Allocations = allocations(node)
+	orders.Allocations, orders.Scripts = allocations(node), scriptOrders(state, node)
 	return orders
 }
 
@@ -68,7 +68,7 @@ func allocations(node *cluster.Node) (list []nodeapi.Allocation) {
 
 func launch(state *cluster.State, job *cluster.Job) *nodeapi.Launch {
 	config := state.Config()
-	launch := &nodeapi.Launch{Cluster: config.ClusterName, Job: state.View(job), ScriptHash: job.Script.Hash, EnvHash: job.Env.Hash}
+	launch := &nodeapi.Launch{Cluster: config.ClusterName, Job: state.View(job), ScriptHash: job.Script.Hash, EnvHash: job.Env.Hash, Env: job.Run.Env}
 	if job.Array != nil {
 		launch.Array = &job.Array.Shape
 	}

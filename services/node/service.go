@@ -29,6 +29,8 @@ type Options struct {
 	Payloads *payloads.Store
 	Board    *latest.Board
 	Logger   *slog.Logger
+	// LuaCommand is an argv whose further arguments reach sitelua.Main. ScriptEnv is added for all of the site's programs.
+	LuaCommand, ScriptEnv []string
 	// Ready is called once agents are being heard.
 	Ready func()
 }
@@ -40,6 +42,8 @@ type service struct {
 	asks   *writer.Inbox[*Ask]
 	prober *prober
 	core   *Core
+	site   *site
+	mailer *mailer
 
 	loads      map[string]api.Load
 	loadsFresh bool
@@ -58,11 +62,17 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	s := &service{
+		site: newSite(options), mailer: startMailer(ctx, options),
 		Options: options, writer: w, inbox: writer.NewInbox[*Sync](), asks: writer.NewInbox[*Ask](), core: NewCore(),
 		loads: map[string]api.Load{}, stale: map[*cluster.Node]bool{},
 	}
-	defer s.Fold.Watch(func(_ *cluster.State, changes *cluster.Changes) { s.markStale(changes.Nodes) })()
+	defer s.Fold.Watch(func(state *cluster.State, changes *cluster.Changes) {
+		s.markStale(changes.Nodes)
+		s.mailer.post(lettersFor(state, changes))
+	})()
 	s.Fold.Read(func(state *cluster.State, _ time.Time) { s.markStale(state.Nodes) })
 	stop, err := rpc.Routes{
 		nodeapi.OpSync:    s.receive,
@@ -94,7 +104,7 @@ func (s *service) receive(call *rpc.Call) error {
 	if err := call.Decode(&sync.SyncRequest); err != nil {
 		return err
 	}
-	if max(len(sync.Reports), len(sync.Devices), len(sync.Idle)) > nodeapi.MaxReports {
+	if max(len(sync.Reports), len(sync.Devices), len(sync.Idle), len(sync.Scripts)) > nodeapi.MaxReports {
 		return api.Errorf(api.CodeTooLarge, "a request may have at most %d reports", nodeapi.MaxReports)
 	}
 	return s.inbox.Put(call.Caller, call.Size(), sync)
@@ -115,6 +125,7 @@ func (s *service) loop(ctx context.Context) error {
 		case <-changed:
 		case <-s.inbox.Ready():
 		case <-s.asks.Ready():
+		case <-s.site.news:
 		case <-ticker.C:
 			tick = s.Conn.IsConnected()
 			s.postLoads()
@@ -126,9 +137,10 @@ func (s *service) loop(ctx context.Context) error {
 func (s *service) step(ctx context.Context, syncs []*Sync, tick bool) (changed <-chan struct{}, err error) {
 	asks := s.takeAsks(ctx)
 	var round *writer.Round
-	changed = s.Fold.Read(func(state *cluster.State, _ time.Time) {
+	changed = s.Fold.Read(func(state *cluster.State, now time.Time) {
 		round = writer.NewRound(state)
 		s.decide(state, round, syncs, tick)
+		s.decideForSite(state, now.Unix(), round, tick)
 		if s.core.Serve(state, round, asks, tick); tick {
 			s.prober.probe(s.core.MissClients(state, round, s.prober.unheard()))
 		}
@@ -140,7 +152,12 @@ func (s *service) step(ctx context.Context, syncs []*Sync, tick bool) (changed <
 		return changed, err
 	}
 	var sends []func()
-	s.Fold.Read(func(state *cluster.State, _ time.Time) { sends = s.collectOrders(state, syncs) })
+	s.Fold.Read(func(state *cluster.State, now time.Time) {
+		sends = s.collectOrders(state, syncs)
+		if s.site.start(ctx, state); tick {
+			s.site.startPower(ctx, state, s.core.powerCalls(state, now.Unix(), s.site.powering))
+		}
+	})
 	for _, send := range sends {
 		send()
 	}
@@ -167,6 +184,17 @@ func (s *service) decide(state *cluster.State, round *writer.Round, syncs []*Syn
 	}
 }
 
+func (s *service) decideForSite(state *cluster.State, now int64, round *writer.Round, tick bool) {
+	s.site.report(state, round)
+	for range len(s.mailer.failures) {
+		round.Add(<-s.mailer.failures)
+	}
+	if tick {
+		DecidePower(state, now, round)
+		GiveBuffers(state, round)
+	}
+}
+
 func (s *service) collectOrders(state *cluster.State, syncs []*Sync) (sends []func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -183,7 +211,7 @@ func (s *service) collectOrders(state *cluster.State, syncs []*Sync) (sends []fu
 			sends = append(sends, func() { s.push(node.Name, orders) })
 		}
 		// A lost node stays on the list until its runs have been given up.
-		if !givenUp(state, node) || len(orders.Runs) == 0 {
+		if !givenUp(state, node) || len(orders.Runs)+len(orders.Scripts) == 0 {
 			delete(s.stale, node)
 		}
 	}

@@ -163,7 +163,7 @@ func takesSteps(job *cluster.Job, user string) *api.Error {
 		return api.ErrAccessDenied
 	case job.State == api.Pending:
 		return api.ErrJobPending
-	case job.State == api.Suspended:
+	case job.State == api.Suspended, job.State == api.Running && !job.Run.Ready():
 		return errBusy
 	case job.State != api.Running || job.Run.End != nil:
 		return api.ErrJobFinished

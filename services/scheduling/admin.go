@@ -57,20 +57,24 @@ func Reconfigure(asked Asked, config *api.Config) Request {
 
 // Configure returns the fact that replaces the configuration, unless that would strand a running job.
 func Configure(state *cluster.State, config *api.Config) (*events.Configured, error) {
+	encoded, err := config.MarshalMsg(nil)
+	if err != nil {
+		return nil, err
+	}
+	config = withDynamicNodes(state, config)
 	kept := make(map[string]bool, len(config.Nodes))
 	for i := range config.Nodes {
 		kept[config.Nodes[i].Name] = true
 	}
-	for _, node := range state.Nodes {
+	for i, node := range state.Nodes {
+		if !kept[node.Name] && rented(state, i) {
+			return nil, api.Errorf(api.CodeInvalidConfig, "the configuration drops node %s, which is in the cloud; power it down first", node.Name)
+		}
 		for job := range node.Jobs() {
 			if !kept[node.Name] && !node.Lost {
 				return nil, api.Errorf(api.CodeInvalidConfig, "the configuration drops node %s, where job %d is running", node.Name, job.ID)
 			}
 		}
-	}
-	encoded, err := config.MarshalMsg(nil)
-	if err != nil {
-		return nil, err
 	}
 	if len(encoded) > events.MaxFrameBytes-1024 {
 		return nil, api.Errorf(api.CodeTooLarge, "the configuration takes %d bytes, and the log allows %d", len(encoded), events.MaxFrameBytes)

@@ -18,7 +18,11 @@ func Cancel(asked Asked, body *api.CancelRequest) (Request, error) {
 		return nil, api.Errorf(api.CodeBadRequest, "Unknown job signal: %d", body.Signal)
 	}
 	return newJobRequest(asked, body.Filter, func(_ *draft, t target) ([]events.Event, *api.Error) {
-		return cancel(t, body)
+		list, refusal := cancel(t, body)
+		if staging := t.Job.Staging; body.Hurry && staging != nil && !staging.Hurry {
+			return append([]events.Event{&events.StagingHurried{Job: t.id, By: t.by}}, list...), nil
+		}
+		return list, refusal
 	})
 }
 
@@ -40,6 +44,8 @@ func cancel(t target, body *api.CancelRequest) ([]events.Event, *api.Error) {
 		return facts(&events.JobFinished{Job: t.id, State: api.Cancelled, By: t.by})
 	case whole && job.Run.Stop != "" && !requeuesAfter(job.Run.Stop):
 		return nil, api.ErrJobFinished
+	case whole && job.State == api.Completing && job.Run.Stop == "" && !job.Run.End.Lost && job.Run.FailedScript == "":
+		return nil, api.ErrJobFinished // Only its epilogs are left.
 	case whole:
 		return facts(&events.JobStopOrdered{Job: t.id, Cause: nodeapi.StopCancel, By: t.by})
 	case job.State == api.Pending:

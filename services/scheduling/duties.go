@@ -11,6 +11,9 @@ import (
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
 )
 
+// prologRetrySeconds keeps a PrologSlurmctld that always fails from running without pause.
+const prologRetrySeconds = 120
+
 func (d *draft) doDuties() {
 	for job, duty := range d.state.Duties() {
 		if d.round.Full() {
@@ -48,6 +51,10 @@ func (d *draft) conclude(job *cluster.Job) {
 	d.record(job, outcome)
 	if _, requeued := outcome.(*events.JobRequeued); !requeued {
 		return
+	}
+	// The same script would probably fail again, and a Prolog would drain one node after another.
+	if failed := job.Run.FailedScript; failed == nodeapi.BufferPreRun || failed == nodeapi.Prolog && !d.state.Config().Scripts.NoHold {
+		d.record(job, &events.JobHeld{Job: job.ID, Hold: events.HeldAfterRequeue})
 	}
 	for _, other := range d.state.Components(job) {
 		if other != nil && other != job && other.Active() && other.Restarts == job.Restarts && other.Run.Stop == "" && !d.decided[other] {
@@ -92,6 +99,10 @@ func outcome(job *cluster.Job, requeueDelay int) events.Event {
 		return &events.JobFinished{Job: job.ID, State: api.Cancelled, By: run.StopBy}
 	case run.Stop == nodeapi.StopRequeue:
 		return &events.JobRequeued{Job: job.ID, Outcome: api.Requeued, Delay: requeueDelay, By: run.StopBy}
+	case run.FailedScript == nodeapi.ControllerProlog && job.Spec.Requeue:
+		return &events.JobRequeued{Job: job.ID, Outcome: api.Requeued, Delay: max(requeueDelay, prologRetrySeconds)}
+	case run.FailedScript != "" && job.Spec.Requeue:
+		return &events.JobRequeued{Job: job.ID, Outcome: api.Requeued, Delay: requeueDelay}
 	case wasPreempted(run) && run.Preemption.Mode == api.PreemptRequeue && job.Spec.Requeue:
 		return &events.JobRequeued{Job: job.ID, Outcome: api.Preempted, Delay: requeueDelay}
 	case wasPreempted(run):

@@ -21,6 +21,7 @@ var (
 	nodeOrders = map[string]events.NodeOrder{
 		"drain": events.Drain, "undrain": events.Undrain, "fail": events.Fail, "down": events.Down,
 		"resume": events.Resume, "idle": events.Resume,
+		"power_up": events.PowerUp, "power_down": events.PowerDown, "power_down_asap": events.PowerDownSoon,
 	}
 )
 
@@ -35,6 +36,14 @@ type nodeChange struct {
 
 // UpdateNodes makes the request that changes nodes.
 func UpdateNodes(asked Asked, body *api.UpdateNodesRequest) (Request, error) {
+	switch {
+	case body.Create && body.Delete:
+		return nil, api.Errorf(api.CodeBadRequest, `"create" and "delete" exclude each other`)
+	case body.Create:
+		return createNodes(asked, body), nil
+	case body.Delete:
+		return deleteNodes(asked, body.Nodes), nil
+	}
 	var change nodeChange
 	for _, key := range slices.Sorted(maps.Keys(body.Set)) {
 		if err := change.set(key, string(body.Set[key])); err != nil {
@@ -72,7 +81,7 @@ func (c *nodeChange) set(key, value string) error {
 	case "state":
 		c.order, c.strict = nodeOrders[strings.ToLower(value)], strings.EqualFold(value, "resume")
 		if c.order == "" {
-			return errNodeState.WithDetail("State=%s is not one of DOWN, DRAIN, FAIL, IDLE, RESUME and UNDRAIN", value)
+			return errNodeState.WithDetail("State=%s is not one of DOWN, DRAIN, FAIL, IDLE, RESUME, UNDRAIN, POWER_UP, POWER_DOWN and POWER_DOWN_ASAP", value)
 		}
 	case "reason":
 		c.reason = strings.TrimSpace(value)
@@ -118,6 +127,9 @@ func (c *nodeChange) facts(state *cluster.State, names []string, by events.Actor
 	}
 	if c.strict && !slices.ContainsFunc(names, outOfService) {
 		return nil, errNodeState
+	}
+	if strings.HasPrefix(string(c.order), "power") && !state.Config().Power.Enabled() {
+		return nil, api.ErrDisabled.WithDetail("power saving needs a ResumeProgram and a SuspendProgram")
 	}
 	if c.order != "" {
 		list = append(list, &events.NodesOrdered{Nodes: names, Order: c.order, Reason: c.reason, By: by})

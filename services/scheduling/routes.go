@@ -1,6 +1,7 @@
 package scheduling
 
 import (
+	"context"
 	"time"
 
 	"github.com/sluice-hpc/sluice/internal/caller"
@@ -11,11 +12,11 @@ import (
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
-func (s *service) routes() rpc.Routes {
+func (s *service) routes(ctx context.Context) rpc.Routes {
 	return rpc.Routes{
 		api.OpCancel:            route(s, Cancel, func(b *api.CancelRequest) string { return b.Key }),
 		api.OpControl:           route(s, Control, func(b *api.ControlRequest) string { return b.Key }),
-		api.OpUpdateJobs:        route(s, UpdateJobs, func(b *api.UpdateJobsRequest) string { return b.Key }),
+		api.OpUpdateJobs:        route(s, s.updateJobs(ctx), func(b *api.UpdateJobsRequest) string { return b.Key }),
 		api.OpUpdateNodes:       route(s, UpdateNodes, func(b *api.UpdateNodesRequest) string { return b.Key }),
 		api.OpUpdatePartition:   route(s, UpdatePartition, func(b *api.UpdatePartitionRequest) string { return b.Key }),
 		api.OpUpdateReservation: route(s, UpdateReservation, func(b *api.UpdateReservationRequest) string { return b.Key }),

@@ -55,7 +55,7 @@ func Run(ctx context.Context, options Options) error {
 	if err := s.configure(ctx); err != nil {
 		return err
 	}
-	stop, err := s.routes().Serve(s.Conn, rpc.ServeUsers)
+	stop, err := s.routes(ctx).Serve(s.Conn, rpc.ServeUsers)
 	if err != nil {
 		return err
 	}

@@ -172,12 +172,27 @@ func (d *draft) licensed(job *cluster.Job) bool {
 // fit places a job on the allowed nodes, as they will be once the jobs that hold what vacated gives have left.
 func (d *draft) fit(job *cluster.Job, partition *placement.Partition, minutes int, allowed func(node int) bool, vacated map[int]placement.Held) ([]api.Share, bool) {
 	bounds := d.state.Bounds(job, partition.Name, d.now.Unix(), minutes)
-	return cluster.Fit(job, partition, func(node int) placement.Free {
-		if !allowed(node) {
-			return placement.Free{}
+	among := func(taken func(node int) bool) ([]api.Share, bool) {
+		return cluster.Fit(job, partition, func(node int) placement.Free {
+			if !allowed(node) || !taken(node) {
+				return placement.Free{}
+			}
+			return bounds.Cut(node, d.free(partition, node, vacated[node]), d)
+		})
+	}
+	if config := d.state.Config(); config.Power.Enabled() {
+		// The site's own nodes come first, and then those that are paid for already.
+		on := func(node int) bool {
+			return d.state.Nodes[node].Power.Stage != events.PoweredDown || d.nodes[node].CPUs > 0
 		}
-		return bounds.Cut(node, d.free(partition, node, vacated[node]), d)
-	})
+		local := func(node int) bool { return config.Nodes[node].State != string(api.FlagCloud) }
+		for _, taken := range []func(int) bool{func(node int) bool { return local(node) && on(node) }, local, on} {
+			if shares, fits := among(taken); fits {
+				return shares, true
+			}
+		}
+	}
+	return among(func(int) bool { return true })
 }
 
 // startOne completes an allocation for the record's lowest waiting task, if it fits the allowed nodes

@@ -30,6 +30,7 @@ type candidate struct {
 	refusal     *api.Error
 	valid       jobspec.Valid
 	owner       api.Owner
+	notices     []string
 	hold        bool
 	testOnly    bool
 	script, env payloads.Payload
@@ -129,6 +130,7 @@ func (d *draft) decide(submission *Submission) bool {
 			het = &api.HetPart{JobID: firstID, Offset: i, Size: len(submission.jobs)}
 		}
 		reply.Results[i] = d.admit(&submission.jobs[i], het)
+		reply.Results[i].Notices = submission.jobs[i].notices
 		if refusal := reply.Results[i].Error; refusal != nil && het != nil {
 			d.round.Undo(before, submission.Request)
 			d.charges = charges

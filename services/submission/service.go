@@ -15,6 +15,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/denial"
 	"github.com/sluice-hpc/sluice/internal/jobspec"
 	"github.com/sluice-hpc/sluice/internal/rpc"
+	"github.com/sluice-hpc/sluice/internal/sitelua"
 	"github.com/sluice-hpc/sluice/internal/writer"
 	"github.com/sluice-hpc/sluice/projections/cluster"
 	"github.com/sluice-hpc/sluice/projections/cluster/live"
@@ -29,7 +30,9 @@ type Options struct {
 	Payloads *payloads.Store
 	// Secret keys the hashes of payloads.
 	Secret []byte
-	Logger *slog.Logger
+	// LuaCommand is an argv whose further arguments reach sitelua.Main.
+	LuaCommand []string
+	Logger     *slog.Logger
 	// Ready is called once requests are being taken.
 	Ready func()
 }
@@ -39,13 +42,17 @@ type service struct {
 	writer  *writer.Writer
 	inbox   *writer.Inbox[received]
 	imports *writer.Inbox[*Import]
+	filter  *sitelua.Filter
+	// screens has an entry for each request that is with the site's scripts.
+	screens chan struct{}
 }
 
 // received is a request that has been read, and not yet looked at.
 type received struct {
-	request writer.Request
-	body    *api.SubmitRequest
-	account caller.Account
+	request  writer.Request
+	body     *api.SubmitRequest
+	account  caller.Account
+	screened []screening
 }
 
 // Run serves until ctx ends or another instance takes over.
@@ -57,8 +64,12 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	s := &service{Options: options, writer: w, inbox: writer.NewInbox[received](), imports: writer.NewInbox[*Import]()}
-	stop, err := rpc.Routes{api.OpSubmit: s.receive, api.OpImport: s.receiveImport}.Serve(s.Conn, rpc.ServeUsers)
+	s := &service{
+		Options: options, writer: w, inbox: writer.NewInbox[received](), imports: writer.NewInbox[*Import](),
+		filter: sitelua.NewFilter(options.Logger), screens: make(chan struct{}, maxScreening),
+	}
+	receive := func(call *rpc.Call) error { return s.receive(ctx, call) }
+	stop, err := rpc.Routes{api.OpSubmit: receive, api.OpImport: s.receiveImport}.Serve(s.Conn, rpc.ServeUsers)
 	if err != nil {
 		return err
 	}
@@ -97,7 +108,7 @@ func Run(ctx context.Context, options Options) error {
 	}
 }
 
-func (s *service) receive(call *rpc.Call) error {
+func (s *service) receive(ctx context.Context, call *rpc.Call) error {
 	var body api.SubmitRequest
 	if err := call.Decode(&body); err != nil {
 		return err
@@ -116,7 +127,7 @@ func (s *service) receive(call *rpc.Call) error {
 	if err != nil {
 		return err
 	}
-	return s.inbox.Put(call.Caller, call.Size(), received{request, &body, account})
+	return s.admit(ctx, received{request: request, body: &body, account: account}, call.Size())
 }
 
 func (s *service) handle(ctx context.Context, batch []received) error {
@@ -152,6 +163,7 @@ func (s *service) check(batch []received) []*Submission {
 		from := Submitter{next.account, payloads.NewHasher(s.Secret, next.account.User)}
 		from.Admin = rules.Book.Rights(from.User, rules.Site.Config).Operator()
 		submissions[i] = Check(next.request, next.body, from, rules, now)
+		submissions[i].heed(next.screened)
 	}
 	return submissions
 }

@@ -41,6 +41,7 @@ func fields() []field {
 		text("ConsumedEnergy", 14, "the joules that its GPUs used", meter(describe.Metered.Energy)),
 		text("ConsumedEnergyRaw", 17, "the same, as a plain number", meter(describe.Metered.Joules)),
 		text("Container", 19, "the OCI bundle", (*row).container),
+		text("Cost", 10, "Sluice's own: Elapsed times its part of its nodes' Price", (*row).cost),
 		whole("CPUTime", 10, "Elapsed times AllocCPUS", duration((*row).cpuTime)),
 		whole("CPUTimeRAW", 10, "CPUTime in seconds", count((*row).cpuTime)),
 		blank("DBIndex", -10),

@@ -1,6 +1,7 @@
 package sacct
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -54,7 +55,7 @@ func (r *row) allocTRES() string {
 func (r *row) tres(s size) string {
 	items := append(describe.GresTRES(s.gres), "cpu="+strconv.Itoa(s.cpus))
 	if r.step == nil {
-		items = append(items, "billing="+strconv.Itoa(s.cpus))
+		items = append(items, "billing="+strconv.FormatInt(*cmp.Or(r.Billing, new(int64(s.cpus))), 10))
 		for _, license := range r.Spec.Licenses {
 			items = append(items, "license/"+license.Name+"="+strconv.Itoa(license.Count))
 		}
@@ -68,3 +69,10 @@ func (r *row) tres(s size) string {
 }
 
 func (v *view) mebibytes(n int64) string { return v.sizes.Format(float64(n), memsize.MiB) }
+
+func (r *row) cost() string {
+	if r.step != nil || r.HourlyCost == 0 {
+		return ""
+	}
+	return strconv.FormatFloat(r.HourlyCost*float64(r.elapsed())/3600, 'f', 2, 64)
+}

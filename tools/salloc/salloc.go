@@ -91,6 +91,7 @@ func (s *session) allocate(ctx context.Context, conn *client.Client, components 
 		return err
 	}
 	for _, result := range s.job.Results {
+		jobopts.PrintNotices(s.env, result.Notices)
 		for _, warning := range result.Warnings {
 			s.infof("warning: %s", warning)
 		}

@@ -22,7 +22,7 @@ func sections() []cli.Section {
 				{"afterok:ID", "the other has succeeded"},
 				{"afternotok:ID", "the other has failed"},
 				{"aftercorr:ID", "the task with the same index in the other array has succeeded"},
-				{"afterburstbuffer:ID", "the other has ended, since there are no burst buffers"},
+				{"afterburstbuffer:ID", "the other has ended, and its data has been staged out"},
 				{"singleton", "the user's earlier jobs of the same name have ended"},
 			},
 		},
@@ -63,7 +63,7 @@ func sections() []cli.Section {
 		},
 		{
 			Title: "Differences from Slurm", ManualOnly: true,
-			Text: "- No mail is sent. sbatch says so on a terminal and with `-v`, and stays silent for programs.\n" +
+			Text: "- Without a MailProg no mail is sent. sbatch says so on a terminal and with `-v`, and stays silent for programs.\n" +
 				"- Lists of sizes in `--nodes` and a choice of licenses are refused.\n" +
 				"- A job that a partition's account or QOS list bars is refused, whatever `EnforcePartLimits` says.\n" +
 				"- `--exclusive=user`, `mcs` and `topo` give whole nodes, with a warning.\n" +

@@ -48,6 +48,7 @@ func run(ctx context.Context, env *cli.Env) error {
 	}
 	results, err := cluster.SubmitComponents(ctx, components...)
 	for _, result := range results {
+		jobopts.PrintNotices(env, result.Notices)
 		o.printWarnings(env, result.Warnings)
 		if result.Estimate != nil {
 			jobopts.PrintEstimate(env, result.Estimate)

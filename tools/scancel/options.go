@@ -18,9 +18,9 @@ type options struct {
 	filter   api.JobFilter
 	clusters string
 
-	signal      int
-	batch, full bool
-	interactive bool
+	signal             int
+	batch, full, hurry bool
+	interactive        bool
 	// verbosity is below zero with --quiet.
 	verbosity int
 }
@@ -34,7 +34,7 @@ func (o *options) table() getopt.Table {
 		{Long: "cron", Short: 'c', Refused: "there are no scrontab jobs"},
 		{Long: "ctld", Env: env("CTLD"), Help: "go through the controller, as every request does"},
 		{Long: "full", Short: 'f', Env: env("FULL"), Help: "signal the batch shell, its children and every step", Set: toggle(&o.full, "SCANCEL_FULL")},
-		{Long: "hurry", Short: 'H', Env: env("HURRY"), Help: "do not stage data out; no job stages any yet"},
+		{Long: "hurry", Short: 'H', Env: env("HURRY"), Help: "tear a burst buffer down without staging its data out", Set: toggle(&o.hurry, "SCANCEL_HURRY")},
 		{Long: "interactive", Short: 'i', Env: env("INTERACTIVE"), Help: "ask before each job", Set: toggle(&o.interactive, "SCANCEL_INTERACTIVE")},
 		{Long: "me", Help: "only your own jobs", Set: func(string) error { return o.setUser(strconv.Itoa(os.Getuid())) }},
 		{Long: "name", Aliases: []string{"jobname"}, Short: 'n', Arg: "name", Env: env("NAME"), Help: "only jobs with this name", Set: only(&o.filter.Names)},

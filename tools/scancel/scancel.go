@@ -146,7 +146,7 @@ func (c *canceller) cancel(ctx context.Context, t target) (err error) {
 }
 
 func (o *options) request(t target) api.CancelRequest {
-	request := api.CancelRequest{Filter: o.filter, Signal: o.signal, Batch: o.batch && !o.full, Full: o.full}
+	request := api.CancelRequest{Filter: o.filter, Signal: o.signal, Batch: o.batch && !o.full, Full: o.full, Hurry: o.hurry}
 	for _, id := range t.ids {
 		if t.step != "" {
 			id += api.Value("." + t.step)

@@ -107,6 +107,13 @@ func (s *session) updateNodes(ctx context.Context, settings settings) error {
 	return nil
 }
 
+func (s *session) changeNodeList(ctx context.Context, settings settings, request api.UpdateNodesRequest) error {
+	request.Nodes, _ = settings.take(keyNode)
+	request.Set = settings.changes(nil)
+	s.ask(ctx, choose(request.Create, "Error creating node(s)", "Error deleting node(s)"), func(conn *client.Client) error { return conn.UpdateNodes(ctx, request) })
+	return nil
+}
+
 func nodeChanges(settings settings) (map[string]api.Value, error) {
 	set, err := settings.knownChanges(nodeKeys())
 	if err != nil {
@@ -118,7 +125,7 @@ func nodeChanges(settings settings) (map[string]api.Value, error) {
 	}
 	if typed, given := set["State"]; given {
 		outOfService := []string{"DOWN", "DRAIN", "FAIL"}
-		state, _ := complete(append([]string{"IDLE", "RESUME", "UNDRAIN"}, outOfService...), string(typed))
+		state, _ := complete(append([]string{"IDLE", "RESUME", "UNDRAIN", "POWER_UP", "POWER_DOWN", "POWER_DOWN_ASAP"}, outOfService...), string(typed))
 		if slices.Contains(outOfService, state) && strings.TrimSpace(string(set["Reason"])) == "" {
 			return nil, cli.Failf("You must specify a reason when DOWNING or DRAINING a node. Request denied")
 		}
@@ -135,7 +142,7 @@ func (s *session) create(ctx context.Context, args []string) error {
 	case settings.has(keyReservation):
 		return s.setReservation(ctx, settings, true)
 	case settings.has(keyNode):
-		return errLacking("create node")
+		return s.changeNodeList(ctx, settings, api.UpdateNodesRequest{Create: true})
 	case settings.has(keyPartition):
 		return s.setPartition(ctx, settings, true)
 	default:
@@ -149,6 +156,7 @@ func partitionKeys() []string {
 		"MaxCPUsPerNode", "DefMemPerCPU", "DefMemPerNode", "MaxMemPerCPU", "MaxMemPerNode", "Priority", "PriorityTier",
 		"PriorityJobFactor", "OverSubscribe", "Shared", "LLN", "RootOnly", "DisableRootJobs", "AllowGroups", "AllowAccounts",
 		"DenyAccounts", "AllowQos", "DenyQos", "Alternate", "PreemptMode", "GraceTime", "QOS", "ReqResv", "TRESBillingWeights",
+		"SuspendTime", "SuspendTimeout", "ResumeTimeout", "SpendingCap",
 	}
 }
 
@@ -175,7 +183,7 @@ func (s *session) delete(ctx context.Context, args []string) error {
 	case settings.has(keyReservation):
 		return s.deleteReservation(ctx, settings, args[0])
 	case settings.has(keyNode):
-		return errLacking("delete node")
+		return s.changeNodeList(ctx, settings, api.UpdateNodesRequest{Delete: true})
 	case !settings.has(keyPartition):
 		return cli.Failf("Invalid deletion entity: %s", args[0])
 	}

@@ -12,6 +12,7 @@
 //	-- no-cluster --   (empty) starts nothing; sluice and sluiced are still on PATH
 //	-- nvml/FILE --    puts a stand-in for NVIDIA's driver on every node (see agent/gpu/gputest)
 //	-- sbin/NAME --    is a program on the PATH of the daemon
+//	-- hooks/NAME --   is a site's program. In it, slurm.conf and *.lua, $WORK and $REPO are filled in
 //
 // Beside testscript's own commands there are:
 //

@@ -6,6 +6,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -50,6 +51,9 @@ func setUp(env *testscript.Env) error {
 		options := clustertest.Options{ClickHouse: has("clickhouse")}
 		if has("slurm.conf") {
 			options.ConfPath = filepath.Join(env.WorkDir, "slurm.conf")
+			if err := placeSiteFiles(env.WorkDir); err != nil {
+				return err
+			}
 		}
 		if has("nvml") {
 			options.Env = gputest.StandIn(t, filepath.Join(env.WorkDir, "nvml"))
@@ -84,6 +88,19 @@ func setUp(env *testscript.Env) error {
 	// Other users' jobs write here too.
 	const likeTmp = 0o777 | os.ModeSticky
 	return errors.Join(os.Chmod(filepath.Dir(env.WorkDir), 0o755), os.Chmod(env.WorkDir, likeTmp), os.Chmod(env.Getenv("TMPDIR"), likeTmp))
+}
+
+// placeSiteFiles gives the absolute paths that a site's configuration and scripts need.
+func placeSiteFiles(work string) error {
+	repo, err := filepath.Abs("../..")
+	hooks, _ := filepath.Glob(filepath.Join(work, "hooks/*"))
+	lua, _ := filepath.Glob(filepath.Join(work, "*.lua"))
+	for _, path := range slices.Concat(hooks, lua, []string{filepath.Join(work, "slurm.conf")}) {
+		text, errRead := os.ReadFile(path)
+		placed := strings.NewReplacer("$WORK", work, "$REPO", repo).Replace(string(text))
+		err = errors.Join(err, errRead, os.WriteFile(path, []byte(placed), 0o755), os.Chmod(path, 0o755))
+	}
+	return err
 }
 
 func submit(ts *testscript.TestScript, negated bool, args []string) {

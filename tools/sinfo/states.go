@@ -33,6 +33,12 @@ func nameState(n *api.Node) stateName {
 		return stateName{"maint", "maint"}
 	case has(n, api.FlagMaintenance):
 		suffix = "$"
+	case has(n, api.FlagPoweringUp):
+		suffix = "#"
+	case has(n, api.FlagPoweringDown):
+		suffix = "%"
+	case has(n, api.FlagPowerDown):
+		suffix = "!"
 	case has(n, api.FlagPoweredDown):
 		suffix = "~"
 	case has(n, api.FlagNotResponding):
@@ -89,7 +95,7 @@ func stateRank(n *api.Node) int64 {
 	bases := []api.NodeState{api.NodeUnknown, api.NodeDown, api.NodeIdle, api.NodeAllocated, api.NodeMixed, api.NodeFuture}
 	flags := []api.NodeFlag{
 		api.FlagReserved, api.FlagCloud, api.FlagDrain, api.FlagCompleting, api.FlagNotResponding, api.FlagPoweredDown, api.FlagFail,
-		api.FlagMaintenance, api.FlagPlanned,
+		api.FlagPoweringUp, api.FlagMaintenance, api.FlagPoweringDown, api.FlagPlanned, api.FlagPowerDown,
 	}
 	rank := slices.Index(bases, n.State)
 	for i, flag := range flags {
@@ -134,10 +140,10 @@ func stateTests() []stateTest {
 		{"no_respond not_responding", flagged(api.FlagNotResponding)},
 		{"perfctrs npc", never},
 		{"planned plnd", flagged(api.FlagPlanned)},
-		{"power_down", never},
+		{"power_down", flagged(api.FlagPowerDown)},
 		{"powered_down", flagged(api.FlagPoweredDown)},
-		{"powering_down", never},
-		{"powering_up power_up", never},
+		{"powering_down", flagged(api.FlagPoweringDown)},
+		{"powering_up power_up", flagged(api.FlagPoweringUp)},
 		{"reboot_issued reboot^", never},
 		{"reboot_requested reboot", never},
 		{"reserved resv", flagged(api.FlagReserved)},

@@ -101,7 +101,7 @@ func cancelAll(ctx context.Context, dir statedir.Dir) error {
 		return err
 	}
 	defer cluster.Close()
-	unfinished := api.JobFilter{States: []api.JobState{api.Pending, api.Running, api.Suspended, api.Completing}}
+	unfinished := api.JobFilter{States: []api.JobState{api.Pending, api.Running, api.Suspended, api.Completing, api.Configuring, api.StageOut}}
 	for {
 		if _, err := cluster.Cancel(ctx, api.CancelRequest{Filter: unfinished}); err != nil {
 			return err

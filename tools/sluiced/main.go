@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/chdb"
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/daemon"
+	"github.com/sluice-hpc/sluice/internal/sitelua"
 	"github.com/sluice-hpc/sluice/tools/commands"
 	"github.com/sluice-hpc/sluice/tools/simulate"
 )
@@ -41,6 +42,8 @@ func run(ctx context.Context, args []string) int {
 	switch args[0] {
 	case daemon.KeeperVerb:
 		return keeper.Main(args[1:])
+	case daemon.LuaVerb:
+		return sitelua.Main(args[1:])
 	case daemon.EngineVerb:
 		return chdb.ChildMain(args[1:])
 	case "help", "--help", "-h":

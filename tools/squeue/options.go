@@ -134,11 +134,11 @@ func (o *options) parseIDs() error {
 func (o *options) parseStates() ([]api.JobState, error) {
 	switch {
 	case o.steps:
-		return []api.JobState{api.Running, api.Suspended, api.Completing}, nil
+		return []api.JobState{api.Running, api.Suspended, api.Completing, api.Configuring}, nil
 	case o.states == nil && o.start:
 		return []api.JobState{api.Pending}, nil
 	case o.states == nil || *o.states == "":
-		return []api.JobState{api.Pending, api.Running, api.Suspended, api.Completing}, nil
+		return []api.JobState{api.Pending, api.Running, api.Suspended, api.Completing, api.Configuring, api.StageOut}, nil
 	}
 	var states []api.JobState
 	for _, name := range cli.SplitList(*o.states) {

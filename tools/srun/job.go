@@ -68,6 +68,7 @@ func (l *launcher) allocate(ctx context.Context) (err error) {
 		return l.failed(noResources, err)
 	}
 	for _, result := range l.own.Results {
+		jobopts.PrintNotices(l.env, result.Notices)
 		l.warn(result.Warnings)
 	}
 	queued := false
