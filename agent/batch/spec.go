@@ -45,7 +45,7 @@ func (n *Node) Spec(launch *nodeapi.Launch, in *Inputs) *keeper.Spec {
 	spec.Script, spec.Args, spec.Umask, spec.Notices = in.Payload.Script, job.Spec.Args, job.Spec.Umask, in.Notices
 	spec.Dir, spec.TempDir = job.Spec.WorkDir, cmp.Or(keeper.Getenv(env, "TMPDIR"), "/tmp")
 	spec.Stdin, spec.Stdout, spec.Stderr, spec.Append = paths.StdIn, paths.StdOut, paths.StdErr, job.Spec.OpenMode == "append"
-	spec.Given.Container = job.Spec.Container
+	spec.Given.Container, spec.Prolog, spec.Epilog = job.Spec.Container, launch.TaskProlog, launch.TaskEpilog
 	env = slices.DeleteFunc(env, func(entry string) bool { return jobenv.BelongsToAJob(nameOf(entry)) })
 	env = withDefaults(env, []string{
 		"SLURM_SUBMIT_DIR=" + job.Spec.WorkDir,

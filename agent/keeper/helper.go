@@ -27,6 +27,7 @@ const (
 	helperCopy      = "append-to"
 	helperBroadcast = "broadcast-on"
 	helperContainer = "contain"
+	helperAround    = "around"
 )
 
 const (
@@ -48,7 +49,10 @@ func runHelper(p *spawn.Plan, job, argument string) error {
 
 func helperMain(job string, args []string) int {
 	var err error
+	status := 0
 	switch job {
+	case helperAround:
+		status, err = runAround(args[0], args[1], args[2:])
 	case helperContainer:
 		return oci.Main(args)
 	case helperCopy:
@@ -62,10 +66,11 @@ func helperMain(job string, args []string) int {
 		err = fmt.Errorf("the keeper has no helper named %q", job)
 	}
 	if err != nil {
-		fmt.Fprint(os.Stderr, errorLine(err.Error()))
-		return 1
+		if fmt.Fprint(os.Stderr, errorLine(err.Error())); job != helperAround {
+			return 1
+		}
 	}
-	return 0
+	return status
 }
 
 func appendTo(path string) error {

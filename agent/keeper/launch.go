@@ -122,7 +122,9 @@ func (l *launch) plan() *spawn.Plan {
 func (l *launch) command() (paths, argv []string) {
 	switch argv = l.Args; {
 	case l.rank == nil:
-		argv = l.cell.Command(0, slices.Concat([]string{l.script}, argv))
+		if argv = l.cell.Command(0, slices.Concat([]string{l.script}, argv)); l.Prolog+l.Epilog != "" {
+			argv = append(helperCommand(helperAround, l.Prolog, l.Epilog), argv...)
+		}
 	case !l.isHook:
 		argv = l.cell.Command(l.rank.Rank, argv)
 	}

@@ -801,8 +801,8 @@ func (z *Outcome) Msgsize() (s int) {
 func (z *Spec) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(18)
-	var zb0001Mask uint32 /* 18 bits */
+	zb0001Len := uint32(20)
+	var zb0001Mask uint32 /* 20 bits */
 	_ = zb0001Mask
 	if z.Step == nil {
 		zb0001Len--
@@ -816,25 +816,33 @@ func (z *Spec) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x8
 	}
-	if z.PIDVar == "" {
+	if z.Prolog == "" {
 		zb0001Len--
 		zb0001Mask |= 0x10
 	}
-	if z.User == "" {
+	if z.Epilog == "" {
 		zb0001Len--
 		zb0001Mask |= 0x20
 	}
+	if z.PIDVar == "" {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	if z.User == "" {
+		zb0001Len--
+		zb0001Mask |= 0x80
+	}
 	if z.Groups == nil {
 		zb0001Len--
-		zb0001Mask |= 0x100
+		zb0001Mask |= 0x400
 	}
 	if z.Append == false {
 		zb0001Len--
-		zb0001Mask |= 0x10000
+		zb0001Mask |= 0x40000
 	}
 	if z.Notices == nil {
 		zb0001Len--
-		zb0001Mask |= 0x20000
+		zb0001Mask |= 0x80000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -874,11 +882,21 @@ func (z *Spec) MarshalMsg(b []byte) (o []byte, err error) {
 			}
 		}
 		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "prolog"
+			o = append(o, 0xa6, 0x70, 0x72, 0x6f, 0x6c, 0x6f, 0x67)
+			o = msgp.AppendString(o, z.Prolog)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "epilog"
+			o = append(o, 0xa6, 0x65, 0x70, 0x69, 0x6c, 0x6f, 0x67)
+			o = msgp.AppendString(o, z.Epilog)
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
 			// string "pid_var"
 			o = append(o, 0xa7, 0x70, 0x69, 0x64, 0x5f, 0x76, 0x61, 0x72)
 			o = msgp.AppendString(o, z.PIDVar)
 		}
-		if (zb0001Mask & 0x20) == 0 { // if not omitted
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
 			// string "user"
 			o = append(o, 0xa4, 0x75, 0x73, 0x65, 0x72)
 			o = msgp.AppendString(o, z.User)
@@ -889,7 +907,7 @@ func (z *Spec) MarshalMsg(b []byte) (o []byte, err error) {
 		// string "gid"
 		o = append(o, 0xa3, 0x67, 0x69, 0x64)
 		o = msgp.AppendUint32(o, z.GID)
-		if (zb0001Mask & 0x100) == 0 { // if not omitted
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
 			// string "groups"
 			o = append(o, 0xa6, 0x67, 0x72, 0x6f, 0x75, 0x70, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Groups)))
@@ -922,12 +940,12 @@ func (z *Spec) MarshalMsg(b []byte) (o []byte, err error) {
 		// string "stderr"
 		o = append(o, 0xa6, 0x73, 0x74, 0x64, 0x65, 0x72, 0x72)
 		o = msgp.AppendString(o, z.Stderr)
-		if (zb0001Mask & 0x10000) == 0 { // if not omitted
+		if (zb0001Mask & 0x40000) == 0 { // if not omitted
 			// string "append"
 			o = append(o, 0xa6, 0x61, 0x70, 0x70, 0x65, 0x6e, 0x64)
 			o = msgp.AppendBool(o, z.Append)
 		}
-		if (zb0001Mask & 0x20000) == 0 { // if not omitted
+		if (zb0001Mask & 0x80000) == 0 { // if not omitted
 			// string "notices"
 			o = append(o, 0xa7, 0x6e, 0x6f, 0x74, 0x69, 0x63, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Notices)))
@@ -1017,6 +1035,18 @@ func (z *Spec) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					err = msgp.WrapError(err, "Env", za0002)
 					return
 				}
+			}
+		case "prolog":
+			z.Prolog, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Prolog")
+				return
+			}
+		case "epilog":
+			z.Epilog, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Epilog")
+				return
 			}
 		case "pid_var":
 			z.PIDVar, bts, err = msgp.ReadStringBytes(bts)
@@ -1156,7 +1186,7 @@ func (z *Spec) Msgsize() (s int) {
 	for za0002 := range z.Env {
 		s += msgp.StringPrefixSize + len(z.Env[za0002])
 	}
-	s += 8 + msgp.StringPrefixSize + len(z.PIDVar) + 5 + msgp.StringPrefixSize + len(z.User) + 4 + msgp.Uint32Size + 4 + msgp.Uint32Size + 7 + msgp.ArrayHeaderSize + (len(z.Groups) * (msgp.Uint32Size)) + 6 + msgp.Uint32Size + 6 + z.Given.Msgsize() + 4 + msgp.StringPrefixSize + len(z.Dir) + 9 + msgp.StringPrefixSize + len(z.TempDir) + 6 + msgp.StringPrefixSize + len(z.Stdin) + 7 + msgp.StringPrefixSize + len(z.Stdout) + 7 + msgp.StringPrefixSize + len(z.Stderr) + 7 + msgp.BoolSize + 8 + msgp.ArrayHeaderSize
+	s += 7 + msgp.StringPrefixSize + len(z.Prolog) + 7 + msgp.StringPrefixSize + len(z.Epilog) + 8 + msgp.StringPrefixSize + len(z.PIDVar) + 5 + msgp.StringPrefixSize + len(z.User) + 4 + msgp.Uint32Size + 4 + msgp.Uint32Size + 7 + msgp.ArrayHeaderSize + (len(z.Groups) * (msgp.Uint32Size)) + 6 + msgp.Uint32Size + 6 + z.Given.Msgsize() + 4 + msgp.StringPrefixSize + len(z.Dir) + 9 + msgp.StringPrefixSize + len(z.TempDir) + 6 + msgp.StringPrefixSize + len(z.Stdin) + 7 + msgp.StringPrefixSize + len(z.Stdout) + 7 + msgp.StringPrefixSize + len(z.Stderr) + 7 + msgp.BoolSize + 8 + msgp.ArrayHeaderSize
 	for za0004 := range z.Notices {
 		s += msgp.StringPrefixSize + len(z.Notices[za0004])
 	}

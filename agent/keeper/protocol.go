@@ -55,6 +55,9 @@ type Spec struct {
 	Script string   `msg:"script"`
 	Args   []string `msg:"args,omitempty"`
 	Env    []string `msg:"env,omitempty"`
+	// Prolog and Epilog run round a script.
+	Prolog string `msg:"prolog,omitempty"`
+	Epilog string `msg:"epilog,omitempty"`
 	// PIDVar names a variable that gets the first process's id.
 	PIDVar string `msg:"pid_var,omitempty"`
 

@@ -16,8 +16,8 @@ func stepKeys() []key {
 		honoured("WaitTime", "The default for `srun --wait`", valid(count)).byDefault("0").in("sec"),
 		honoured("SrunProlog", "The default for `srun --prolog`", valid(anyText)),
 		honoured("SrunEpilog", "The default for `srun --epilog`", valid(anyText)),
-		honoured("TaskProlog", "A program that runs before each task of a step, but not before a batch script", valid(anyText)),
-		honoured("TaskEpilog", "A program that runs after each task of a step, but not after a batch script", valid(anyText)),
+		honoured("TaskProlog", "A program that runs before each task and batch script", to(anyText, func(t *target, v string) { t.cfg.Scripts.TaskProlog = v })),
+		honoured("TaskEpilog", "A program that runs after each task and batch script", to(anyText, func(t *target, v string) { t.cfg.Scripts.TaskEpilog = v })),
 		oneOf("MpiDefault", []key{
 			honoured("none", "Tasks get no PMI server unless `srun --mpi` asks", valid(nothing)),
 			honoured("pmi2", "Serve PMI-1 and PMI-2 to every step", valid(nothing)),

@@ -7,7 +7,10 @@ type SiteScripts struct {
 	Epilog           []string `json:"epilog,omitempty"`
 	ControllerProlog []string `json:"controller_prolog,omitempty"`
 	ControllerEpilog []string `json:"controller_epilog,omitempty"`
-	// Timeout is in seconds.
+	// These two are paths, and run as the user.
+	TaskProlog string `json:"task_prolog,omitempty"`
+	TaskEpilog string `json:"task_epilog,omitempty"`
+	// Timeout, for the first four, is in seconds.
 	Timeout int `json:"timeout,omitempty"`
 	// NoHold requeues a job whose Prolog failed without holding it.
 	NoHold bool `json:"no_hold,omitempty"`

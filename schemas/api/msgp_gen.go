@@ -23588,8 +23588,8 @@ func (z *SharesRequest) Msgsize() (s int) {
 func (z *SiteScripts) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(10)
-	var zb0001Mask uint16 /* 10 bits */
+	zb0001Len := uint32(12)
+	var zb0001Mask uint16 /* 12 bits */
 	_ = zb0001Mask
 	if z.Prolog == nil {
 		zb0001Len--
@@ -23607,25 +23607,33 @@ func (z *SiteScripts) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x8
 	}
-	if z.Timeout == 0 {
+	if z.TaskProlog == "" {
 		zb0001Len--
 		zb0001Mask |= 0x10
 	}
-	if z.NoHold == false {
+	if z.TaskEpilog == "" {
 		zb0001Len--
 		zb0001Mask |= 0x20
 	}
-	if z.JobSubmit == "" {
+	if z.Timeout == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x40
 	}
-	if z.MailProg == "" {
+	if z.NoHold == false {
+		zb0001Len--
+		zb0001Mask |= 0x80
+	}
+	if z.JobSubmit == "" {
 		zb0001Len--
 		zb0001Mask |= 0x100
 	}
+	if z.MailProg == "" {
+		zb0001Len--
+		zb0001Mask |= 0x400
+	}
 	if z.MailDomain == "" {
 		zb0001Len--
-		zb0001Mask |= 0x200
+		zb0001Mask |= 0x800
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -23665,16 +23673,26 @@ func (z *SiteScripts) MarshalMsg(b []byte) (o []byte, err error) {
 			}
 		}
 		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "task_prolog"
+			o = append(o, 0xab, 0x74, 0x61, 0x73, 0x6b, 0x5f, 0x70, 0x72, 0x6f, 0x6c, 0x6f, 0x67)
+			o = msgp.AppendString(o, z.TaskProlog)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "task_epilog"
+			o = append(o, 0xab, 0x74, 0x61, 0x73, 0x6b, 0x5f, 0x65, 0x70, 0x69, 0x6c, 0x6f, 0x67)
+			o = msgp.AppendString(o, z.TaskEpilog)
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
 			// string "timeout"
 			o = append(o, 0xa7, 0x74, 0x69, 0x6d, 0x65, 0x6f, 0x75, 0x74)
 			o = msgp.AppendInt(o, z.Timeout)
 		}
-		if (zb0001Mask & 0x20) == 0 { // if not omitted
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
 			// string "no_hold"
 			o = append(o, 0xa7, 0x6e, 0x6f, 0x5f, 0x68, 0x6f, 0x6c, 0x64)
 			o = msgp.AppendBool(o, z.NoHold)
 		}
-		if (zb0001Mask & 0x40) == 0 { // if not omitted
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
 			// string "job_submit"
 			o = append(o, 0xaa, 0x6a, 0x6f, 0x62, 0x5f, 0x73, 0x75, 0x62, 0x6d, 0x69, 0x74)
 			o = msgp.AppendString(o, z.JobSubmit)
@@ -23686,12 +23704,12 @@ func (z *SiteScripts) MarshalMsg(b []byte) (o []byte, err error) {
 			err = msgp.WrapError(err, "Staging")
 			return
 		}
-		if (zb0001Mask & 0x100) == 0 { // if not omitted
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
 			// string "mail_prog"
 			o = append(o, 0xa9, 0x6d, 0x61, 0x69, 0x6c, 0x5f, 0x70, 0x72, 0x6f, 0x67)
 			o = msgp.AppendString(o, z.MailProg)
 		}
-		if (zb0001Mask & 0x200) == 0 { // if not omitted
+		if (zb0001Mask & 0x800) == 0 { // if not omitted
 			// string "mail_domain"
 			o = append(o, 0xab, 0x6d, 0x61, 0x69, 0x6c, 0x5f, 0x64, 0x6f, 0x6d, 0x61, 0x69, 0x6e)
 			o = msgp.AppendString(o, z.MailDomain)
@@ -23794,6 +23812,18 @@ func (z *SiteScripts) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "task_prolog":
+			z.TaskProlog, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "TaskProlog")
+				return
+			}
+		case "task_epilog":
+			z.TaskEpilog, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "TaskEpilog")
+				return
+			}
 		case "timeout":
 			z.Timeout, bts, err = msgp.ReadIntBytes(bts)
 			if err != nil {
@@ -23860,7 +23890,7 @@ func (z *SiteScripts) Msgsize() (s int) {
 	for za0004 := range z.ControllerEpilog {
 		s += msgp.StringPrefixSize + len(z.ControllerEpilog[za0004])
 	}
-	s += 8 + msgp.IntSize + 8 + msgp.BoolSize + 11 + msgp.StringPrefixSize + len(z.JobSubmit) + 8 + z.Staging.Msgsize() + 10 + msgp.StringPrefixSize + len(z.MailProg) + 12 + msgp.StringPrefixSize + len(z.MailDomain)
+	s += 12 + msgp.StringPrefixSize + len(z.TaskProlog) + 12 + msgp.StringPrefixSize + len(z.TaskEpilog) + 8 + msgp.IntSize + 8 + msgp.BoolSize + 11 + msgp.StringPrefixSize + len(z.JobSubmit) + 8 + z.Staging.Msgsize() + 10 + msgp.StringPrefixSize + len(z.MailProg) + 12 + msgp.StringPrefixSize + len(z.MailDomain)
 	return
 }
 

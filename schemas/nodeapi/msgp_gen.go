@@ -570,8 +570,8 @@ func (z *Idleness) Msgsize() (s int) {
 func (z *Launch) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(8)
-	var zb0001Mask uint8 /* 8 bits */
+	zb0001Len := uint32(10)
+	var zb0001Mask uint16 /* 10 bits */
 	_ = zb0001Mask
 	if z.Array == nil {
 		zb0001Len--
@@ -581,17 +581,25 @@ func (z *Launch) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x8
 	}
-	if z.Env == nil {
+	if z.TaskProlog == "" {
 		zb0001Len--
 		zb0001Mask |= 0x10
 	}
-	if z.Step == nil {
+	if z.TaskEpilog == "" {
 		zb0001Len--
 		zb0001Mask |= 0x20
 	}
-	if z.EnvHash == "" {
+	if z.Env == nil {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	if z.Step == nil {
 		zb0001Len--
 		zb0001Mask |= 0x80
+	}
+	if z.EnvHash == "" {
+		zb0001Len--
+		zb0001Mask |= 0x200
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -634,6 +642,16 @@ func (z *Launch) MarshalMsg(b []byte) (o []byte, err error) {
 			}
 		}
 		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "task_prolog"
+			o = append(o, 0xab, 0x74, 0x61, 0x73, 0x6b, 0x5f, 0x70, 0x72, 0x6f, 0x6c, 0x6f, 0x67)
+			o = msgp.AppendString(o, z.TaskProlog)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "task_epilog"
+			o = append(o, 0xab, 0x74, 0x61, 0x73, 0x6b, 0x5f, 0x65, 0x70, 0x69, 0x6c, 0x6f, 0x67)
+			o = msgp.AppendString(o, z.TaskEpilog)
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
 			// string "env"
 			o = append(o, 0xa3, 0x65, 0x6e, 0x76)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Env)))
@@ -641,7 +659,7 @@ func (z *Launch) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendString(o, z.Env[za0002])
 			}
 		}
-		if (zb0001Mask & 0x20) == 0 { // if not omitted
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
 			// string "step"
 			o = append(o, 0xa4, 0x73, 0x74, 0x65, 0x70)
 			if z.Step == nil {
@@ -657,7 +675,7 @@ func (z *Launch) MarshalMsg(b []byte) (o []byte, err error) {
 		// string "script_hash"
 		o = append(o, 0xab, 0x73, 0x63, 0x72, 0x69, 0x70, 0x74, 0x5f, 0x68, 0x61, 0x73, 0x68)
 		o = msgp.AppendString(o, z.ScriptHash)
-		if (zb0001Mask & 0x80) == 0 { // if not omitted
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
 			// string "env_hash"
 			o = append(o, 0xa8, 0x65, 0x6e, 0x76, 0x5f, 0x68, 0x61, 0x73, 0x68)
 			o = msgp.AppendString(o, z.EnvHash)
@@ -732,6 +750,18 @@ func (z *Launch) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "task_prolog":
+			z.TaskProlog, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "TaskProlog")
+				return
+			}
+		case "task_epilog":
+			z.TaskEpilog, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "TaskEpilog")
+				return
+			}
 		case "env":
 			var zb0003 uint32
 			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
@@ -804,7 +834,7 @@ func (z *Launch) Msgsize() (s int) {
 	for za0001 := range z.Components {
 		s += z.Components[za0001].Msgsize()
 	}
-	s += 4 + msgp.ArrayHeaderSize
+	s += 12 + msgp.StringPrefixSize + len(z.TaskProlog) + 12 + msgp.StringPrefixSize + len(z.TaskEpilog) + 4 + msgp.ArrayHeaderSize
 	for za0002 := range z.Env {
 		s += msgp.StringPrefixSize + len(z.Env[za0002])
 	}

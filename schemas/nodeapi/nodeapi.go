@@ -192,6 +192,9 @@ type Launch struct {
 	Array *ArrayShape `json:"array,omitempty"`
 	// Components are all parts of a heterogeneous job, for its script.
 	Components []api.Job `json:"components,omitempty"`
+	// TaskProlog and TaskEpilog run round a script.
+	TaskProlog string `json:"task_prolog,omitempty"`
+	TaskEpilog string `json:"task_epilog,omitempty"`
 	// Env is what staging adds to the script's environment.
 	Env []string `json:"env,omitempty"`
 	// Step is set for a step, which has no payload.

@@ -69,6 +69,7 @@ func allocations(node *cluster.Node) (list []nodeapi.Allocation) {
 func launch(state *cluster.State, job *cluster.Job) *nodeapi.Launch {
 	config := state.Config()
 	launch := &nodeapi.Launch{Cluster: config.ClusterName, Job: state.View(job), ScriptHash: job.Script.Hash, EnvHash: job.Env.Hash, Env: job.Run.Env}
+	launch.TaskProlog, launch.TaskEpilog = config.Scripts.TaskProlog, config.Scripts.TaskEpilog
 	if job.Array != nil {
 		launch.Array = &job.Array.Shape
 	}

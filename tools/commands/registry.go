@@ -3,6 +3,7 @@ package commands
 import (
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/tools/audit"
+	"github.com/sluice-hpc/sluice/tools/foreign"
 	"github.com/sluice-hpc/sluice/tools/importer"
 	"github.com/sluice-hpc/sluice/tools/sacct"
 	"github.com/sluice-hpc/sluice/tools/sacctmgr"
@@ -29,6 +30,12 @@ import (
 // slurmCommands are those that a link of the same name runs.
 func slurmCommands() []*cli.Command {
 	return []*cli.Command{
+		foreign.Bjobs(),
+		foreign.Bkill(),
+		foreign.Bsub(),
+		foreign.Qdel(),
+		foreign.Qstat(),
+		foreign.Qsub(),
 		sacct.Command(),
 		sacctmgr.Command(),
 		salloc.Command(),

@@ -24,8 +24,8 @@ func header(script string) iter.Seq2[int, string] {
 	}
 }
 
-// directiveWords returns the words of the header's lines that start with one of the markers.
-func directiveWords(script string, markers ...string) ([]string, error) {
+// DirectiveWords returns the words of the header's lines that start with one of the markers.
+func DirectiveWords(script string, markers ...string) ([]string, error) {
 	var words []string
 	for number, line := range header(script) {
 		i := slices.IndexFunc(markers, func(marker string) bool { return strings.HasPrefix(line, marker) })

@@ -19,12 +19,12 @@ type translation struct {
 // counterpart earns a warning, because such lines are often left over beside #SBATCH lines.
 func foreignArgs(script string, warn func(string, ...any)) ([]string, error) {
 	t := translation{warn: warn}
-	pbs, err := directiveWords(script, "#PBS")
+	pbs, err := DirectiveWords(script, "#PBS")
 	if err != nil {
 		return nil, err
 	}
 	t.readPBS(pbs)
-	bsub, err := directiveWords(script, "#BSUB")
+	bsub, err := DirectiveWords(script, "#BSUB")
 	if err != nil {
 		return nil, err
 	}

@@ -138,7 +138,7 @@ func (s script) directives(env *cli.Env, table getopt.Table, ignorePBS bool) ([]
 		return nil, nil
 	}
 	unreadable := func(err error) error { return env.Fatalf("%s: %v", cmp.Or(s.path, "(stdin)"), err) }
-	words, err := directiveWords(s.text, "#SBATCH", "#SLURM ")
+	words, err := DirectiveWords(s.text, "#SBATCH", "#SLURM ")
 	if err != nil {
 		return nil, unreadable(err)
 	}

@@ -103,7 +103,7 @@ func TestQuotedWordsRoundTrip(t *testing.T) {
 			want = append(want, string(word))
 			line += " " + quote + strings.NewReplacer(`\`, `\\`, quote, `\`+quote).Replace(string(word)) + quote
 		}
-		if got, err := directiveWords(line, "#SBATCH"); err != nil || !slices.Equal(got, want) {
+		if got, err := DirectiveWords(line, "#SBATCH"); err != nil || !slices.Equal(got, want) {
 			t.Fatalf("%q gave %q, %v; want %q", line, got, err, want)
 		}
 	}
@@ -175,7 +175,7 @@ func TestExitStatus(t *testing.T) {
 		1:  {done, {State: api.Timeout, Exit: api.Exit{Signal: 15}}},
 		42: {{State: api.Failed, Exit: api.Exit{Code: 42}}, {State: api.NodeFail}, done},
 	} {
-		if got := exitStatus(jobs); got != want {
+		if got := ExitStatus(jobs); got != want {
 			t.Errorf("%+v: status %d, want %d", jobs, got, want)
 		}
 	}

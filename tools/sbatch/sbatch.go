@@ -72,7 +72,7 @@ func run(ctx context.Context, env *cli.Env) error {
 	if err != nil {
 		return fmt.Errorf("Unable to wait for job %d: %w", result.JobID, err)
 	}
-	return cli.Exit(exitStatus(jobs))
+	return cli.Exit(ExitStatus(jobs))
 }
 
 // clusterName checks -M. Without it there is nothing to ask, and the name is empty.
@@ -132,9 +132,9 @@ func (o *options) printID(env *cli.Env, id uint64, cluster string) {
 	}
 }
 
-// exitStatus is the highest among an array's tasks. A signal counts as 1, and so does a failure that
+// ExitStatus is the highest among an array's tasks. A signal counts as 1, and so does a failure that
 // left no exit code. As in Slurm, a job that was cancelled before it started counts as 0.
-func exitStatus(jobs []api.Job) int {
+func ExitStatus(jobs []api.Job) int {
 	status := 0
 	for i := range jobs {
 		job := &jobs[i]

@@ -1,0 +1,170 @@
+package foreign
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sluice-hpc/sluice/internal/cli"
+	"github.com/sluice-hpc/sluice/internal/getopt"
+	"github.com/sluice-hpc/sluice/schemas/api"
+	"github.com/sluice-hpc/sluice/tools/scancel"
+)
+
+// jobID reads 12, 12.server, 12[].server, 12[3].server and Grid Engine's 12.3.
+func jobID(text string) (api.Value, bool) {
+	text, suffix, _ := strings.Cut(text, ".")
+	number, task, _ := strings.Cut(strings.TrimSuffix(text, "]"), "[")
+	if _, err := strconv.ParseUint(suffix, 10, 32); err == nil {
+		task = suffix
+	}
+	_, err := strconv.ParseUint(number, 10, 64)
+	if strings.ContainsAny(task, "-,") {
+		task = "[" + task + "]"
+	}
+	return api.Value(strings.TrimSuffix(number+"_"+task, "_")), err == nil
+}
+
+func jobIDs(words []string) (ids []api.Value, err error) {
+	for _, word := range words {
+		id, ok := jobID(word)
+		if !ok {
+			return nil, fmt.Errorf("%.40q is not a job's id", word)
+		}
+		ids = append(ids, id)
+	}
+	return ids, nil
+}
+
+func family(job *api.Job) uint64 {
+	if job.Array != nil {
+		return job.Array.JobID
+	}
+	return job.JobID
+}
+
+// tasks is empty for a plain job.
+func tasks(job *api.Job) string {
+	switch part := job.Array; {
+	case part == nil:
+		return ""
+	case part.Task != nil:
+		return fmt.Sprint(*part.Task)
+	default:
+		return part.Tasks
+	}
+}
+
+func bracketed(job *api.Job) string {
+	if job.Array == nil {
+		return ""
+	}
+	return "[" + tasks(job) + "]"
+}
+
+// listJobs returns those that are still in the queue's memory.
+func listJobs(ctx context.Context, env *cli.Env, filter api.JobFilter, own bool) ([]api.Job, error) {
+	conn, err := env.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	if own {
+		filter.Users = []string{conn.User()}
+	}
+	reply, err := conn.Jobs(ctx, api.JobsRequest{Filter: filter})
+	if err != nil {
+		return nil, err
+	}
+	return reply.Jobs, nil
+}
+
+// stage is what all three schedulers tell apart.
+type stage int
+
+const (
+	queued stage = iota
+	held
+	running
+	suspended
+	ending
+	done
+	failed
+)
+
+func stageOf(job *api.Job) stage {
+	switch {
+	case job.State == api.Pending && (job.Priority == 0 || strings.HasPrefix(job.Reason, "Dependency")):
+		return held
+	case job.State == api.Pending:
+		return queued
+	case job.State == api.Suspended:
+		return suspended
+	case job.State == api.Completing || job.State == api.StageOut:
+		return ending
+	case job.State.Active():
+		return running
+	case job.State == api.Completed:
+		return done
+	}
+	return failed
+}
+
+func unfinished(jobs []api.Job) []api.Job {
+	return slices.DeleteFunc(jobs, func(job api.Job) bool { return stageOf(&job) >= done })
+}
+
+// canceller makes qdel or bkill. told is what it prints for each job.
+func canceller(name, summary, told string) *cli.Command {
+	var passed []string
+	pass := func(option string) func(string) error {
+		return func(value string) error { passed = append(passed, "--"+option+"="+value); return nil }
+	}
+	table := append(getopt.Table{
+		{Short: 'J', Arg: "name", Help: "the jobs with this name", Set: pass("name")},
+		{Short: 'q', Arg: "queue", Help: "those in this partition", Set: pass("partition")},
+		{Short: 's', Arg: "signal", Help: "send this signal to all of their processes instead", Set: func(signal string) error {
+			passed = append(passed, "--full", "--signal="+signal)
+			return nil
+		}},
+		{Short: 'u', Arg: "user", Help: "those of this user", Set: pass("user")},
+	}, cli.HelpOptions('h')...)
+	return &cli.Command{
+		Name: name, Summary: summary, Usage: []string{"[options] [job...]"}, Options: func() getopt.Table { return table },
+		Run: func(ctx context.Context, env *cli.Env) error {
+			operands, err := env.Parse(table)
+			if err != nil {
+				return err
+			}
+			if name == "bkill" && slices.Equal(operands, []string{"0"}) {
+				passed, operands = append(passed, "--me"), nil
+			}
+			ids, err := jobIDs(operands)
+			if err != nil {
+				return err
+			}
+			for _, id := range ids {
+				passed = append(passed, string(id))
+			}
+			env.Args = passed
+			if err = scancel.Command().Run(ctx, env); errors.Is(err, cli.Exit(0)) {
+				err = nil
+			}
+			for i := 0; err == nil && told != "" && i < len(operands); i++ {
+				fmt.Fprintf(env.Stdout, told, operands[i])
+			}
+			return err
+		},
+	}
+}
+
+// Qdel describes qdel.
+func Qdel() *cli.Command { return canceller("qdel", "Cancel jobs, as in PBS Pro and Grid Engine.", "") }
+
+// Bkill describes bkill.
+func Bkill() *cli.Command {
+	return canceller("bkill", "Cancel or signal jobs, as in LSF. The job 0 is all of yours.", "Job <%s> is being terminated\n")
+}
