@@ -14,7 +14,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/clustertest"
 )
 
-// A syntax is one of a provider's commands, as its reference page gives it: the options that it needs, and others that it takes.
+// A syntax is one of a provider's commands, as the tool's own help gives it: the options that it needs, and others that it takes.
 type syntax struct{ needs, takes string }
 
 var providers = map[string]struct {

@@ -100,6 +100,10 @@ func (q *inquiry) cause(view *api.Job) string {
 	case cluster.ReasonDependencyFailed:
 		q.advise(q.update("Dependency="), "Drop its dependencies, or cancel it.")
 		return "It depends on something that can no longer happen: " + view.Dependency + "."
+	case "BurstBufferResources":
+		return "It waits for room in its burst buffer's pool, or for its turn to stage in."
+	case "BurstBufferStageIn":
+		return "Its data is being staged in."
 	case "BeginTime":
 		q.reply.ExpectedStart = view.EligibleTime
 		q.advise(q.update("StartTime=now"), "Let it start now.")

@@ -46,9 +46,9 @@ func parseCapacity(text string) (int64, error) {
 	digits := strings.TrimRight(text, "KMGTPiBkmgtpb")
 	unit, scale := strings.ToUpper(text[len(digits):]), 1.0
 	if unit != "" {
-		base, known := map[string]float64{"": 1024, "IB": 1024, "B": 1000}[unit[1:]]
-		if scale = 0; known && strings.Contains("KMGTP", unit[:1]) {
-			scale = math.Pow(base, float64(strings.Index("KMGTP", unit[:1])+1))
+		base, power := map[string]float64{"": 1024, "IB": 1024, "B": 1000}[unit[1:]], strings.IndexByte("KMGTP", unit[0])+1
+		if scale = 0; power > 0 {
+			scale = math.Pow(base, float64(power))
 		}
 	}
 	n, err := strconv.ParseUint(digits, 10, 62)

@@ -68,7 +68,7 @@ var fields = map[string]field{
 }
 
 var words = codec{
-	func(text string) lua.LValue { return orNil(text) },
+	orNil,
 	func(_ string, value lua.LValue) string { return lua.LVAsString(value) },
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
-var errFixed = errors.New("Sluice does not let a script set it") //nolint:staticcheck // It is a name.
+var errFixed = errors.New("Sluice does not let a script set it")
 
 // A form is what stands behind a job_desc.
 type form interface {
@@ -130,6 +130,9 @@ func (e environment) get(_ *lua.LState, name string) lua.LValue {
 }
 
 func (e environment) set(name string, value lua.LValue) error {
+	if name == "" || strings.Contains(name, "=") {
+		return errors.New("that is not a variable's name")
+	}
 	env := jobenv.Parse(e.Env)
 	if env[name] = lua.LVAsString(value); value == lua.LNil {
 		delete(env, name)

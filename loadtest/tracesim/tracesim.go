@@ -110,6 +110,7 @@ func begin(setup Setup, jobs []Job, now int64) (*simulation, error) {
 	config := *setup.Config
 	// A timer for each finished job would double the work.
 	config.MinJobAge, config.MaxJobCount = 0, math.MaxInt32
+	config.Scripts, config.Power = api.SiteScripts{}, api.PowerConfig{}
 	s := &simulation{
 		Setup: setup, state: cluster.New(), chain: events.NewChain(events.Position{}), now: now,
 		uids: map[string]uint32{}, jobs: map[uint64]*progress{}, failures: map[int]int{},

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/internal/placement"
 	"github.com/sluice-hpc/sluice/internal/tres"
 	"github.com/sluice-hpc/sluice/projections/clickhouse"
@@ -79,7 +80,7 @@ func countsOf(state *cluster.State, nodes []int, licenses bool) map[string]int64
 func availability(state *cluster.State, index int) string {
 	node, configured := state.Nodes[index], state.Config().Nodes[index].State
 	switch _, maintenance := state.Reserved(index); {
-	case node.Machine == nil && (configured == string(api.NodeFuture) || configured == string(api.FlagCloud)):
+	case node.Machine == nil && configured == string(api.NodeFuture), node.Power.Stage == events.PoweredDown && configured == string(api.FlagCloud):
 		return clickhouse.NodeAbsent
 	case maintenance:
 		return clickhouse.NodeMaintenance

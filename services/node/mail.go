@@ -59,9 +59,13 @@ func occasion(job *cluster.Job, state api.JobState) string {
 
 // lettersFor writes the mail about one frame.
 func lettersFor(state *cluster.State, changes *cluster.Changes) (letters []letter) {
-	site, told := &state.Config().Scripts, map[*cluster.Array]bool{}
+	site := &state.Config().Scripts
+	if site.MailProg == "" {
+		return nil
+	}
+	told := map[*cluster.Array]bool{}
 	for _, t := range changes.Transitions {
-		if site.MailProg == "" || t.Job.Spec.MailType == "" {
+		if t.Job.Spec.MailType == "" {
 			continue
 		}
 		word := occasion(t.Job, t.State)

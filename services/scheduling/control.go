@@ -89,6 +89,9 @@ func suspend(_ *draft, t target) ([]events.Event, *api.Error) {
 	if refusal := checkSuspension(t, api.Running, api.ErrDisabled); refusal != nil {
 		return nil, refusal
 	}
+	if t.Job.Run.Booting {
+		return nil, api.ErrDisabled.WithDetail("its nodes are still being powered up")
+	}
 	return facts(&events.JobSuspended{Job: t.id, By: t.by})
 }
 

@@ -115,7 +115,7 @@ func (d *draft) occupants(turn *cluster.Turn, allowed func(node int) bool) (leav
 			switch seen[job] = true; {
 			case job.Leaving() || d.evicted[job]:
 				leaving = append(leaving, job)
-			case job.State == api.Running && !d.decided[job] && job.ExemptUntil() <= max(d.now.Unix(), d.state.Now()) && d.state.Preempts(turn.Job, turn.Member, job):
+			case job.Shown() == api.Running && !d.decided[job] && job.ExemptUntil() <= max(d.now.Unix(), d.state.Now()) && d.state.Preempts(turn.Job, turn.Member, job):
 				candidates = append(candidates, job)
 			}
 		}
