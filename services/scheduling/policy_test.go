@@ -85,6 +85,7 @@ func (h history) bounds() []bound {
 		{"dept", "GrpTRES=gres/gpu:a100=%d", between(1, 3), all, a100s},
 		{"dept", "MaxWall=%d", 10, alone, func(j *cluster.Job) int { return j.Spec.TimeLimit }},
 		{"lab", "GrpTRES=cpu=%d", between(4, 9), where("lab", "", all), cpus},
+		{"art", "GrpTRES=node=%d", between(1, 3), where("art", "", all), func(j *cluster.Job) int { return len(j.Run.Shares) }},
 		{"lab", "MaxJobs=%d", between(1, 3), where("lab", "", user), one},
 		{"art", "GrpTRESRunMins=cpu=%d", between(20, 90), where("art", "", all), cpuMinutesLeft},
 		{"art", "MaxTRES=cpu=%d", between(2, 4), where("art", "", alone), cpus},
