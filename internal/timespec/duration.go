@@ -75,9 +75,14 @@ func Long(seconds int64) string {
 	if seconds < 0 {
 		return "INVALID"
 	}
-	clock := fmt.Sprintf("%02d:%02d:%02d", seconds%day/hour, seconds%hour/minute, seconds%minute)
+	clock := Clock(seconds % day)
 	if seconds >= day {
 		return strconv.FormatInt(seconds/day, 10) + "-" + clock
 	}
 	return clock
+}
+
+// Clock writes HH:MM:SS, with days counted among the hours.
+func Clock(seconds int64) string {
+	return fmt.Sprintf("%02d:%02d:%02d", seconds/hour, seconds%hour/minute, seconds%minute)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/jobenv"
 	"github.com/sluice-hpc/sluice/internal/jobspec"
 	"github.com/sluice-hpc/sluice/internal/sitescript"
+	"github.com/sluice-hpc/sluice/internal/timespec"
 	"github.com/sluice-hpc/sluice/projections/cluster"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
@@ -90,9 +91,7 @@ func lettersFor(state *cluster.State, changes *cluster.Changes) (letters []lette
 }
 
 func subject(job *api.Job, word string) string {
-	id, clock := fmt.Sprint(job.JobID), func(seconds int64) string {
-		return fmt.Sprintf("%02d:%02d:%02d", seconds/3600, seconds/60%60, seconds%60)
-	}
+	id := fmt.Sprint(job.JobID)
 	if part := job.Array; part != nil && part.Task != nil && strings.Contains(job.Spec.MailType, "ARRAY_TASKS") {
 		id = fmt.Sprintf("%d_%d (%d)", part.JobID, *part.Task, job.JobID)
 	} else if part != nil {
@@ -101,9 +100,9 @@ func subject(job *api.Job, word string) string {
 	text := fmt.Sprintf("Slurm Job_id=%s Name=%s %s", id, strings.Join(strings.FieldsFunc(job.Spec.Name, unicode.IsControl), " "), word)
 	switch {
 	case word == "Began":
-		return text + ", Queued time " + clock(job.StartTime-job.SubmitTime)
+		return text + ", Queued time " + timespec.Clock(job.StartTime-job.SubmitTime)
 	case job.State.Finished():
-		return fmt.Sprintf("%s, Run time %s, %s, ExitCode %d", text, clock(job.EndTime-cmp.Or(job.StartTime, job.EndTime)), job.State, job.Exit.Code)
+		return fmt.Sprintf("%s, Run time %s, %s, ExitCode %d", text, timespec.Clock(job.EndTime-cmp.Or(job.StartTime, job.EndTime)), job.State, job.Exit.Code)
 	}
 	return text
 }

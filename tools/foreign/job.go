@@ -15,6 +15,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/bounded"
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/getopt"
+	"github.com/sluice-hpc/sluice/internal/statedir"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/tools/sbatch"
 )
@@ -128,10 +129,8 @@ func (j *job) read(table []option, script, marker string, typed [][]string) erro
 
 func (j *job) skip(what string) { j.env.Warnf("%s has no equivalent, and is ignored", what) }
 
-func quoted(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
-
 func (j *job) export(name, value string) {
-	j.exports = append(j.exports, "export "+quoted(name+"="+value))
+	j.exports = append(j.exports, "export "+statedir.Quote(name+"="+value))
 }
 
 func readScript(r io.Reader) (string, error) {
@@ -146,11 +145,11 @@ func (j *job) wrap(variables, script string, args []string) string {
 		command = strings.Fields(first[2:])
 	}
 	for i := range command {
-		command[i] = quoted(command[i])
+		command[i] = statedir.Quote(command[i])
 	}
 	command = append(command, `"$scratch/script"`)
 	for _, arg := range args {
-		command = append(command, quoted(arg))
+		command = append(command, statedir.Quote(arg))
 	}
 	end := fmt.Sprintf("END_%x", sha256.Sum256([]byte(script)))
 	return strings.Join(slices.Concat([]string{

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/getopt"
+	"github.com/sluice-hpc/sluice/internal/timespec"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -103,11 +104,7 @@ func elapsed(job *api.Job) string {
 	} else if job.State.Active() {
 		seconds = max(time.Now().Unix()-job.StartTime, 0)
 	}
-	return clock(seconds)
-}
-
-func clock(seconds int64) string {
-	return fmt.Sprintf("%02d:%02d:%02d", seconds/3600, seconds/60%60, seconds%60)
+	return timespec.Clock(seconds)
 }
 
 func writePBSRow(w io.Writer, job *api.Job, first bool) {
@@ -126,7 +123,7 @@ func writeAttributes(w io.Writer, job *api.Job) {
 		{"resources_used.walltime", elapsed(job)}, {"comment", job.Reason},
 	}
 	if job.Spec.TimeLimit > 0 {
-		attributes = append(attributes, [2]any{"Resource_List.walltime", clock(int64(job.Spec.TimeLimit) * 60)})
+		attributes = append(attributes, [2]any{"Resource_List.walltime", timespec.Clock(int64(job.Spec.TimeLimit) * 60)})
 	}
 	if stageOf(job) >= done {
 		const signalled = 256

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/sluice-hpc/sluice/internal/statedir"
 )
 
 func beginAt(j *job, args []string) error {
@@ -69,7 +71,7 @@ func attribute(j *job, args []string) error {
 	case "block":
 		j.wait = value == "true"
 	case "umask":
-		j.exports = append(j.exports, "umask "+quoted(value))
+		j.exports = append(j.exports, "umask "+statedir.Quote(value))
 	default:
 		j.skip("-W " + args[0])
 	}

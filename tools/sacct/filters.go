@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/getopt"
 	"github.com/sluice-hpc/sluice/internal/hostlist"
 	"github.com/sluice-hpc/sluice/internal/jobref"
+	"github.com/sluice-hpc/sluice/internal/roster"
 	"github.com/sluice-hpc/sluice/internal/sysuser"
 	"github.com/sluice-hpc/sluice/internal/timespec"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -51,7 +52,7 @@ func (o *options) filterOptions() getopt.Table {
 // list are dropped: some tools pass them without a shell.
 func each[T any](into *[]T, parse func(string) (T, error)) func(string) error {
 	return func(list string) error {
-		for _, item := range cli.SplitList(unquote(list)) {
+		for _, item := range cli.SplitList(roster.Unquoted(list)) {
 			value, err := parse(item)
 			if err != nil {
 				return err
@@ -62,19 +63,12 @@ func each[T any](into *[]T, parse func(string) (T, error)) func(string) error {
 	}
 }
 
-func unquote(text string) string {
-	if last := len(text) - 1; last > 0 && text[0] == text[last] && (text[0] == '"' || text[0] == '\'') {
-		return text[1:last]
-	}
-	return text
-}
-
 func words(into *[]string) func(string) error {
 	return each(into, func(word string) (string, error) { return word, nil })
 }
 
 func (o *options) addJobs(list string) error {
-	for _, item := range jobref.SplitList(unquote(list)) {
+	for _, item := range jobref.SplitList(roster.Unquoted(list)) {
 		ref, err := jobref.Parse(item)
 		if err != nil {
 			return o.env.Fatalf("Bad job/step specified: %s", item)
