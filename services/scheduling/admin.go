@@ -76,8 +76,13 @@ func Configure(state *cluster.State, config *api.Config) (*events.Configured, er
 			}
 		}
 	}
-	if len(encoded) > events.MaxFrameBytes-1024 {
-		return nil, api.Errorf(api.CodeTooLarge, "the configuration takes %d bytes, and the log allows %d", len(encoded), events.MaxFrameBytes)
+	// The digest is of the files alone, but the frame holds the dynamic nodes too.
+	logged, err := config.MarshalMsg(nil)
+	if err != nil {
+		return nil, err
+	}
+	if len(logged) > events.MaxFrameBytes-1024 {
+		return nil, api.Errorf(api.CodeTooLarge, "the configuration takes %d bytes, and the log allows %d", len(logged), events.MaxFrameBytes)
 	}
 	digest := sha256.Sum256(encoded)
 	return &events.Configured{Config: *config, Digest: hex.EncodeToString(digest[:])}, nil
