@@ -75,7 +75,7 @@ func (o *options) table() getopt.Table {
 			Help: "whether any part's id selects all of a heterogeneous job; by default the first part's does"},
 		{Long: "completion", Short: 'c', Help: "fails, as where Slurm keeps no completion log", Set: noCompletionLog},
 		{Long: "file", Short: 'f', Arg: "file", Help: "fails, as -c does", Set: noCompletionLog},
-		{Long: "associations", Short: 'x', Arg: "ids", Refused: "there are no associations yet; use --accounts or --user"},
+		{Long: "associations", Short: 'x', Arg: "ids", Refused: "history does not keep associations' ids; use --accounts or --user"},
 		{Long: "json", Arg: "parser", Optional: true, Refused: noStructured},
 		{Long: "yaml", Arg: "parser", Optional: true, Refused: noStructured},
 	}, cli.HelpOptions('h'))
