@@ -25,3 +25,21 @@ type JobsImported struct {
 	Records []api.Record `json:"records"`
 	By      Actor        `json:"by"`
 }
+
+// TokensRevoked ends some of a user's tokens. Accounting writes it. A duplicate changes nothing.
+type TokensRevoked struct {
+	Revocation api.Revocation `json:"revocation"`
+	By         Actor          `json:"by"`
+}
+
+// PresetSaved adds or replaces a user's preset. Accounting writes it. A duplicate changes nothing.
+type PresetSaved struct {
+	Preset api.Preset `json:"preset"`
+}
+
+// PresetDeleted removes one. Accounting writes it. A duplicate changes nothing.
+type PresetDeleted struct {
+	Owner string `json:"owner"`
+	Name  string `json:"name"`
+	By    Actor  `json:"by"`
+}

@@ -60,6 +60,9 @@ var makers = byKind(
 	maker[NodesCapped],
 	maker[NodesCreated],
 	maker[NodesDeleted],
+	maker[TokensRevoked],
+	maker[PresetSaved],
+	maker[PresetDeleted],
 )
 
 // Kinds lists every kind of event, in alphabetical order.
@@ -136,3 +139,6 @@ func (*PowerProgramEnded) Kind() string  { return "power_program_ended" }
 func (*NodesCapped) Kind() string        { return "nodes_capped" }
 func (*NodesCreated) Kind() string       { return "nodes_created" }
 func (*NodesDeleted) Kind() string       { return "nodes_deleted" }
+func (*TokensRevoked) Kind() string      { return "tokens_revoked" }
+func (*PresetSaved) Kind() string        { return "preset_saved" }
+func (*PresetDeleted) Kind() string      { return "preset_deleted" }

@@ -18,6 +18,12 @@ func (f *fact) readPolicy() {
 		f.user = e.By.User
 	case *events.JobsImported:
 		f.user = e.By.User
+	case *events.TokensRevoked:
+		f.user = e.By.User
+	case *events.PresetSaved:
+		f.user = e.Preset.Owner
+	case *events.PresetDeleted:
+		f.user = e.By.User
 	case *events.ReservationDefined:
 		f.user = e.By.User
 		f.nodes, _ = hostlist.Expand(e.Reservation.Nodes) // Scheduling has made it.
@@ -39,7 +45,23 @@ func (f *fact) accountsSentence(w words) string {
 			association, func(a *api.Association) *api.Association { return f.book.Association(a.Key) })
 		changes = recordChanges(changes, e.Put.QOS, e.Remove.QOS,
 			func(q *api.QOS) string { return "QOS " + quote(q.Name) }, func(q *api.QOS) *api.QOS { return f.book.QOS(q.Name) })
+		changes = recordChanges(changes, nil, e.Remove.Clusters, func(name *string) string { return "cluster " + quote(*name) }, nil)
+		for _, name := range e.Put.Clusters {
+			changes = append(changes, "added cluster "+quote(name))
+		}
 		return w.who + " changed the accounts: " + strings.Join(changes, "; ")
+	case *events.TokensRevoked:
+		if e.Revocation.ID == "" {
+			return w.who + " revoked all tokens of " + quote(e.Revocation.User)
+		}
+		return w.who + " revoked a token of " + quote(e.Revocation.User) + ", or used up a login link"
+	case *events.PresetSaved:
+		if pool := e.Preset.Glidein; pool != nil {
+			return fmt.Sprintf("%s defined the glidein pool %s, of %d to %d pilots", w.who, quote(e.Preset.Name), pool.Min, pool.Max)
+		}
+		return w.who + " saved the workload " + quote(e.Preset.Name)
+	case *events.PresetDeleted:
+		return fmt.Sprintf("%s deleted the workload or pool %s of %s", w.who, quote(e.Name), quote(e.Owner))
 	case *events.JobsImported:
 		return w.who + " imported " + count(len(e.Records), "job")
 	case *events.ReservationDefined:

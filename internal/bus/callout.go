@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"errors"
 	"log/slog"
@@ -10,8 +11,11 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nkeys"
+	"golang.org/x/sync/errgroup"
 
+	"github.com/sluice-hpc/sluice/internal/admission"
 	"github.com/sluice-hpc/sluice/internal/identity"
+	"github.com/sluice-hpc/sluice/internal/ticket"
 )
 
 // Authority holds a cluster's keys, as they are now.
@@ -21,12 +25,16 @@ type Authority interface {
 	Secret(purpose string) []byte
 }
 
+const maxReferrals = 4096
+
 // callout answers the server's question about each new connection: who is this, and what may it do?
 type callout struct {
 	keys   Authority
 	issuer *issuer
 	logger *slog.Logger
 	conn   *nats.Conn
+	// referrals wait for the gateway.
+	referrals errgroup.Group
 }
 
 func newCallout(keys Authority, logger *slog.Logger) (*callout, error) {
@@ -37,6 +45,7 @@ func newCallout(keys Authority, logger *slog.Logger) (*callout, error) {
 // serve answers on every core, since signing is most of what a connection costs.
 func (c *callout) serve(nc *nats.Conn) error {
 	c.conn = nc
+	c.referrals.SetLimit(maxReferrals)
 	for range runtime.GOMAXPROCS(0) {
 		if _, err := nc.QueueSubscribe(server.AuthCalloutSubject, calloutAccount, c.handle); err != nil {
 			return err
@@ -46,35 +55,66 @@ func (c *callout) serve(nc *nats.Conn) error {
 }
 
 func (c *callout) handle(msg *nats.Msg) {
-	answer, err := c.answer(string(msg.Data))
+	request, err := jwt.DecodeAuthorizationRequestClaims(string(msg.Data))
 	if err != nil {
+		c.respond(msg, "", err)
+		return
+	}
+	token := request.ConnectOptions.Token
+	who, refusal := c.keys.Verify(token)
+	if !needsReferral(token, who, refusal) {
+		c.answer(msg, request, who, refusal)
+		return
+	}
+	// The gateway may itself be waiting to connect, so this must hold up no other login.
+	busy := !c.referrals.TryGo(func() error {
+		name, err := admission.Refer(c.conn, token, refusal == nil)
+		if err != nil {
+			c.answer(msg, request, who, cmp.Or(explained(err), refusal, err))
+		} else {
+			c.answer(msg, request, identity.Principal{Name: name, Machine: who.Machine}, nil)
+		}
+		return nil
+	})
+	if busy {
+		c.answer(msg, request, who, errors.New("too many tokens are waiting for the gateway"))
+	}
+}
+
+// needsReferral is true of a token that may have been revoked, and of one that the site may have signed.
+// Only the log knows of those.
+func needsReferral(token string, who identity.Principal, refusal error) bool {
+	if refusal != nil {
+		return identity.MayBeForeign(refusal)
+	}
+	claims, _ := ticket.Read(token)
+	return who.Role == identity.RoleUser && claims.Serial != ""
+}
+
+func (c *callout) answer(msg *nats.Msg, request *jwt.AuthorizationRequestClaims, who identity.Principal, refusal error) {
+	response := jwt.NewAuthorizationResponseClaims(request.UserNkey)
+	if response.Audience = request.Server.ID; refusal == nil {
+		response.Jwt, refusal = c.grant(request, who)
+	}
+	if refusal != nil {
+		response.Error = refusal.Error() // The server logs this, and tells the client only that it was refused.
+		failedLogin(request, refusal).Report(c.conn)
+	}
+	answer, err := response.Encode(c.issuer)
+	c.respond(msg, answer, err)
+}
+
+func (c *callout) respond(msg *nats.Msg, answer string, failure error) {
+	if failure != nil {
 		// An empty answer turns the connection away.
-		c.logger.Error("cannot check a connection's token", "error", err)
+		c.logger.Error("cannot check a connection's token", "error", failure)
 	}
 	if err := msg.Respond([]byte(answer)); err != nil && !errors.Is(err, nats.ErrConnectionClosed) {
 		c.logger.Error("cannot answer the bus about a connection", "error", err)
 	}
 }
 
-func (c *callout) answer(question string) (string, error) {
-	request, err := jwt.DecodeAuthorizationRequestClaims(question)
-	if err != nil {
-		return "", err
-	}
-	response := jwt.NewAuthorizationResponseClaims(request.UserNkey)
-	response.Audience = request.Server.ID
-	if response.Jwt, err = c.grant(request); err != nil {
-		response.Error = err.Error() // The server logs this, and tells the client only that it was refused.
-		failedLogin(request, err).Report(c.conn)
-	}
-	return response.Encode(c.issuer)
-}
-
-func (c *callout) grant(request *jwt.AuthorizationRequestClaims) (string, error) {
-	who, err := c.keys.Verify(request.ConnectOptions.Token)
-	if err != nil {
-		return "", err
-	}
+func (c *callout) grant(request *jwt.AuthorizationRequestClaims, who identity.Principal) (string, error) {
 	grant := jwt.NewUserClaims(request.UserNkey)
 	if err := grantRights(grant, who); err != nil {
 		return "", err

@@ -9,13 +9,14 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nkeys"
 
+	"github.com/sluice-hpc/sluice/internal/admission"
 	"github.com/sluice-hpc/sluice/internal/denial"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/schemas/telemetry"
 )
 
-// Only the callout's news of failed logins, and agents' samples, cross between accounts. The samples'
-// stream answers nobody, so nothing that a user or an agent sends can reach the log.
+// Only the callout's questions and news about logins, and agents' samples, cross between accounts. The
+// samples' stream answers nobody, so nothing that a user or an agent sends can reach the log.
 const (
 	clusterAccount = "CLUSTER"
 	logAccount     = "LOG"
@@ -31,9 +32,9 @@ const (
 )
 
 const accountsConfig = `accounts {
-	%[1]s { imports: [{ stream: { account: %[3]s, subject: %[10]q } }], exports: [{ stream: %[11]q, accounts: [%[2]s] }] }
+	%[1]s { imports: [{ stream: { account: %[3]s, subject: %[10]q } }], exports: [{ stream: %[11]q, accounts: [%[2]s] }, { service: %[12]q, accounts: [%[3]s] }] }
 	%[2]s { jetstream: enabled, users: [{ nkey: %[9]q }], imports: [{ stream: { account: %[1]s, subject: %[11]q } }] }
-	%[3]s { users: [{ nkey: %[5]q }], exports: [{ stream: %[10]q, accounts: [%[1]s] }] }
+	%[3]s { users: [{ nkey: %[5]q }], exports: [{ stream: %[10]q, accounts: [%[1]s] }], imports: [{ service: { account: %[1]s, subject: %[12]q } }] }
 	%[4]s { users: [{ nkey: %[6]q }] }
 }
 system_account: %[4]q
@@ -98,7 +99,7 @@ func (m Member) sharedConfig(keys Authority, routeTLS string) (string, error) {
 	}
 	text := fmt.Sprintf(accountsConfig, clusterAccount, logAccount, calloutAccount, systemAccount,
 		staffOf(keys, calloutAccount).public, staffOf(keys, systemAccount).public, issuer.public, api.MaxMessageBytes,
-		staffOf(keys, logAccount).public, denial.Subject, telemetry.SubjectPrefix+"*")
+		staffOf(keys, logAccount).public, denial.Subject, telemetry.SubjectPrefix+"*", admission.Subject)
 	if len(m.Peers) == 0 {
 		return text, nil
 	}

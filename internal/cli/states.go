@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -28,6 +29,17 @@ func ParseJobState(text string) (api.JobState, bool) {
 		}
 	}
 	return "", false
+}
+
+// ParseJobStates reads several.
+func ParseJobStates(names []string) (states []api.JobState, err error) {
+	for _, name := range names {
+		state, known := ParseJobState(name)
+		if states = append(states, state); !known {
+			return nil, fmt.Errorf("%.40q is no job state", name)
+		}
+	}
+	return states, nil
 }
 
 // JobStateCode returns a state's short form, such as "PD".

@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"slices"
 	"strings"
 
+	"github.com/sluice-hpc/sluice/internal/getopt"
 	"github.com/sluice-hpc/sluice/internal/sysuser"
 )
 
@@ -18,4 +20,18 @@ func UserName(nameOrUID string) (string, bool) {
 		return name, true
 	}
 	return nameOrUID, false
+}
+
+// VerbAndName reads the operands of a command such as "VERB [NAME]". Some verbs can do without the name.
+func VerbAndName(words, optional, required []string) (verb, name string, err error) {
+	if len(words) > 0 {
+		verb, name = words[0], strings.Join(words[1:], " ")
+	}
+	switch all := slices.Concat(optional, required); {
+	case !slices.Contains(all, verb):
+		err = getopt.SyntaxError("say one of " + strings.Join(all, ", "))
+	case len(words) > 2 || name == "" && slices.Contains(required, verb):
+		err = getopt.SyntaxError(verb + " takes one name")
+	}
+	return verb, name, err
 }

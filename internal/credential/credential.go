@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/sluice-hpc/sluice/internal/bus"
+	"github.com/sluice-hpc/sluice/internal/busdial"
 	"github.com/sluice-hpc/sluice/internal/identity"
 	"github.com/sluice-hpc/sluice/internal/statedir"
 )
@@ -121,8 +122,7 @@ func (c *Credential) Replicas() int { return len(c.current().Servers) }
 
 // URL lists the bus's servers.
 func (c *Credential) URL() string {
-	f := c.current()
-	return f.target(f.Servers...).URL
+	return c.Target().URL
 }
 
 // Secret derives 32 bytes for one purpose. A server's credential gives the same on every machine and
@@ -134,6 +134,20 @@ func (c *Credential) UserToken(user string, lifespan time.Duration) string {
 	return c.signer().UserToken(user, lifespan)
 }
 
+// RevocableToken is a UserToken for keeping.
+func (c *Credential) RevocableToken(user string, lifespan time.Duration, link bool) string {
+	return c.signer().RevocableToken(user, lifespan, link)
+}
+
+// ClusterKeys are as they are now. Only a server's credential has them.
+func (c *Credential) ClusterKeys() *identity.Keys { return c.current().Keys }
+
+// Target is the way to the bus.
+func (c *Credential) Target() busdial.Target {
+	f := c.current()
+	return f.target(f.Servers...)
+}
+
 // ListenTokens makes the socket that gives this machine's users their tokens.
 func (c *Credential) ListenTokens(socketPath string) (*identity.TokenServer, error) {
 	return identity.ListenTokens(socketPath, c)
@@ -141,8 +155,7 @@ func (c *Credential) ListenTokens(socketPath string) (*identity.TokenServer, err
 
 // Announce writes the files in dir that lead commands to the cluster, and returns the variables that do so.
 func (c *Credential) Announce(dir statedir.Dir) (env []string, err error) {
-	f := c.current()
-	target := f.target(f.Servers...)
+	target := c.Target()
 	return dir.AnnounceTLS(target.URL, target.CA)
 }
 
@@ -168,7 +181,6 @@ func (c *Credential) connect(ctx context.Context, role identity.Role, name strin
 			return nil, fmt.Errorf("connect as the %s %s: %w", role, name, err)
 		}
 	}
-	f := c.current()
 	token := func() string { return c.signer().MachineToken(role, name) }
-	return bus.Connect(ctx, f.target(f.Servers...), identity.Principal{Role: role, Name: name}, token)
+	return bus.Connect(ctx, c.Target(), identity.Principal{Role: role, Name: name}, token)
 }

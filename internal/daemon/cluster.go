@@ -12,6 +12,8 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/sluice-hpc/sluice/internal/bus"
+	"github.com/sluice-hpc/sluice/internal/busdial"
+	"github.com/sluice-hpc/sluice/internal/front"
 	"github.com/sluice-hpc/sluice/internal/identity"
 	"github.com/sluice-hpc/sluice/internal/statedir"
 )
@@ -24,6 +26,8 @@ type Options struct {
 	Settings statedir.Settings
 	// ClickHouse is EmbeddedClickHouse, NoClickHouse or a DSN.
 	ClickHouse string
+	// REST has no port to choose a free one on loopback.
+	REST front.Address
 }
 
 // Cluster is a whole cluster in one process.
@@ -44,12 +48,12 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 	c := &Cluster{Dir: options.Dir, settings: options.Settings, started: time.Now()}
 	_, err := launch(ctx, options.Surroundings, &c.local, func(p *Process) error {
 		c.Process, p.alone = p, true
-		return c.start(options.ClickHouse)
+		return c.start(options)
 	})
 	return c, err
 }
 
-func (c *Cluster) start(clickHouse string) (err error) {
+func (c *Cluster) start(options Options) (err error) {
 	h := &host{Process: c.Process, source: &configSource{path: c.settings.Conf, detect: true}}
 	if err := h.source.announce(c.Console, c.Logger); err != nil {
 		return err
@@ -57,13 +61,13 @@ func (c *Cluster) start(clickHouse string) (err error) {
 	if c.local.Keys, err = identity.LoadOrCreateKeys(c.Dir.Keys()); err != nil {
 		return err
 	}
-	if h.history, err = c.findHistory(clickHouse); err != nil {
+	if h.history, err = c.findHistory(options.ClickHouse); err != nil {
+		return err
+	}
+	if h.rest, err = c.openREST(options.REST); err != nil {
 		return err
 	}
 	if err := c.startBus(); err != nil {
-		return err
-	}
-	if err := c.Dir.Save(c.settings); err != nil {
 		return err
 	}
 	h.scriptEnv = slices.Concat(c.Env, []string{"SLUICE_STATE=" + string(c.Dir), "PATH=" + c.Dir.Bin() + ":" + os.Getenv("PATH")})
@@ -83,6 +87,9 @@ func (c *Cluster) startBus() error {
 	}
 	c.onStop(server.Close)
 	c.local.url, c.settings.BusPort = server.URL(), server.Port()
+	if err := c.Dir.Save(c.settings); err != nil {
+		return err
+	}
 	tokens, err := identity.ListenTokens(c.Dir.Socket(), c.local.Keys)
 	if err != nil {
 		return err
@@ -92,6 +99,24 @@ func (c *Cluster) startBus() error {
 	}
 	return err
 }
+
+func (c *Cluster) openREST(address front.Address) (*front.Listener, error) {
+	chosen := address.Listen == ""
+	if chosen {
+		address.Listen = strconv.Itoa(c.stillFree(c.settings.RESTPort))
+	}
+	listener, err := c.listen(address)
+	if err != nil {
+		return nil, err
+	}
+	if c.settings.RESTURL = listener.URL; chosen {
+		c.settings.RESTPort = listener.Port()
+	}
+	return listener, nil
+}
+
+// RESTURL is where the REST API and the workbench are.
+func (c *Cluster) RESTURL() string { return c.settings.RESTURL }
 
 // stillFree returns the port that the cluster had, or 0 for any if another program has taken it.
 func (c *Cluster) stillFree(port int) int {
@@ -112,7 +137,9 @@ type localAccess struct {
 	url string
 }
 
-func (a *localAccess) Replicas() int { return 1 }
+func (a *localAccess) Replicas() int               { return 1 }
+func (a *localAccess) ClusterKeys() *identity.Keys { return a.Keys }
+func (a *localAccess) Target() busdial.Target      { return busdial.Target{URL: a.url} }
 
 func (a *localAccess) ConnectService(_ context.Context, name string) (*nats.Conn, error) {
 	return bus.ConnectService(a.url, a.Keys, name)

@@ -17,7 +17,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/sluice-hpc/sluice/internal/busdial"
 	"github.com/sluice-hpc/sluice/internal/health"
+	"github.com/sluice-hpc/sluice/internal/identity"
 )
 
 // The words after which a program's remaining arguments must reach keeper.Main and chdb.ChildMain.
@@ -41,6 +43,8 @@ type access interface {
 	ConnectAgent(ctx context.Context, node string) (*nats.Conn, error)
 	Secret(purpose string) []byte
 	Replicas() int
+	ClusterKeys() *identity.Keys
+	Target() busdial.Target
 }
 
 // Surroundings are what every process is given.

@@ -14,12 +14,12 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sluice-hpc/sluice/events/eventlog"
+	"github.com/sluice-hpc/sluice/internal/front"
 	"github.com/sluice-hpc/sluice/internal/lease"
 	"github.com/sluice-hpc/sluice/internal/writer"
 	"github.com/sluice-hpc/sluice/projections/cluster"
 	"github.com/sluice-hpc/sluice/services/accounting"
 	"github.com/sluice-hpc/sluice/services/archive"
-	"github.com/sluice-hpc/sluice/services/gateway"
 	"github.com/sluice-hpc/sluice/services/node"
 	"github.com/sluice-hpc/sluice/services/scheduling"
 	"github.com/sluice-hpc/sluice/services/submission"
@@ -33,6 +33,8 @@ type host struct {
 	history history
 	// scriptEnv leads the site's programs to the cluster, where this process knows the way.
 	scriptEnv []string
+	// rest is where the gateway serves HTTP, if it does.
+	rest *front.Listener
 }
 
 // term is one spell of being a service's active instance.
@@ -127,12 +129,6 @@ func (h *host) accounting() (runner, error) {
 		})
 		return group.Wait()
 	}, err
-}
-
-func (h *host) gateway() (runner, error) {
-	return func(ctx context.Context, t term) error {
-		return gateway.Run(ctx, gateway.Options{Conn: t.conn, Fold: h.fold, Payloads: h.payloads, Board: h.board, Logger: t.logger, Ready: t.ready})
-	}, nil
 }
 
 // start returns once each of the named services is active here, or stands by for another instance.

@@ -13,6 +13,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/bus"
 	"github.com/sluice-hpc/sluice/internal/chdb"
 	"github.com/sluice-hpc/sluice/internal/credential"
+	"github.com/sluice-hpc/sluice/internal/front"
 	"github.com/sluice-hpc/sluice/internal/identity"
 	"github.com/sluice-hpc/sluice/internal/statedir"
 )
@@ -80,6 +81,8 @@ type ServeOptions struct {
 	Conf string
 	// ClickHouse is a DSN or the path of a file that holds one, for accounting.
 	ClickHouse string
+	// REST is for the gateway. Without a port it serves no HTTP.
+	REST front.Address
 }
 
 // Serve returns once each service is active, or stands by for an instance that is.
@@ -100,6 +103,14 @@ func Serve(ctx context.Context, s Surroundings, cred *credential.Credential, opt
 		}
 		if slices.Contains(names, "accounting") {
 			if h.history, err = p.namedHistory(options.ClickHouse); err != nil {
+				return err
+			}
+		}
+		if options.REST != (front.Address{}) {
+			if !slices.Contains(names, "gateway") || options.REST.Listen == "" {
+				return errors.New("the REST API needs --rest, in a process that serves the gateway")
+			}
+			if h.rest, err = p.listen(options.REST); err != nil {
 				return err
 			}
 		}

@@ -74,12 +74,15 @@ func Command(job *api.Job) string {
 }
 
 // Licenses lists what a job asks for, as "matlab:1,ansys:2".
-func Licenses(job *api.Job) string {
-	items := make([]string, len(job.Spec.Licenses))
-	for i, license := range job.Spec.Licenses {
+func Licenses(job *api.Job) string { return cmp.Or(LicenseList(job.Spec.Licenses), Null) }
+
+// LicenseList is Licenses for any list. It is empty if that is.
+func LicenseList(licenses []api.License) string {
+	items := make([]string, len(licenses))
+	for i, license := range licenses {
 		items[i] = license.Name + ":" + strconv.Itoa(license.Count)
 	}
-	return cmp.Or(strings.Join(items, ","), Null)
+	return strings.Join(items, ",")
 }
 
 // TRES is an amount of Slurm's trackable resources.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sluice-hpc/sluice/internal/gres"
+	"github.com/sluice-hpc/sluice/internal/memsize"
 	"github.com/sluice-hpc/sluice/internal/taskset"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -88,4 +89,23 @@ func listGres(node *api.Node, amount func(*api.Gres) string) string {
 		items[i] = gres.Label(g.Name, g.Type) + ":" + amount(g)
 	}
 	return cmp.Or(strings.Join(items, ","), Null)
+}
+
+// NodeTRES is what a node has, as "cpu=8,mem=16000M,billing=8,gres/gpu=4".
+func NodeTRES(node *api.Node, tracked []string) string {
+	own := fmt.Sprintf("cpu=%d,mem=%s,billing=%[1]d", node.Config.CPUs, memsize.Format(node.Config.RealMemory))
+	return strings.Join(append([]string{own}, GresTRES(gres.Tracked(NodeGres(node), tracked))...), ",")
+}
+
+// AllocatedTRES is what jobs hold of that.
+func AllocatedTRES(node *api.Node, tracked []string) string {
+	var items []string
+	if node.AllocCPUs > 0 {
+		items = append(items, fmt.Sprintf("cpu=%d", node.AllocCPUs))
+	}
+	// A suspended job holds memory and no CPUs.
+	if node.AllocMem > 0 {
+		items = append(items, "mem="+memsize.Format(node.AllocMem))
+	}
+	return strings.Join(append(items, GresTRES(gres.Tracked(gres.Sum(nil, node.AllocGres), tracked))...), ",")
 }

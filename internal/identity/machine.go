@@ -50,6 +50,11 @@ func (m *MachineKey) UserToken(user string, lifespan time.Duration) string {
 	return m.Key.sign(claims{User: user, Machine: m.Machine}, lifespan)
 }
 
+// RevocableToken is as for Keys.
+func (m *MachineKey) RevocableToken(user string, lifespan time.Duration, link bool) string {
+	return m.Key.sign(revocableClaims(user, m.Machine, link), lifespan)
+}
+
 // MachineToken is as for Keys. The cluster accepts it only for a node's own agent.
 func (m *MachineKey) MachineToken(role Role, name string) string {
 	c := roleClaims(role, name)

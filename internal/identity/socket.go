@@ -31,6 +31,7 @@ const (
 // UserSigner makes users' tokens.
 type UserSigner interface {
 	UserToken(user string, lifespan time.Duration) string
+	RevocableToken(user string, lifespan time.Duration, link bool) string
 }
 
 // TokenServer gives each local user their own token. The kernel says who is asking.
@@ -137,8 +138,11 @@ func (s *TokenServer) issue(uid uint32, request tokensocket.Request) (tokensocke
 	if request.Lifespan < 0 || request.Lifespan > maxLifespanSeconds {
 		return tokensocket.Reply{}, api.Errorf(api.CodeBadRequest, "A token's lifespan must be from 1 to %d seconds", int64(maxLifespanSeconds))
 	}
+	sign := func(user string, lifespan time.Duration) string {
+		return s.keys.RevocableToken(user, lifespan, request.Link)
+	}
 	if request.Lifespan == 0 {
-		request.Lifespan = defaultLifespanSeconds
+		sign, request.Lifespan = s.keys.UserToken, defaultLifespanSeconds
 	}
 	if request.User == "" {
 		peer, err := LookupUID(uid)
@@ -155,7 +159,7 @@ func (s *TokenServer) issue(uid uint32, request tokensocket.Request) (tokensocke
 	if named.UID != uid && uid != 0 && int(uid) != os.Getuid() {
 		return tokensocket.Reply{}, api.ErrAccessDenied
 	}
-	token := s.keys.UserToken(named.Name, time.Duration(request.Lifespan)*time.Second)
+	token := sign(named.Name, time.Duration(request.Lifespan)*time.Second)
 	return tokensocket.Reply{User: named.Name, Token: token}, nil
 }
 

@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"time"
@@ -42,6 +43,9 @@ type claims struct {
 	User    string  `json:"sun,omitempty"`
 	Role    Role    `json:"sluice_role,omitempty"`
 	Machine Machine `json:"sluice_machine,omitzero"`
+	Link    bool    `json:"sluice_link,omitempty"`
+	// Origin is set in a renewal: when its first token was issued.
+	Origin int64 `json:"auth_time,omitempty"`
 }
 
 func roleClaims(role Role, name string) claims {
@@ -51,6 +55,25 @@ func roleClaims(role Role, name string) claims {
 // UserToken lets its holder act as user.
 func (k *Keys) UserToken(user string, lifespan time.Duration) string {
 	return k.newest().sign(claims{User: user}, lifespan)
+}
+
+// RevocableToken is a UserToken for keeping. It has an id, so the gateway is asked about it at each login.
+// With link, it is for a login link.
+func (k *Keys) RevocableToken(user string, lifespan time.Duration, link bool) string {
+	return k.newest().sign(revocableClaims(user, Machine{}, link), lifespan)
+}
+
+func revocableClaims(user string, machine Machine, link bool) claims {
+	return claims{User: user, Machine: machine, Link: link, RegisteredClaims: jwt.RegisteredClaims{ID: rand.Text()}}
+}
+
+// Renew makes a later token from a user's. It ends with the same machine, and keeps the origin. It has the given id.
+func (k *Keys) Renew(who Principal, id string, origin time.Time, lifespan time.Duration) string {
+	key, c := k.newest(), claims{User: who.Name, Machine: who.Machine, Origin: origin.Unix(), RegisteredClaims: jwt.RegisteredClaims{ID: id}}
+	if who.Machine != (Machine{}) {
+		key = key.forMachine(who.Machine)
+	}
+	return key.sign(c, lifespan)
 }
 
 // AgentToken lets its holder connect as node's agent, within the next few minutes.
@@ -77,10 +100,12 @@ func (s SigningKey) sign(c claims, lifespan time.Duration) string {
 
 func (s SigningKey) forRole(role Role) []byte { return derive(s.Secret, "token/"+string(role)) }
 
+var errTooLong = fmt.Errorf("token is longer than %d bytes", maxTokenBytes)
+
 // Verify says whom a token names, if it is genuine, has not expired, and its signer may vouch for them.
 func (k *Keys) Verify(token string) (Principal, error) {
 	if len(token) > maxTokenBytes {
-		return Principal{}, fmt.Errorf("token is longer than %d bytes", maxTokenBytes)
+		return Principal{}, errTooLong
 	}
 	var c claims
 	key := func(parsed *jwt.Token) (any, error) {

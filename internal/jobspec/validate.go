@@ -111,7 +111,7 @@ func (d *draft) read(req *api.JobRequest) *api.Error {
 		Input: req.Input, Output: req.Output, Error: req.Error,
 		Umask: defaultUmask, GetUserEnv: req.GetUserEnv, Args: req.Args,
 		Requeue: chosen(req.Requeue, d.Site.Config.JobRequeue) && req.Client == "",
-		Client:  req.Client, Container: req.Container,
+		Client:  req.Client, Container: req.Container, Pilot: req.Pilot,
 		KillOnInvalidDep: chosen(req.KillOnInvalidDep, d.Site.Config.KillInvalidDepend),
 		Command:          req.Command, SubmitLine: req.SubmitLine, SubmitHost: req.SubmitHost,
 	}

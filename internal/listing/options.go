@@ -12,6 +12,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/asof"
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/getopt"
+	"github.com/sluice-hpc/sluice/internal/structured"
 )
 
 // Format is the argument of -o or, if ByName, of -O.
@@ -38,19 +39,19 @@ type Options struct {
 	Sort      string
 	Interval  time.Duration
 	AsOf      asof.Options
+	Data      structured.Options
 	// Formats are those on the command line, and Inherited those in the environment.
 	Formats   []Format
 	Inherited []Format
 }
 
 // Table returns the rows for the shared options. prefix starts their environment variables.
-func (o *Options) Table(prefix string) getopt.Table {
+func (o *Options) Table(in *cli.Env, prefix string) getopt.Table {
 	env := func(name string) []string { return []string{prefix + "_" + name} }
 	format := func(byName bool) func(string) error {
 		return func(text string) error { o.Formats = append(o.Formats, Format{text, byName}); return nil }
 	}
 	const unfederated = "accepted; a cluster outside a federation lists the same either way"
-	const structured = "there is no structured output yet; use --format"
 	return slices.Concat(getopt.Table{
 		{Long: "all", Short: 'a', Env: env("ALL"), Help: "include hidden partitions and those closed to your groups", Set: getopt.Flag(&o.All)},
 		{Long: "hide", Help: "leave those partitions out, which is the default", Set: getopt.Const(&o.All, false)},
@@ -64,10 +65,8 @@ func (o *Options) Table(prefix string) getopt.Table {
 		cli.ClustersOption(&o.Clusters),
 		{Long: "federation", Env: env("FEDERATION"), Help: unfederated},
 		{Long: "local", Env: env("LOCAL"), Help: unfederated},
-		{Long: "json", Arg: "parser", Optional: true, Refused: structured},
-		{Long: "yaml", Arg: "parser", Optional: true, Refused: structured},
 		{Long: "verbose", Short: 'v', Help: "also report the format, the order and the number of records", Set: getopt.Flag(&o.Verbose)},
-	}, o.AsOf.Table(), cli.HelpOptions(0))
+	}, o.Data.Table(in), o.AsOf.Table(), cli.HelpOptions(0))
 }
 
 func parseInterval(text string) (time.Duration, error) {

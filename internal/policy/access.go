@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -96,4 +97,14 @@ func (b *Book) AccountsOf(user string) (accounts []string) {
 	}
 	slices.Sort(accounts)
 	return slices.Compact(accounts)
+}
+
+// Managed names the accounts that they manage.
+func (r Rights) Managed() (accounts []string) {
+	for _, name := range slices.Sorted(maps.Keys(r.book.accounts)) {
+		if r.Manages(name) {
+			accounts = append(accounts, name)
+		}
+	}
+	return accounts
 }

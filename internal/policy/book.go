@@ -20,6 +20,7 @@ type Book struct {
 	users        map[string]*api.User
 	associations map[api.AssociationKey]*api.Association
 	qos          map[string]*api.QOS
+	clusters     map[string]*string
 	// children has the associations directly beneath each account: users first, each kind by name.
 	children map[string][]*api.Association
 
@@ -55,6 +56,7 @@ func (b *Book) With(put, remove *api.Records) *Book {
 		users:        changed(b.users, put.Users, remove.Users, func(u *api.User) string { return u.Name }),
 		associations: changed(b.associations, put.Associations, remove.Associations, func(a *api.Association) api.AssociationKey { return a.Key }),
 		qos:          changed(b.qos, put.QOS, remove.QOS, func(q *api.QOS) string { return q.Name }),
+		clusters:     changed(b.clusters, put.Clusters, remove.Clusters, func(name *string) string { return *name }),
 		children:     map[string][]*api.Association{},
 
 		LastAssociationID: b.LastAssociationID, LastQOSID: b.LastQOSID,
@@ -104,6 +106,7 @@ func (b *Book) Records() api.Records {
 	return api.Records{
 		Accounts: sorted(b.accounts, strings.Compare), Users: sorted(b.users, strings.Compare),
 		Associations: sorted(b.associations, compareKeys), QOS: sorted(b.qos, strings.Compare),
+		Clusters: sorted(b.clusters, strings.Compare),
 	}
 }
 
@@ -123,6 +126,9 @@ func (b *Book) User(name string) *api.User { return b.users[name] }
 
 // QOS looks up a QOS.
 func (b *Book) QOS(name string) *api.QOS { return b.qos[name] }
+
+// Cluster looks up another cluster of the site.
+func (b *Book) Cluster(name string) *string { return b.clusters[name] }
 
 // Association looks up an association by its exact key.
 func (b *Book) Association(key api.AssociationKey) *api.Association { return b.associations[key] }

@@ -20,6 +20,8 @@ type Ledger struct {
 	holders map[HolderID]*Holder
 	// totals has all that each partition offers, and under "" the cluster.
 	totals map[string]tres.Vector
+	// pilots counts the unfinished pilot jobs. With none, nobody need look for them.
+	pilots int64
 }
 
 // NewLedger returns a ledger with no jobs and no usage.
@@ -94,6 +96,9 @@ func (l *Ledger) Replace(old, current *Charge, now int64) {
 	}{{old, -1}, {current, +1}} {
 		if change.Member == nil {
 			continue
+		}
+		if change.Member.Pilot {
+			l.pilots += change.sign
 		}
 		change.Member.own.charge(change.Charge, change.sign)
 		for _, holder := range change.Member.holders {

@@ -12,6 +12,7 @@ import (
 // Key is all about a job that decides which limits and shares apply to it.
 type Key struct {
 	User, Account, Partition, QOS string
+	Pilot                         bool
 }
 
 // Member stands for the jobs with one key.

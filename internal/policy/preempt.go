@@ -33,6 +33,9 @@ func ModeIn(words string) api.PreemptMode {
 }
 
 func (l *Ledger) preemptionOf(key Key) (p Preemption) {
+	if key.Pilot {
+		return Preemption{Mode: api.PreemptCancel, Rank: -1, Depth: -1}
+	}
 	config, partition, qos := &l.site.Config.Preempt, l.site.Partition(key.Partition), l.book.QOS(key.QOS)
 	if p.Exempt = config.ExemptTime; qos != nil && qos.PreemptExemptTime != nil {
 		p.Exempt = *qos.PreemptExemptTime
@@ -59,6 +62,9 @@ func (l *Ledger) preemptionOf(key Key) (p Preemption) {
 
 // MayPreempt reports whether any job could have to make way for the member's.
 func (m *Member) MayPreempt() bool {
+	if m.Pilot || m.ledger.pilots > 0 {
+		return !m.Pilot
+	}
 	switch l := m.ledger; l.site.Config.Preempt.By {
 	case api.PreemptByPartition:
 		return slices.ContainsFunc(l.site.Config.Partitions, func(p api.Partition) bool { return int64(p.PriorityTier) < m.Preemption.Rank })
@@ -77,8 +83,10 @@ func (m *Member) preemptsWithin() bool {
 // only within one QOS, where the jobs' own priorities decide.
 func (m *Member) Preempts(other *Member, outranks func() bool) bool {
 	switch qos := m.ledger.book.QOS(m.QOS); {
-	case other.Preemption.Mode == "":
+	case other.Preemption.Mode == "" || m.Pilot:
 		return false
+	case other.Pilot:
+		return true
 	case m.ledger.site.Config.Preempt.By == api.PreemptByPartition:
 		return m.Preemption.Rank > other.Preemption.Rank
 	case m.QOS == other.QOS:

@@ -172,3 +172,19 @@ func (e *editor) appoint(where api.RecordFilter, add bool) *api.Error {
 	}
 	return nil
 }
+
+// listClusters adds the names of other clusters, or removes them.
+func (e *editor) listClusters(names []string, add bool) *api.Error {
+	for _, name := range names {
+		switch {
+		case name == e.catalog.Cluster() && !add:
+			return errOwnCluster
+		case name == e.catalog.Cluster():
+		case add:
+			e.clusters.put(name, name)
+		default:
+			e.clusters.remove(name)
+		}
+	}
+	return checkNames("cluster", names)
+}

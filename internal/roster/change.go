@@ -86,10 +86,12 @@ func (e *editor) shiftBeneath(tops []api.AssociationKey, items []string) {
 	}
 }
 
+var errOwnCluster = &api.Error{Code: api.CodeUnsupported, Message: "The cluster cannot be deleted"}
+
 func (e *editor) delete(entity api.Entity, where api.RecordFilter) *api.Error {
 	filter := (*Filter)(&where)
 	if entity == api.EntityCluster {
-		return api.Errorf(api.CodeUnsupported, "The cluster cannot be deleted")
+		return errOwnCluster
 	} else if filter.empty() {
 		return bad("No conditions given to remove, not executing.")
 	}

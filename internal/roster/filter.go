@@ -10,7 +10,7 @@ import (
 
 // Lowered returns a filter as records spell their values: in lower case, but for users and partitions.
 func Lowered(f api.RecordFilter) api.RecordFilter {
-	for _, list := range []*[]string{&f.Accounts, &f.QOS, &f.Parents, &f.Descriptions, &f.Organizations, &f.DefaultAccounts, &f.WCKeys} {
+	for _, list := range []*[]string{&f.Accounts, &f.QOS, &f.Parents, &f.Descriptions, &f.Organizations, &f.DefaultAccounts, &f.WCKeys, &f.Clusters} {
 		lowered := make([]string, len(*list))
 		for i, text := range *list {
 			lowered[i] = strings.ToLower(text)
@@ -50,6 +50,17 @@ func (f *Filter) QOSRecord(q *api.QOS) bool {
 func (f *Filter) Association(book *policy.Book, a *api.Association) bool {
 	return allows(f.Accounts, a.Key.Account) && allows(f.Users, a.Key.User) && allows(f.Partitions, a.Key.Partition) &&
 		allows(f.Parents, a.Parent) && allows(f.IDs, a.ID) && (len(f.QOS) == 0 || allowsAny(f.QOS, book.Inherited(a).QOS))
+}
+
+// AddSubAccounts widens it to the accounts beneath those that it names.
+func (f *Filter) AddSubAccounts(book *policy.Book) {
+	for _, top := range f.Accounts {
+		for a := range book.Walk(top) {
+			if a.Key.User == "" {
+				f.Accounts = append(f.Accounts, a.Key.Account)
+			}
+		}
+	}
 }
 
 // NarrowsUsers reports whether it selects only some of a user's associations.

@@ -21,6 +21,8 @@ func (e *editor) checkRights(rights policy.Rights, after *policy.Book) *api.Erro
 		}
 	}
 	switch {
+	case len(e.clusters.touched) > 0 && !rights.Admin():
+		return denied("only administrators may add or delete a cluster")
 	case rights.Operator():
 		return nil
 	case len(e.qos.touched)+len(e.reset.Associations) > 0:

@@ -64,6 +64,7 @@ type editor struct {
 	users        *table[string, api.User]
 	associations *table[api.AssociationKey, api.Association]
 	qos          *table[string, api.QOS]
+	clusters     *table[string, string]
 
 	lastAssociationID, lastQOSID uint32
 	steps, searches              int
@@ -82,6 +83,7 @@ func Edit(book *policy.Book, catalog *tres.Catalog, rights policy.Rights, reques
 		users:        newTable(records.Users, func(u *api.User) string { return u.Name }),
 		associations: newTable(records.Associations, func(a *api.Association) api.AssociationKey { return a.Key }),
 		qos:          newTable(records.QOS, func(q *api.QOS) string { return q.Name }),
+		clusters:     newTable(records.Clusters, func(name *string) string { return *name }),
 	}
 	if request.Clean {
 		e.clean(&records)
@@ -118,6 +120,8 @@ func (e *editor) apply(change *api.AccountChange) *api.Error {
 	switch verb := change.Verb; {
 	case change.Entity == api.EntityCoordinator && (verb == api.Add || verb == api.Delete || verb == api.Ensure):
 		return e.appoint(where, verb != api.Delete)
+	case change.Entity == api.EntityCluster && len(where.Clusters) > 0 && verb != api.Modify:
+		return e.listClusters(where.Clusters, verb != api.Delete)
 	case verb == api.Add, verb == api.Ensure:
 		return e.add(change.Entity, where, set, verb == api.Ensure)
 	case verb == api.Modify:
@@ -143,6 +147,7 @@ func (e *editor) outcome() *Outcome {
 	put.Accounts, remove.Accounts = e.accounts.compare(e.book.Account, e.quiet, &reply.Added.Accounts, &reply.Modified.Accounts, &reply.Deleted.Accounts)
 	put.Users, remove.Users = e.users.compare(e.book.User, e.quiet, &reply.Added.Users, &reply.Modified.Users, &reply.Deleted.Users)
 	put.QOS, remove.QOS = e.qos.compare(e.book.QOS, e.quiet, &reply.Added.QOS, &reply.Modified.QOS, &reply.Deleted.QOS)
+	put.Clusters, remove.Clusters = e.clusters.compare(e.book.Cluster, true, &reply.Added.Clusters, &reply.Modified.Clusters, &reply.Deleted.Clusters)
 	put.Associations, remove.Associations = e.associations.compare(e.book.Association, e.quiet,
 		&reply.Added.Associations, &reply.Modified.Associations, &reply.Deleted.Associations)
 	o.Book = e.book.With(put, remove)

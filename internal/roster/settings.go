@@ -272,7 +272,7 @@ func (p *parser) limitKeys(ofQOS bool, add func([]api.Limit)) (keys []setting) {
 					p.warn("The cluster does not count " + limit.TRES + " now, so a limit on it")
 				}
 			}
-			if key.Inert {
+			if key.Inert && text != "-1" {
 				p.warn(string(key.Limit))
 			}
 			add(limits)

@@ -34,7 +34,16 @@ type Program struct {
 }
 
 // Run returns nil if the program succeeds. If time runs out or ctx ends, it kills the program's process group.
-func Run(ctx context.Context, p Program) *nodeapi.ScriptFailure {
+func Run(ctx context.Context, p Program) *nodeapi.ScriptFailure { return run(ctx, p, nil) }
+
+// Ask is Run for a program whose answer is the last line of its standard output.
+func Ask(ctx context.Context, p Program) (string, *nodeapi.ScriptFailure) {
+	var answer tail
+	failure := run(ctx, p, &answer)
+	return answer.line(), failure
+}
+
+func run(ctx context.Context, p Program, stdout *tail) *nodeapi.ScriptFailure {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	if p.Timeout > 0 {
@@ -43,6 +52,9 @@ func Run(ctx context.Context, p Program) *nodeapi.ScriptFailure {
 	output := &tail{overflow: func() { cancel(fmt.Errorf("it printed more than %d MiB", maxOutputBytes>>20)) }}
 	cmd := exec.CommandContext(ctx, p.Path, p.Args...)
 	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = p.Env, "/", output, output, lingering
+	if stdout != nil {
+		cmd.Stdout, stdout.overflow = stdout, output.overflow
+	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGTERM}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	// The kernel sends Pdeathsig when the thread that started the child ends.

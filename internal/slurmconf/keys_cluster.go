@@ -31,7 +31,7 @@ func slurmConfTables() []*table {
 // they cost a program nothing at start-up.
 var clusterKeys = sync.OnceValue(func() *table {
 	return newTable("", jobKeys(), stepKeys(), memoryKeys(func(t *target) *api.MemoryLimits { return &t.cfg.Memory }),
-		schedulingKeys(), daemonOptionKeys(), confinementKeys(), broadcastKeys(), gpuKeys(), scriptKeys(), powerKeys(), needlessKeys(), missingKeys())
+		schedulingKeys(), daemonOptionKeys(), confinementKeys(), broadcastKeys(), gpuKeys(), scriptKeys(), powerKeys(), tokenKeys(), needlessKeys(), missingKeys())
 })
 
 func jobKeys() []key {
@@ -178,7 +178,6 @@ func missingKeys() []key {
 		unsupported(noPowerSaving, texts("RebootProgram")),
 		unsupported("Reconfiguring takes partitions from the file", texts("ReconfigFlags")),
 		unsupported("There are no federations and no scrontab", texts("FederationParameters ScronParameters")),
-		unsupported("Tokens are signed with the cluster's own key, and any user may have one", unlisted("AuthAltParameters")),
 		unsupported("Slurm's TLS plugins are not used", texts("TLSType"), unlisted("TLSParameters")),
 	)
 }

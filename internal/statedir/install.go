@@ -79,7 +79,11 @@ func (d Dir) AnnounceTLS(url string, ca []byte) (env []string, err error) {
 		env = append(env, variable[0]+"="+variable[1])
 		script += fmt.Sprintf("export %s=%s\n", variable[0], Quote(variable[1]))
 	}
-	return env, errors.Join(locate.Write(string(d), cluster), atomicfile.Write(d.Env(), []byte(script), 0o644))
+	settings, err := d.Settings()
+	if settings.RESTURL != "" {
+		script += fmt.Sprintf("export SLURMRESTD_URL=%s\n", Quote(settings.RESTURL))
+	}
+	return env, errors.Join(err, locate.Write(string(d), cluster), atomicfile.Write(d.Env(), []byte(script), 0o644))
 }
 
 // Quote spells text as one word for a shell.

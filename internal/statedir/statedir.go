@@ -84,6 +84,9 @@ type Settings struct {
 	BusPort            int    `json:"bus_port,omitempty"`
 	ClickHousePort     int    `json:"clickhouse_port,omitempty"`
 	ClickHouseHTTPPort int    `json:"clickhouse_http_port,omitempty"`
+	// RESTPort is the one on loopback that was last chosen, and RESTURL how the API is reached now.
+	RESTPort int    `json:"rest_port,omitempty"`
+	RESTURL  string `json:"rest_url,omitempty"`
 }
 
 func (d Dir) settings() string { return d.join("settings.json") }

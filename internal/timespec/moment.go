@@ -165,3 +165,12 @@ func (c calendar) resolve(now time.Time, past bool) time.Time {
 		return thisYear
 	}
 }
+
+// ParsePastUnix is ParsePastMoment for a program's use: a bare number is Unix seconds, and so is the result.
+func ParsePastUnix(text string, now time.Time) (int64, error) {
+	if seconds, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return seconds, nil
+	}
+	moment, err := ParsePastMoment(text, now)
+	return moment.Unix(), err
+}

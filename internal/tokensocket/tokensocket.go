@@ -23,8 +23,10 @@ const Timeout = 5 * time.Second
 type Request struct {
 	// User is the caller unless set. Only root and the cluster's owner may name someone else.
 	User string `json:"user,omitempty"`
-	// Lifespan is in seconds. The default is Slurm's, half an hour.
+	// Lifespan is in seconds. Without it the token is for connecting: it lasts half an hour, and cannot be revoked.
 	Lifespan int64 `json:"lifespan,omitempty"`
+	// Link, with a Lifespan, asks for the token of a login link.
+	Link bool `json:"link,omitempty"`
 }
 
 // Reply is a token and the user that it names, or a refusal.

@@ -107,6 +107,9 @@ func GresNames(name, kind string) []string {
 	return []string{GresPrefix + name, GresPrefix + name + ":" + strings.ToLower(kind)}
 }
 
+// Cluster is the name of the cluster.
+func (c *Catalog) Cluster() string { return c.config.ClusterName }
+
 // Index is a name's place in a Vector.
 func (c *Catalog) Index(name string) (int, bool) {
 	i, known := c.index[strings.ToLower(name)]
@@ -181,4 +184,15 @@ func (c *Catalog) Tracked() []string {
 	})
 	slices.Sort(names[Billing+1:])
 	return names
+}
+
+// firstSiteID is the number that Slurm gives the first resource that a site adds.
+const firstSiteID = 1001
+
+// ID is Slurm's number for a name among those that are tracked, or 0.
+func ID(name string, tracked []string) int {
+	if i := slices.Index(tracked, name); i > Billing {
+		return firstSiteID + i - Billing - 1
+	}
+	return slices.Index([]string{"cpu", "mem", "energy", "node", "billing", "fs/disk"}, name) + 1
 }

@@ -128,6 +128,18 @@ func (db *DB) apply(ctx context.Context, migration migrations.Migration) error {
 	return nil
 }
 
+// each calls take for every row of a query's result.
+func (db *DB) each(ctx context.Context, query string, params []any, take func(scan func(...any) error) error) error {
+	rows, err := db.conn.Query(ctx, query, params...)
+	if err != nil {
+		return err
+	}
+	for err == nil && rows.Next() {
+		err = take(rows.Scan)
+	}
+	return errors.Join(err, rows.Close())
+}
+
 // insert writes items as one block. The target is a table with its columns.
 func insert[T any](ctx context.Context, db *DB, target string, items []T, values func(T) []any) error {
 	if len(items) == 0 {

@@ -67,3 +67,32 @@ func (db *DB) IdleGPUs(ctx context.Context, req *api.IdleGPUsRequest) (all []api
 	}
 	return all, errors.Join(err, rows.Close())
 }
+
+// samplesQuery averages each node, and each GPU, over a step of time, and then adds them up.
+const samplesQuery = `WITH (SELECT toInt64(greatest(ceil(max(seconds) - 0.5), ceil(dateDiff('second', min(time), max(time)) / POINTS), 1))
+	FROM job_samples WHERE WANTED) AS step, toInt64(intDiv(toUnixTimestamp(time), step) * step) AS moment
+SELECT assumeNotNull(moment), cpus, mem, busy, gpu_mem, in_rate, out_rate FROM (
+	SELECT moment, sum(c) AS cpus, sum(m) AS mem, sum(i) AS in_rate, sum(o) AS out_rate FROM (
+		SELECT moment, avg(cpu_seconds / nullIf(seconds, 0)) AS c, avg(mem_bytes) AS m,
+			avg(coalesce(net_in_bytes + fabric_in_bytes, net_in_bytes, fabric_in_bytes) / nullIf(seconds, 0)) AS i,
+			avg(coalesce(net_out_bytes + fabric_out_bytes, net_out_bytes, fabric_out_bytes) / nullIf(seconds, 0)) AS o
+		FROM job_samples WHERE WANTED GROUP BY moment, node
+	) GROUP BY moment
+) AS j LEFT JOIN (
+	SELECT moment, sum(b) AS busy, sum(m) AS gpu_mem FROM (
+		SELECT moment, avg(s.busy) AS b, avg(mem_bytes) AS m FROM gpu_samples AS s WHERE WANTED GROUP BY moment, node, gpu
+	) GROUP BY moment
+) AS g USING moment ORDER BY moment`
+
+// Samples returns what a job used over time.
+func (db *DB) Samples(ctx context.Context, job uint64, sight *Sight) ([]api.SamplePoint, error) {
+	c, points := &conditions{}, []api.SamplePoint{}
+	wanted := "job_id > 0 AND job_id = " + c.param("UInt64", job) + " AND " + sight.condition(c)
+	query := strings.NewReplacer("WANTED", wanted, "POINTS", strconv.Itoa(api.MaxSamplePoints-2)).Replace(samplesQuery)
+	err := db.each(ctx, query, c.params, func(scan func(...any) error) error {
+		points = append(points, api.SamplePoint{})
+		p := &points[len(points)-1]
+		return scan(&p.Time, &p.CPUs, &p.MemBytes, &p.BusyGPUs, &p.GPUMemBytes, &p.InRate, &p.OutRate)
+	})
+	return points, err
+}

@@ -17,7 +17,7 @@ func (s *State) Book() *policy.Book { return s.ledger.Book() }
 func (s *State) Ledger() *policy.Ledger { return s.ledger }
 
 func (j *Job) keyIn(partition string) policy.Key {
-	return policy.Key{User: j.Owner.User, Account: j.Spec.Account, Partition: partition, QOS: j.Spec.QOS}
+	return policy.Key{User: j.Owner.User, Account: j.Spec.Account, Partition: partition, QOS: j.Spec.QOS, Pilot: j.Spec.Pilot}
 }
 
 // Member says which limits and shares apply to a job in a partition.

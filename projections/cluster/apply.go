@@ -127,6 +127,12 @@ func (s *State) apply(event events.Event) {
 		s.accountsChanged(e)
 	case *events.UsageReset:
 		s.usageReset(e)
+	case *events.TokensRevoked:
+		s.tokensRevoked(e.Revocation)
+	case *events.PresetSaved:
+		s.replacePreset(e.Preset.Owner, e.Preset.Name, e.Preset)
+	case *events.PresetDeleted:
+		s.replacePreset(e.Owner, e.Name)
 
 	case *events.Configured:
 		s.ConfigDigest = e.Digest

@@ -92,6 +92,15 @@ var inventors = []struct {
 
 	{2, history.accountsChanged},
 	{1, func(h history) events.Event {
+		return &events.TokensRevoked{Revocation: api.Revocation{User: pick(h, "ann", "bob"), ID: pick(h, "", "a", "b"), Time: pick[int64](h, 1, 1<<40)}}
+	}},
+	{1, func(h history) events.Event {
+		return &events.PresetSaved{Preset: api.Preset{Owner: pick(h, "ann", "bob"), Name: pick(h, "a", "b"), Glidein: &api.Glidein{Max: pick(h, 1, 2)}}}
+	}},
+	{1, func(h history) events.Event {
+		return &events.PresetDeleted{Owner: pick(h, "ann", "bob"), Name: pick(h, "a", "b")}
+	}},
+	{1, func(h history) events.Event {
 		return &events.UsageReset{Associations: []api.AssociationKey{{Account: pick(h, "lab", "root")}}, QOS: []string{pick(h, "high", "low")}}
 	}},
 
@@ -256,7 +265,7 @@ func (h history) accountsChanged() events.Event {
 	}
 	some := func() api.Records {
 		return pick(h,
-			api.Records{Accounts: []api.Account{{Name: "lab"}}, Users: []api.User{{Name: "ann"}}},
+			api.Records{Accounts: []api.Account{{Name: "lab"}}, Users: []api.User{{Name: "ann"}}, Clusters: []string{"far"}},
 			api.Records{QOS: []api.QOS{{Name: "high", ID: 2, Priority: 5, Preempt: []string{"normal"}, UsageFactor: pick(h, nil, new(0.5)), Limits: limits()}}},
 			api.Records{Associations: []api.Association{
 				{Key: api.AssociationKey{Account: "lab"}, ID: 3, Parent: "root", Shares: 1, Limits: limits()},

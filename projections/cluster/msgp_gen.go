@@ -3033,8 +3033,8 @@ func (z *savedWriter) Msgsize() (s int) {
 func (z *snapshotHead) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(21)
-	var zb0001Mask uint32 /* 21 bits */
+	zb0001Len := uint32(23)
+	var zb0001Mask uint32 /* 23 bits */
 	_ = zb0001Mask
 	if z.Version == 0 {
 		zb0001Len--
@@ -3079,6 +3079,14 @@ func (z *snapshotHead) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.Issued == nil {
 		zb0001Len--
 		zb0001Mask |= 0x40000
+	}
+	if z.Revocations == nil {
+		zb0001Len--
+		zb0001Mask |= 0x80000
+	}
+	if z.Presets == nil {
+		zb0001Len--
+		zb0001Mask |= 0x100000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -3241,6 +3249,30 @@ func (z *snapshotHead) MarshalMsg(b []byte) (o []byte, err error) {
 				// string "limit"
 				o = append(o, 0xa5, 0x6c, 0x69, 0x6d, 0x69, 0x74)
 				o = msgp.AppendUint64(o, z.Issued[za0007].Limit)
+			}
+		}
+		if (zb0001Mask & 0x80000) == 0 { // if not omitted
+			// string "revocations"
+			o = append(o, 0xab, 0x72, 0x65, 0x76, 0x6f, 0x63, 0x61, 0x74, 0x69, 0x6f, 0x6e, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Revocations)))
+			for za0008 := range z.Revocations {
+				o, err = z.Revocations[za0008].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Revocations", za0008)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x100000) == 0 { // if not omitted
+			// string "presets"
+			o = append(o, 0xa7, 0x70, 0x72, 0x65, 0x73, 0x65, 0x74, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Presets)))
+			for za0009 := range z.Presets {
+				o, err = z.Presets[za0009].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Presets", za0009)
+					return
+				}
 			}
 		}
 		// string "jobs"
@@ -3573,6 +3605,44 @@ func (z *snapshotHead) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					}
 				}
 			}
+		case "revocations":
+			var zb0012 uint32
+			zb0012, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Revocations")
+				return
+			}
+			if cap(z.Revocations) >= int(zb0012) {
+				z.Revocations = (z.Revocations)[:zb0012]
+			} else {
+				z.Revocations = make([]api.Revocation, zb0012)
+			}
+			for za0008 := range z.Revocations {
+				bts, err = z.Revocations[za0008].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Revocations", za0008)
+					return
+				}
+			}
+		case "presets":
+			var zb0013 uint32
+			zb0013, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Presets")
+				return
+			}
+			if cap(z.Presets) >= int(zb0013) {
+				z.Presets = (z.Presets)[:zb0013]
+			} else {
+				z.Presets = make([]api.Preset, zb0013)
+			}
+			for za0009 := range z.Presets {
+				bts, err = z.Presets[za0009].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Presets", za0009)
+					return
+				}
+			}
 		case "jobs":
 			z.Jobs, bts, err = msgp.ReadIntBytes(bts)
 			if err != nil {
@@ -3623,6 +3693,14 @@ func (z *snapshotHead) Msgsize() (s int) {
 	for za0005 := range z.RunTimes {
 		s += 1 + 5 + msgp.StringPrefixSize + len(z.RunTimes[za0005].User) + 8 + msgp.ArrayHeaderSize + (2 * (msgp.Int64Size))
 	}
-	s += 7 + msgp.ArrayHeaderSize + (len(z.Issued) * (13 + msgp.Uint64Size + msgp.Uint64Size)) + 5 + msgp.IntSize + 8 + msgp.IntSize
+	s += 7 + msgp.ArrayHeaderSize + (len(z.Issued) * (13 + msgp.Uint64Size + msgp.Uint64Size)) + 12 + msgp.ArrayHeaderSize
+	for za0008 := range z.Revocations {
+		s += z.Revocations[za0008].Msgsize()
+	}
+	s += 8 + msgp.ArrayHeaderSize
+	for za0009 := range z.Presets {
+		s += z.Presets[za0009].Msgsize()
+	}
+	s += 5 + msgp.IntSize + 8 + msgp.IntSize
 	return
 }

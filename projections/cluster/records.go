@@ -268,6 +268,8 @@ type snapshotHead struct {
 	LastReservationID uint32            `msg:"last_reservation_id,omitempty"`
 	RunTimes          []savedRunTimes   `msg:"run_times,omitempty"`
 	Issued            []idRange         `msg:"issued,omitempty"`
+	Revocations       []api.Revocation  `msg:"revocations,omitempty"`
+	Presets           []api.Preset      `msg:"presets,omitempty"`
 	Jobs              int               `msg:"jobs"`
 	Answers           int               `msg:"answers"`
 }

@@ -28,6 +28,7 @@ func (s *State) Snapshot() ([]byte, error) {
 		Accounts: s.Book().Records(), LastAssociationID: s.Book().LastAssociationID, LastQOSID: s.Book().LastQOSID,
 		Usage: s.ledger.Save(), RankedAt: s.rankedAt, RunTimes: s.savedRunTimes(), Issued: s.issued,
 		Reservations: s.reservationRecords(), LastReservationID: s.lastReservationID,
+		Revocations: s.revocations, Presets: s.presets,
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Writers)) {
 		head.Writers = append(head.Writers, savedWriter{name, s.Writers[name]})
@@ -105,6 +106,7 @@ func (s *State) restore(data []byte) (err error) {
 		s.Writers[writer.Name] = writer.Last
 	}
 	s.issued, s.lastReservationID = head.Issued, head.LastReservationID
+	s.revocations, s.presets = head.Revocations, head.Presets
 	s.lookUpReservations(head.Reservations)
 	for _, saved := range head.RunTimes {
 		s.runTimes[saved.User] = saved.Seconds

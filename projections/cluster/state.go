@@ -50,6 +50,9 @@ type State struct {
 	issued []idRange
 	// runTimes are by user.
 	runTimes map[string][2]int64
+	// revocations and presets are sorted.
+	revocations []api.Revocation
+	presets     []api.Preset
 
 	reservations      []*reserve.Reservation
 	lastReservationID uint32

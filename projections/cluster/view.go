@@ -21,6 +21,9 @@ func (s *State) View(job *Job) api.Job {
 		SubmitTime: job.SubmitTime, EligibleTime: job.EligibleTime, EndTime: job.EndTime,
 		CancelledBy: job.CancelledBy,
 	}
+	if a := s.Book().AssociationFor(job.Owner.User, job.Spec.Account, job.Partition()); a != nil {
+		view.AssociationID = a.ID
+	}
 	if job.Staging != nil && job.Staging.Failure != "" {
 		view.Reason = job.Staging.Failure
 	}
@@ -86,6 +89,14 @@ func NodeNames(shares []api.Share) []string {
 		names[i] = share.Node
 	}
 	return names
+}
+
+// Partition is the one that the job runs in, or else the first that it asks for.
+func (j *Job) Partition() string {
+	if j.Run != nil {
+		return j.Run.Partition
+	}
+	return cmp.Or(j.Spec.Partitions...)
 }
 
 // ArrayPart says which tasks the record stands for, or is nil for a plain job.

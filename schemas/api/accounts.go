@@ -13,11 +13,13 @@ type Records struct {
 	Users        []User        `json:"users,omitempty"`
 	Associations []Association `json:"associations,omitempty"`
 	QOS          []QOS         `json:"qos,omitempty"`
+	// Clusters names the site's other clusters. Each keeps its own accounts.
+	Clusters []string `json:"clusters,omitempty"`
 }
 
 // Empty reports whether there are none.
 func (r *Records) Empty() bool {
-	return len(r.Accounts)+len(r.Users)+len(r.Associations)+len(r.QOS) == 0
+	return len(r.Accounts)+len(r.Users)+len(r.Associations)+len(r.QOS)+len(r.Clusters) == 0
 }
 
 // Account is a group that jobs are charged to. Its place in the tree is in its Association.

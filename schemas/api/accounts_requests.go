@@ -55,6 +55,8 @@ type RecordFilter struct {
 	AdminLevels     []AdminLevel `json:"admin_levels,omitempty"`
 	WCKeys          []string     `json:"wckeys,omitempty"`
 	IDs             []uint32     `json:"ids,omitempty"`
+	// Clusters names other clusters to add or delete.
+	Clusters []string `json:"clusters,omitempty"`
 }
 
 // AccountChange is one command of sacctmgr.
@@ -94,9 +96,10 @@ type RecordNames struct {
 	Users        []string         `json:"users,omitempty"`
 	Associations []AssociationKey `json:"associations,omitempty"`
 	QOS          []string         `json:"qos,omitempty"`
+	Clusters     []string         `json:"clusters,omitempty"`
 }
 
 // Len counts the names.
 func (n *RecordNames) Len() int {
-	return len(n.Accounts) + len(n.Users) + len(n.Associations) + len(n.QOS)
+	return len(n.Accounts) + len(n.Users) + len(n.Associations) + len(n.QOS) + len(n.Clusters)
 }

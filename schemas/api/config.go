@@ -50,6 +50,7 @@ type Config struct {
 	// Confinement is missing if the configuration asks for none.
 	Confinement *Confinement `json:"confinement,omitempty"`
 
+	Tokens  TokenRules  `json:"tokens,omitzero"`
 	Scripts SiteScripts `json:"scripts"`
 	Power   PowerConfig `json:"power"`
 	// MaxNodeCount bounds the nodes, dynamic ones included. With 0 there are none of those.

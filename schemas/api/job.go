@@ -92,6 +92,8 @@ type Job struct {
 	// Factors are there only if the query asked for them.
 	Factors  []PriorityFactors `json:"factors,omitempty"`
 	Restarts int               `json:"restarts,omitempty"`
+	// AssociationID is missing where the owner has no association with the job's account.
+	AssociationID uint32 `json:"association_id,omitempty"`
 
 	SubmitTime   int64 `json:"submit_time"`
 	EligibleTime int64 `json:"eligible_time,omitempty"`

@@ -3756,8 +3756,8 @@ func (z Code) Msgsize() (s int) {
 func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(42)
-	var zb0001Mask uint64 /* 42 bits */
+	zb0001Len := uint32(43)
+	var zb0001Mask uint64 /* 43 bits */
 	_ = zb0001Mask
 	if z.Admins == nil {
 		zb0001Len--
@@ -3819,29 +3819,33 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x200000000
 	}
-	if z.MaxNodeCount == 0 {
+	if z.Tokens.IsZero() {
 		zb0001Len--
-		zb0001Mask |= 0x1000000000
+		zb0001Mask |= 0x400000000
 	}
-	if z.Licenses == nil {
+	if z.MaxNodeCount == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x2000000000
 	}
-	if z.Nodes == nil {
+	if z.Licenses == nil {
 		zb0001Len--
 		zb0001Mask |= 0x4000000000
 	}
-	if z.NodeSets == nil {
+	if z.Nodes == nil {
 		zb0001Len--
 		zb0001Mask |= 0x8000000000
 	}
-	if z.Partitions == nil {
+	if z.NodeSets == nil {
 		zb0001Len--
 		zb0001Mask |= 0x10000000000
 	}
-	if z.Settings == nil {
+	if z.Partitions == nil {
 		zb0001Len--
 		zb0001Mask |= 0x20000000000
+	}
+	if z.Settings == nil {
+		zb0001Len--
+		zb0001Mask |= 0x40000000000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -4133,6 +4137,15 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
+		if (zb0001Mask & 0x400000000) == 0 { // if not omitted
+			// string "tokens"
+			o = append(o, 0xa6, 0x74, 0x6f, 0x6b, 0x65, 0x6e, 0x73)
+			o, err = z.Tokens.MarshalMsg(o)
+			if err != nil {
+				err = msgp.WrapError(err, "Tokens")
+				return
+			}
+		}
 		// string "scripts"
 		o = append(o, 0xa7, 0x73, 0x63, 0x72, 0x69, 0x70, 0x74, 0x73)
 		o, err = z.Scripts.MarshalMsg(o)
@@ -4147,12 +4160,12 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 			err = msgp.WrapError(err, "Power")
 			return
 		}
-		if (zb0001Mask & 0x1000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000000000) == 0 { // if not omitted
 			// string "max_node_count"
 			o = append(o, 0xae, 0x6d, 0x61, 0x78, 0x5f, 0x6e, 0x6f, 0x64, 0x65, 0x5f, 0x63, 0x6f, 0x75, 0x6e, 0x74)
 			o = msgp.AppendInt(o, z.MaxNodeCount)
 		}
-		if (zb0001Mask & 0x2000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000000000) == 0 { // if not omitted
 			// string "licenses"
 			o = append(o, 0xa8, 0x6c, 0x69, 0x63, 0x65, 0x6e, 0x73, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Licenses)))
@@ -4166,7 +4179,7 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendInt(o, z.Licenses[za0005].Count)
 			}
 		}
-		if (zb0001Mask & 0x4000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x8000000000) == 0 { // if not omitted
 			// string "nodes"
 			o = append(o, 0xa5, 0x6e, 0x6f, 0x64, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Nodes)))
@@ -4178,7 +4191,7 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x8000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x10000000000) == 0 { // if not omitted
 			// string "node_sets"
 			o = append(o, 0xa9, 0x6e, 0x6f, 0x64, 0x65, 0x5f, 0x73, 0x65, 0x74, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.NodeSets)))
@@ -4216,7 +4229,7 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x10000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x20000000000) == 0 { // if not omitted
 			// string "partitions"
 			o = append(o, 0xaa, 0x70, 0x61, 0x72, 0x74, 0x69, 0x74, 0x69, 0x6f, 0x6e, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Partitions)))
@@ -4228,7 +4241,7 @@ func (z *Config) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x20000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x40000000000) == 0 { // if not omitted
 			// string "settings"
 			o = append(o, 0xa8, 0x73, 0x65, 0x74, 0x74, 0x69, 0x6e, 0x67, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Settings)))
@@ -4641,6 +4654,12 @@ func (z *Config) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "tokens":
+			bts, err = z.Tokens.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Tokens")
+				return
+			}
 		case "scripts":
 			bts, err = z.Scripts.UnmarshalMsg(bts)
 			if err != nil {
@@ -4889,7 +4908,7 @@ func (z *Config) Msgsize() (s int) {
 	} else {
 		s += z.Confinement.Msgsize()
 	}
-	s += 8 + z.Scripts.Msgsize() + 6 + z.Power.Msgsize() + 15 + msgp.IntSize + 9 + msgp.ArrayHeaderSize
+	s += 7 + z.Tokens.Msgsize() + 8 + z.Scripts.Msgsize() + 6 + z.Power.Msgsize() + 15 + msgp.IntSize + 9 + msgp.ArrayHeaderSize
 	for za0005 := range z.Licenses {
 		s += 1 + 5 + msgp.StringPrefixSize + len(z.Licenses[za0005].Name) + 6 + msgp.IntSize
 	}
@@ -6306,9 +6325,9 @@ func (z DeviceFault) Msgsize() (s int) {
 // MarshalMsg implements msgp.Marshaler
 func (z *DiagReply) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
-	// map header, size 6
+	// map header, size 7
 	// string "time"
-	o = append(o, 0x86, 0xa4, 0x74, 0x69, 0x6d, 0x65)
+	o = append(o, 0x87, 0xa4, 0x74, 0x69, 0x6d, 0x65)
 	o = msgp.AppendInt64(o, z.Time)
 	// string "since"
 	o = append(o, 0xa5, 0x73, 0x69, 0x6e, 0x63, 0x65)
@@ -6316,6 +6335,9 @@ func (z *DiagReply) MarshalMsg(b []byte) (o []byte, err error) {
 	// string "sequence"
 	o = append(o, 0xa8, 0x73, 0x65, 0x71, 0x75, 0x65, 0x6e, 0x63, 0x65)
 	o = msgp.AppendUint64(o, z.Sequence)
+	// string "changed"
+	o = append(o, 0xa7, 0x63, 0x68, 0x61, 0x6e, 0x67, 0x65, 0x64)
+	o = msgp.AppendInt64(o, z.Changed)
 	// string "jobs"
 	o = append(o, 0xa4, 0x6a, 0x6f, 0x62, 0x73)
 	o, err = z.Jobs.MarshalMsg(o)
@@ -6376,6 +6398,12 @@ func (z *DiagReply) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Sequence")
 				return
 			}
+		case "changed":
+			z.Changed, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Changed")
+				return
+			}
 		case "jobs":
 			bts, err = z.Jobs.UnmarshalMsg(bts)
 			if err != nil {
@@ -6408,7 +6436,7 @@ func (z *DiagReply) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *DiagReply) Msgsize() (s int) {
-	s = 1 + 5 + msgp.Int64Size + 6 + msgp.Int64Size + 9 + msgp.Uint64Size + 5 + z.Jobs.Msgsize() + 5 + z.Main.Msgsize() + 9 + z.Backfill.Msgsize()
+	s = 1 + 5 + msgp.Int64Size + 6 + msgp.Int64Size + 9 + msgp.Uint64Size + 8 + msgp.Int64Size + 5 + z.Jobs.Msgsize() + 5 + z.Main.Msgsize() + 9 + z.Backfill.Msgsize()
 	return
 }
 
@@ -8129,6 +8157,115 @@ func (z GPUPart) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *Glidein) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(5)
+	var zb0001Mask uint8 /* 5 bits */
+	_ = zb0001Mask
+	if z.Min == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.Demand == "" {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "template"
+		o = append(o, 0xa8, 0x74, 0x65, 0x6d, 0x70, 0x6c, 0x61, 0x74, 0x65)
+		o = msgp.AppendString(o, z.Template)
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "min"
+			o = append(o, 0xa3, 0x6d, 0x69, 0x6e)
+			o = msgp.AppendInt(o, z.Min)
+		}
+		// string "max"
+		o = append(o, 0xa3, 0x6d, 0x61, 0x78)
+		o = msgp.AppendInt(o, z.Max)
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "demand"
+			o = append(o, 0xa6, 0x64, 0x65, 0x6d, 0x61, 0x6e, 0x64)
+			o = msgp.AppendString(o, z.Demand)
+		}
+		// string "interval"
+		o = append(o, 0xa8, 0x69, 0x6e, 0x74, 0x65, 0x72, 0x76, 0x61, 0x6c)
+		o = msgp.AppendInt(o, z.Interval)
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Glidein) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "template":
+			z.Template, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Template")
+				return
+			}
+		case "min":
+			z.Min, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Min")
+				return
+			}
+		case "max":
+			z.Max, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Max")
+				return
+			}
+		case "demand":
+			z.Demand, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Demand")
+				return
+			}
+		case "interval":
+			z.Interval, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Interval")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Glidein) Msgsize() (s int) {
+	s = 1 + 9 + msgp.StringPrefixSize + len(z.Template) + 4 + msgp.IntSize + 4 + msgp.IntSize + 7 + msgp.StringPrefixSize + len(z.Demand) + 9 + msgp.IntSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *Grant) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
@@ -9476,8 +9613,8 @@ func (z *ImportRequest) Msgsize() (s int) {
 func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(34)
-	var zb0001Mask uint64 /* 34 bits */
+	zb0001Len := uint32(35)
+	var zb0001Mask uint64 /* 35 bits */
 	_ = zb0001Mask
 	if z.Array == nil {
 		zb0001Len--
@@ -9507,93 +9644,97 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x400
 	}
-	if z.EligibleTime == 0 {
+	if z.AssociationID == 0 {
 		zb0001Len--
-		zb0001Mask |= 0x1000
+		zb0001Mask |= 0x800
 	}
-	if z.StartTime == 0 {
+	if z.EligibleTime == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x2000
 	}
-	if z.EndTime == 0 {
+	if z.StartTime == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x4000
 	}
-	if z.SuspendTime == 0 {
+	if z.EndTime == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x8000
 	}
-	if z.SuspendedSeconds == 0 {
+	if z.SuspendTime == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x10000
 	}
-	if z.PreemptTime == 0 {
+	if z.SuspendedSeconds == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x20000
 	}
-	if z.Partition == "" {
+	if z.PreemptTime == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x40000
 	}
-	if z.Nodes == 0 {
+	if z.Partition == "" {
 		zb0001Len--
 		zb0001Mask |= 0x80000
 	}
-	if z.CPUs == 0 {
+	if z.Nodes == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x100000
 	}
-	if z.Mem == 0 {
+	if z.CPUs == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x200000
 	}
-	if z.Gres == nil {
+	if z.Mem == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x400000
 	}
-	if z.Billing == nil {
+	if z.Gres == nil {
 		zb0001Len--
 		zb0001Mask |= 0x800000
 	}
-	if z.NodeList == "" {
+	if z.Billing == nil {
 		zb0001Len--
 		zb0001Mask |= 0x1000000
 	}
-	if z.Shares == nil {
+	if z.NodeList == "" {
 		zb0001Len--
 		zb0001Mask |= 0x2000000
 	}
-	if z.PlannedNodes == "" {
+	if z.Shares == nil {
 		zb0001Len--
 		zb0001Mask |= 0x4000000
 	}
-	if z.Backfilled == false {
+	if z.PlannedNodes == "" {
 		zb0001Len--
 		zb0001Mask |= 0x8000000
 	}
-	if z.Exit.IsZero() {
+	if z.Backfilled == false {
 		zb0001Len--
 		zb0001Mask |= 0x10000000
 	}
-	if z.HourlyCost == 0 {
+	if z.Exit.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x20000000
 	}
-	if z.DerivedExit.IsZero() {
+	if z.HourlyCost == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x40000000
 	}
-	if z.Steps == nil {
+	if z.DerivedExit.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x80000000
 	}
-	if z.SystemComment == "" {
+	if z.Steps == nil {
 		zb0001Len--
 		zb0001Mask |= 0x100000000
 	}
-	if z.CancelledBy == nil {
+	if z.SystemComment == "" {
 		zb0001Len--
 		zb0001Mask |= 0x200000000
+	}
+	if z.CancelledBy == nil {
+		zb0001Len--
+		zb0001Mask |= 0x400000000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -9698,60 +9839,65 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 			o = append(o, 0xa8, 0x72, 0x65, 0x73, 0x74, 0x61, 0x72, 0x74, 0x73)
 			o = msgp.AppendInt(o, z.Restarts)
 		}
+		if (zb0001Mask & 0x800) == 0 { // if not omitted
+			// string "association_id"
+			o = append(o, 0xae, 0x61, 0x73, 0x73, 0x6f, 0x63, 0x69, 0x61, 0x74, 0x69, 0x6f, 0x6e, 0x5f, 0x69, 0x64)
+			o = msgp.AppendUint32(o, z.AssociationID)
+		}
 		// string "submit_time"
 		o = append(o, 0xab, 0x73, 0x75, 0x62, 0x6d, 0x69, 0x74, 0x5f, 0x74, 0x69, 0x6d, 0x65)
 		o = msgp.AppendInt64(o, z.SubmitTime)
-		if (zb0001Mask & 0x1000) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000) == 0 { // if not omitted
 			// string "eligible_time"
 			o = append(o, 0xad, 0x65, 0x6c, 0x69, 0x67, 0x69, 0x62, 0x6c, 0x65, 0x5f, 0x74, 0x69, 0x6d, 0x65)
 			o = msgp.AppendInt64(o, z.EligibleTime)
 		}
-		if (zb0001Mask & 0x2000) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000) == 0 { // if not omitted
 			// string "start_time"
 			o = append(o, 0xaa, 0x73, 0x74, 0x61, 0x72, 0x74, 0x5f, 0x74, 0x69, 0x6d, 0x65)
 			o = msgp.AppendInt64(o, z.StartTime)
 		}
-		if (zb0001Mask & 0x4000) == 0 { // if not omitted
+		if (zb0001Mask & 0x8000) == 0 { // if not omitted
 			// string "end_time"
 			o = append(o, 0xa8, 0x65, 0x6e, 0x64, 0x5f, 0x74, 0x69, 0x6d, 0x65)
 			o = msgp.AppendInt64(o, z.EndTime)
 		}
-		if (zb0001Mask & 0x8000) == 0 { // if not omitted
+		if (zb0001Mask & 0x10000) == 0 { // if not omitted
 			// string "suspend_time"
 			o = append(o, 0xac, 0x73, 0x75, 0x73, 0x70, 0x65, 0x6e, 0x64, 0x5f, 0x74, 0x69, 0x6d, 0x65)
 			o = msgp.AppendInt64(o, z.SuspendTime)
 		}
-		if (zb0001Mask & 0x10000) == 0 { // if not omitted
+		if (zb0001Mask & 0x20000) == 0 { // if not omitted
 			// string "suspended_seconds"
 			o = append(o, 0xb1, 0x73, 0x75, 0x73, 0x70, 0x65, 0x6e, 0x64, 0x65, 0x64, 0x5f, 0x73, 0x65, 0x63, 0x6f, 0x6e, 0x64, 0x73)
 			o = msgp.AppendInt64(o, z.SuspendedSeconds)
 		}
-		if (zb0001Mask & 0x20000) == 0 { // if not omitted
+		if (zb0001Mask & 0x40000) == 0 { // if not omitted
 			// string "preempt_time"
 			o = append(o, 0xac, 0x70, 0x72, 0x65, 0x65, 0x6d, 0x70, 0x74, 0x5f, 0x74, 0x69, 0x6d, 0x65)
 			o = msgp.AppendInt64(o, z.PreemptTime)
 		}
-		if (zb0001Mask & 0x40000) == 0 { // if not omitted
+		if (zb0001Mask & 0x80000) == 0 { // if not omitted
 			// string "partition"
 			o = append(o, 0xa9, 0x70, 0x61, 0x72, 0x74, 0x69, 0x74, 0x69, 0x6f, 0x6e)
 			o = msgp.AppendString(o, z.Partition)
 		}
-		if (zb0001Mask & 0x80000) == 0 { // if not omitted
+		if (zb0001Mask & 0x100000) == 0 { // if not omitted
 			// string "nodes"
 			o = append(o, 0xa5, 0x6e, 0x6f, 0x64, 0x65, 0x73)
 			o = msgp.AppendInt(o, z.Nodes)
 		}
-		if (zb0001Mask & 0x100000) == 0 { // if not omitted
+		if (zb0001Mask & 0x200000) == 0 { // if not omitted
 			// string "cpus"
 			o = append(o, 0xa4, 0x63, 0x70, 0x75, 0x73)
 			o = msgp.AppendInt(o, z.CPUs)
 		}
-		if (zb0001Mask & 0x200000) == 0 { // if not omitted
+		if (zb0001Mask & 0x400000) == 0 { // if not omitted
 			// string "mem"
 			o = append(o, 0xa3, 0x6d, 0x65, 0x6d)
 			o = msgp.AppendInt64(o, z.Mem)
 		}
-		if (zb0001Mask & 0x400000) == 0 { // if not omitted
+		if (zb0001Mask & 0x800000) == 0 { // if not omitted
 			// string "gres"
 			o = append(o, 0xa4, 0x67, 0x72, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Gres)))
@@ -9783,7 +9929,7 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x800000) == 0 { // if not omitted
+		if (zb0001Mask & 0x1000000) == 0 { // if not omitted
 			// string "billing"
 			o = append(o, 0xa7, 0x62, 0x69, 0x6c, 0x6c, 0x69, 0x6e, 0x67)
 			if z.Billing == nil {
@@ -9792,12 +9938,12 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendInt64(o, *z.Billing)
 			}
 		}
-		if (zb0001Mask & 0x1000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000000) == 0 { // if not omitted
 			// string "node_list"
 			o = append(o, 0xa9, 0x6e, 0x6f, 0x64, 0x65, 0x5f, 0x6c, 0x69, 0x73, 0x74)
 			o = msgp.AppendString(o, z.NodeList)
 		}
-		if (zb0001Mask & 0x2000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000000) == 0 { // if not omitted
 			// string "shares"
 			o = append(o, 0xa6, 0x73, 0x68, 0x61, 0x72, 0x65, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Shares)))
@@ -9809,17 +9955,17 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x4000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x8000000) == 0 { // if not omitted
 			// string "planned_nodes"
 			o = append(o, 0xad, 0x70, 0x6c, 0x61, 0x6e, 0x6e, 0x65, 0x64, 0x5f, 0x6e, 0x6f, 0x64, 0x65, 0x73)
 			o = msgp.AppendString(o, z.PlannedNodes)
 		}
-		if (zb0001Mask & 0x8000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x10000000) == 0 { // if not omitted
 			// string "backfilled"
 			o = append(o, 0xaa, 0x62, 0x61, 0x63, 0x6b, 0x66, 0x69, 0x6c, 0x6c, 0x65, 0x64)
 			o = msgp.AppendBool(o, z.Backfilled)
 		}
-		if (zb0001Mask & 0x10000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x20000000) == 0 { // if not omitted
 			// string "exit"
 			o = append(o, 0xa4, 0x65, 0x78, 0x69, 0x74)
 			// check for omitted fields
@@ -9851,12 +9997,12 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x20000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x40000000) == 0 { // if not omitted
 			// string "hourly_cost"
 			o = append(o, 0xab, 0x68, 0x6f, 0x75, 0x72, 0x6c, 0x79, 0x5f, 0x63, 0x6f, 0x73, 0x74)
 			o = msgp.AppendFloat64(o, z.HourlyCost)
 		}
-		if (zb0001Mask & 0x40000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x80000000) == 0 { // if not omitted
 			// string "derived_exit"
 			o = append(o, 0xac, 0x64, 0x65, 0x72, 0x69, 0x76, 0x65, 0x64, 0x5f, 0x65, 0x78, 0x69, 0x74)
 			// check for omitted fields
@@ -9888,7 +10034,7 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x80000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x100000000) == 0 { // if not omitted
 			// string "steps"
 			o = append(o, 0xa5, 0x73, 0x74, 0x65, 0x70, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Steps)))
@@ -9900,12 +10046,12 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x100000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x200000000) == 0 { // if not omitted
 			// string "system_comment"
 			o = append(o, 0xae, 0x73, 0x79, 0x73, 0x74, 0x65, 0x6d, 0x5f, 0x63, 0x6f, 0x6d, 0x6d, 0x65, 0x6e, 0x74)
 			o = msgp.AppendString(o, z.SystemComment)
 		}
-		if (zb0001Mask & 0x200000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x400000000) == 0 { // if not omitted
 			// string "cancelled_by"
 			o = append(o, 0xac, 0x63, 0x61, 0x6e, 0x63, 0x65, 0x6c, 0x6c, 0x65, 0x64, 0x5f, 0x62, 0x79)
 			if z.CancelledBy == nil {
@@ -10074,6 +10220,12 @@ func (z *Job) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			z.Restarts, bts, err = msgp.ReadIntBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Restarts")
+				return
+			}
+		case "association_id":
+			z.AssociationID, bts, err = msgp.ReadUint32Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "AssociationID")
 				return
 			}
 		case "submit_time":
@@ -10398,7 +10550,7 @@ func (z *Job) Msgsize() (s int) {
 	for za0001 := range z.Factors {
 		s += z.Factors[za0001].Msgsize()
 	}
-	s += 9 + msgp.IntSize + 12 + msgp.Int64Size + 14 + msgp.Int64Size + 11 + msgp.Int64Size + 9 + msgp.Int64Size + 13 + msgp.Int64Size + 18 + msgp.Int64Size + 13 + msgp.Int64Size + 10 + msgp.StringPrefixSize + len(z.Partition) + 6 + msgp.IntSize + 5 + msgp.IntSize + 4 + msgp.Int64Size + 5 + msgp.ArrayHeaderSize
+	s += 9 + msgp.IntSize + 15 + msgp.Uint32Size + 12 + msgp.Int64Size + 14 + msgp.Int64Size + 11 + msgp.Int64Size + 9 + msgp.Int64Size + 13 + msgp.Int64Size + 18 + msgp.Int64Size + 13 + msgp.Int64Size + 10 + msgp.StringPrefixSize + len(z.Partition) + 6 + msgp.IntSize + 5 + msgp.IntSize + 4 + msgp.Int64Size + 5 + msgp.ArrayHeaderSize
 	for za0002 := range z.Gres {
 		s += 1 + 5 + msgp.StringPrefixSize + len(z.Gres[za0002].Name) + 5 + msgp.StringPrefixSize + len(z.Gres[za0002].Type) + 6 + msgp.Int64Size
 	}
@@ -11430,260 +11582,264 @@ func (z *JobFilter) Msgsize() (s int) {
 func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(64)
-	var zb0001Mask uint64 /* 64 bits */
+	zb0001Len := uint32(65)
+	var zb0001Mask [2]uint64 /* 65 bits */
 	_ = zb0001Mask
 	if z.Client == "" {
 		zb0001Len--
-		zb0001Mask |= 0x2
+		zb0001Mask[0] |= 0x2
 	}
 	if z.Container == "" {
 		zb0001Len--
-		zb0001Mask |= 0x4
+		zb0001Mask[0] |= 0x4
 	}
 	if z.Args == nil {
 		zb0001Len--
-		zb0001Mask |= 0x8
+		zb0001Mask[0] |= 0x8
 	}
 	if z.Env == nil {
 		zb0001Len--
-		zb0001Mask |= 0x10
+		zb0001Mask[0] |= 0x10
 	}
 	if z.GetUserEnv == false {
 		zb0001Len--
-		zb0001Mask |= 0x20
+		zb0001Mask[0] |= 0x20
 	}
 	if z.Name == "" {
 		zb0001Len--
-		zb0001Mask |= 0x40
+		zb0001Mask[0] |= 0x40
 	}
 	if z.Account == "" {
 		zb0001Len--
-		zb0001Mask |= 0x80
+		zb0001Mask[0] |= 0x80
 	}
 	if z.QOS == "" {
 		zb0001Len--
-		zb0001Mask |= 0x100
+		zb0001Mask[0] |= 0x100
 	}
 	if z.WCKey == "" {
 		zb0001Len--
-		zb0001Mask |= 0x200
+		zb0001Mask[0] |= 0x200
 	}
 	if z.Comment == "" {
 		zb0001Len--
-		zb0001Mask |= 0x400
+		zb0001Mask[0] |= 0x400
 	}
 	if z.Partition == "" {
 		zb0001Len--
-		zb0001Mask |= 0x800
+		zb0001Mask[0] |= 0x800
 	}
 	if z.Reservation == "" {
 		zb0001Len--
-		zb0001Mask |= 0x1000
+		zb0001Mask[0] |= 0x1000
 	}
 	if z.Licenses == "" {
 		zb0001Len--
-		zb0001Mask |= 0x2000
+		zb0001Mask[0] |= 0x2000
 	}
 	if z.Nodes.IsZero() {
 		zb0001Len--
-		zb0001Mask |= 0x4000
+		zb0001Mask[0] |= 0x4000
 	}
 	if z.Ntasks == 0 {
 		zb0001Len--
-		zb0001Mask |= 0x8000
+		zb0001Mask[0] |= 0x8000
 	}
 	if z.NtasksPerNode == 0 {
 		zb0001Len--
-		zb0001Mask |= 0x10000
+		zb0001Mask[0] |= 0x10000
 	}
 	if z.CPUsPerTask == 0 {
 		zb0001Len--
-		zb0001Mask |= 0x20000
+		zb0001Mask[0] |= 0x20000
 	}
 	if z.MinCPUs == 0 {
 		zb0001Len--
-		zb0001Mask |= 0x40000
+		zb0001Mask[0] |= 0x40000
 	}
 	if z.Mem.IsZero() {
 		zb0001Len--
-		zb0001Mask |= 0x80000
+		zb0001Mask[0] |= 0x80000
 	}
 	if z.MemPerCPU.IsZero() {
 		zb0001Len--
-		zb0001Mask |= 0x100000
+		zb0001Mask[0] |= 0x100000
 	}
 	if z.Tmp.IsZero() {
 		zb0001Len--
-		zb0001Mask |= 0x200000
+		zb0001Mask[0] |= 0x200000
 	}
 	if z.Constraint == "" {
 		zb0001Len--
-		zb0001Mask |= 0x400000
+		zb0001Mask[0] |= 0x400000
 	}
 	if z.Nodelist == "" {
 		zb0001Len--
-		zb0001Mask |= 0x800000
+		zb0001Mask[0] |= 0x800000
 	}
 	if z.Exclude == "" {
 		zb0001Len--
-		zb0001Mask |= 0x1000000
+		zb0001Mask[0] |= 0x1000000
 	}
 	if z.Exclusive == false {
 		zb0001Len--
-		zb0001Mask |= 0x2000000
+		zb0001Mask[0] |= 0x2000000
 	}
 	if z.Prefer == "" {
 		zb0001Len--
-		zb0001Mask |= 0x4000000
+		zb0001Mask[0] |= 0x4000000
 	}
 	if z.Switches.IsZero() {
 		zb0001Len--
-		zb0001Mask |= 0x8000000
+		zb0001Mask[0] |= 0x8000000
 	}
 	if z.Gres == "" {
 		zb0001Len--
-		zb0001Mask |= 0x10000000
+		zb0001Mask[0] |= 0x10000000
 	}
 	if z.GresFlags == "" {
 		zb0001Len--
-		zb0001Mask |= 0x20000000
+		zb0001Mask[0] |= 0x20000000
 	}
 	if z.GPUs.IsZero() {
 		zb0001Len--
-		zb0001Mask |= 0x40000000
+		zb0001Mask[0] |= 0x40000000
 	}
 	if z.GPUsPerNode.IsZero() {
 		zb0001Len--
-		zb0001Mask |= 0x80000000
+		zb0001Mask[0] |= 0x80000000
 	}
 	if z.GPUsPerSocket.IsZero() {
 		zb0001Len--
-		zb0001Mask |= 0x100000000
+		zb0001Mask[0] |= 0x100000000
 	}
 	if z.GPUsPerTask.IsZero() {
 		zb0001Len--
-		zb0001Mask |= 0x200000000
+		zb0001Mask[0] |= 0x200000000
 	}
 	if z.TresPerTask == "" {
 		zb0001Len--
-		zb0001Mask |= 0x400000000
+		zb0001Mask[0] |= 0x400000000
 	}
 	if z.SocketsPerNode == 0 {
 		zb0001Len--
-		zb0001Mask |= 0x800000000
+		zb0001Mask[0] |= 0x800000000
 	}
 	if z.CPUsPerGPU == 0 {
 		zb0001Len--
-		zb0001Mask |= 0x1000000000
+		zb0001Mask[0] |= 0x1000000000
 	}
 	if z.NtasksPerGPU == 0 {
 		zb0001Len--
-		zb0001Mask |= 0x2000000000
+		zb0001Mask[0] |= 0x2000000000
 	}
 	if z.MemPerGPU.IsZero() {
 		zb0001Len--
-		zb0001Mask |= 0x4000000000
+		zb0001Mask[0] |= 0x4000000000
 	}
 	if z.Time.IsZero() {
 		zb0001Len--
-		zb0001Mask |= 0x8000000000
+		zb0001Mask[0] |= 0x8000000000
 	}
 	if z.TimeMin.IsZero() {
 		zb0001Len--
-		zb0001Mask |= 0x10000000000
+		zb0001Mask[0] |= 0x10000000000
 	}
 	if z.Begin.IsZero() {
 		zb0001Len--
-		zb0001Mask |= 0x20000000000
+		zb0001Mask[0] |= 0x20000000000
 	}
 	if z.Deadline.IsZero() {
 		zb0001Len--
-		zb0001Mask |= 0x40000000000
+		zb0001Mask[0] |= 0x40000000000
 	}
 	if z.Signal.IsZero() {
 		zb0001Len--
-		zb0001Mask |= 0x80000000000
+		zb0001Mask[0] |= 0x80000000000
 	}
 	if z.Array.IsZero() {
 		zb0001Len--
-		zb0001Mask |= 0x100000000000
+		zb0001Mask[0] |= 0x100000000000
 	}
 	if z.Dependency.IsZero() {
 		zb0001Len--
-		zb0001Mask |= 0x200000000000
+		zb0001Mask[0] |= 0x200000000000
 	}
 	if z.KillOnInvalidDep == nil {
 		zb0001Len--
-		zb0001Mask |= 0x400000000000
+		zb0001Mask[0] |= 0x400000000000
 	}
 	if z.Hold == false {
 		zb0001Len--
-		zb0001Mask |= 0x800000000000
+		zb0001Mask[0] |= 0x800000000000
 	}
 	if z.Nice == 0 {
 		zb0001Len--
-		zb0001Mask |= 0x1000000000000
+		zb0001Mask[0] |= 0x1000000000000
 	}
 	if z.Priority.IsZero() {
 		zb0001Len--
-		zb0001Mask |= 0x2000000000000
+		zb0001Mask[0] |= 0x2000000000000
 	}
 	if z.Requeue == nil {
 		zb0001Len--
-		zb0001Mask |= 0x4000000000000
+		zb0001Mask[0] |= 0x4000000000000
+	}
+	if z.Pilot == false {
+		zb0001Len--
+		zb0001Mask[0] |= 0x8000000000000
 	}
 	if z.Chdir == "" {
 		zb0001Len--
-		zb0001Mask |= 0x8000000000000
+		zb0001Mask[0] |= 0x10000000000000
 	}
 	if z.Input == "" {
 		zb0001Len--
-		zb0001Mask |= 0x10000000000000
+		zb0001Mask[0] |= 0x20000000000000
 	}
 	if z.Output == "" {
 		zb0001Len--
-		zb0001Mask |= 0x20000000000000
+		zb0001Mask[0] |= 0x40000000000000
 	}
 	if z.Error == "" {
 		zb0001Len--
-		zb0001Mask |= 0x40000000000000
+		zb0001Mask[0] |= 0x80000000000000
 	}
 	if z.OpenMode == "" {
 		zb0001Len--
-		zb0001Mask |= 0x80000000000000
+		zb0001Mask[0] |= 0x100000000000000
 	}
 	if z.MailType == "" {
 		zb0001Len--
-		zb0001Mask |= 0x100000000000000
+		zb0001Mask[0] |= 0x200000000000000
 	}
 	if z.MailUser == "" {
 		zb0001Len--
-		zb0001Mask |= 0x200000000000000
+		zb0001Mask[0] |= 0x400000000000000
 	}
 	if z.GID.IsZero() {
 		zb0001Len--
-		zb0001Mask |= 0x400000000000000
+		zb0001Mask[0] |= 0x800000000000000
 	}
 	if z.Umask.IsZero() {
 		zb0001Len--
-		zb0001Mask |= 0x800000000000000
+		zb0001Mask[0] |= 0x1000000000000000
 	}
 	if z.Command == "" {
 		zb0001Len--
-		zb0001Mask |= 0x1000000000000000
+		zb0001Mask[0] |= 0x2000000000000000
 	}
 	if z.SubmitLine == "" {
 		zb0001Len--
-		zb0001Mask |= 0x2000000000000000
+		zb0001Mask[0] |= 0x4000000000000000
 	}
 	if z.SubmitHost == "" {
 		zb0001Len--
-		zb0001Mask |= 0x4000000000000000
+		zb0001Mask[0] |= 0x8000000000000000
 	}
 	if z.TestOnly == false {
 		zb0001Len--
-		zb0001Mask |= 0x8000000000000000
+		zb0001Mask[1] |= 0x1
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -11693,17 +11849,17 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 		// string "script"
 		o = append(o, 0xa6, 0x73, 0x63, 0x72, 0x69, 0x70, 0x74)
 		o = msgp.AppendString(o, z.Script)
-		if (zb0001Mask & 0x2) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x2) == 0 { // if not omitted
 			// string "client"
 			o = append(o, 0xa6, 0x63, 0x6c, 0x69, 0x65, 0x6e, 0x74)
 			o = msgp.AppendString(o, z.Client)
 		}
-		if (zb0001Mask & 0x4) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x4) == 0 { // if not omitted
 			// string "container"
 			o = append(o, 0xa9, 0x63, 0x6f, 0x6e, 0x74, 0x61, 0x69, 0x6e, 0x65, 0x72)
 			o = msgp.AppendString(o, z.Container)
 		}
-		if (zb0001Mask & 0x8) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x8) == 0 { // if not omitted
 			// string "args"
 			o = append(o, 0xa4, 0x61, 0x72, 0x67, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Args)))
@@ -11711,7 +11867,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendString(o, z.Args[za0001])
 			}
 		}
-		if (zb0001Mask & 0x10) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x10) == 0 { // if not omitted
 			// string "env"
 			o = append(o, 0xa3, 0x65, 0x6e, 0x76)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Env)))
@@ -11719,52 +11875,52 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendString(o, z.Env[za0002])
 			}
 		}
-		if (zb0001Mask & 0x20) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x20) == 0 { // if not omitted
 			// string "get_user_env"
 			o = append(o, 0xac, 0x67, 0x65, 0x74, 0x5f, 0x75, 0x73, 0x65, 0x72, 0x5f, 0x65, 0x6e, 0x76)
 			o = msgp.AppendBool(o, z.GetUserEnv)
 		}
-		if (zb0001Mask & 0x40) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x40) == 0 { // if not omitted
 			// string "name"
 			o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
 			o = msgp.AppendString(o, z.Name)
 		}
-		if (zb0001Mask & 0x80) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x80) == 0 { // if not omitted
 			// string "account"
 			o = append(o, 0xa7, 0x61, 0x63, 0x63, 0x6f, 0x75, 0x6e, 0x74)
 			o = msgp.AppendString(o, z.Account)
 		}
-		if (zb0001Mask & 0x100) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x100) == 0 { // if not omitted
 			// string "qos"
 			o = append(o, 0xa3, 0x71, 0x6f, 0x73)
 			o = msgp.AppendString(o, z.QOS)
 		}
-		if (zb0001Mask & 0x200) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x200) == 0 { // if not omitted
 			// string "wckey"
 			o = append(o, 0xa5, 0x77, 0x63, 0x6b, 0x65, 0x79)
 			o = msgp.AppendString(o, z.WCKey)
 		}
-		if (zb0001Mask & 0x400) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x400) == 0 { // if not omitted
 			// string "comment"
 			o = append(o, 0xa7, 0x63, 0x6f, 0x6d, 0x6d, 0x65, 0x6e, 0x74)
 			o = msgp.AppendString(o, z.Comment)
 		}
-		if (zb0001Mask & 0x800) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x800) == 0 { // if not omitted
 			// string "partition"
 			o = append(o, 0xa9, 0x70, 0x61, 0x72, 0x74, 0x69, 0x74, 0x69, 0x6f, 0x6e)
 			o = msgp.AppendString(o, z.Partition)
 		}
-		if (zb0001Mask & 0x1000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x1000) == 0 { // if not omitted
 			// string "reservation"
 			o = append(o, 0xab, 0x72, 0x65, 0x73, 0x65, 0x72, 0x76, 0x61, 0x74, 0x69, 0x6f, 0x6e)
 			o = msgp.AppendString(o, z.Reservation)
 		}
-		if (zb0001Mask & 0x2000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x2000) == 0 { // if not omitted
 			// string "licenses"
 			o = append(o, 0xa8, 0x6c, 0x69, 0x63, 0x65, 0x6e, 0x73, 0x65, 0x73)
 			o = msgp.AppendString(o, z.Licenses)
 		}
-		if (zb0001Mask & 0x4000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x4000) == 0 { // if not omitted
 			// string "nodes"
 			o = append(o, 0xa5, 0x6e, 0x6f, 0x64, 0x65, 0x73)
 			o, err = z.Nodes.MarshalMsg(o)
@@ -11773,27 +11929,27 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x8000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x8000) == 0 { // if not omitted
 			// string "ntasks"
 			o = append(o, 0xa6, 0x6e, 0x74, 0x61, 0x73, 0x6b, 0x73)
 			o = msgp.AppendInt(o, z.Ntasks)
 		}
-		if (zb0001Mask & 0x10000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x10000) == 0 { // if not omitted
 			// string "ntasks_per_node"
 			o = append(o, 0xaf, 0x6e, 0x74, 0x61, 0x73, 0x6b, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x6e, 0x6f, 0x64, 0x65)
 			o = msgp.AppendInt(o, z.NtasksPerNode)
 		}
-		if (zb0001Mask & 0x20000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x20000) == 0 { // if not omitted
 			// string "cpus_per_task"
 			o = append(o, 0xad, 0x63, 0x70, 0x75, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x74, 0x61, 0x73, 0x6b)
 			o = msgp.AppendInt(o, z.CPUsPerTask)
 		}
-		if (zb0001Mask & 0x40000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x40000) == 0 { // if not omitted
 			// string "mincpus"
 			o = append(o, 0xa7, 0x6d, 0x69, 0x6e, 0x63, 0x70, 0x75, 0x73)
 			o = msgp.AppendInt(o, z.MinCPUs)
 		}
-		if (zb0001Mask & 0x80000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x80000) == 0 { // if not omitted
 			// string "mem"
 			o = append(o, 0xa3, 0x6d, 0x65, 0x6d)
 			o, err = z.Mem.MarshalMsg(o)
@@ -11802,7 +11958,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x100000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x100000) == 0 { // if not omitted
 			// string "mem_per_cpu"
 			o = append(o, 0xab, 0x6d, 0x65, 0x6d, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x63, 0x70, 0x75)
 			o, err = z.MemPerCPU.MarshalMsg(o)
@@ -11811,7 +11967,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x200000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x200000) == 0 { // if not omitted
 			// string "tmp"
 			o = append(o, 0xa3, 0x74, 0x6d, 0x70)
 			o, err = z.Tmp.MarshalMsg(o)
@@ -11820,32 +11976,32 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x400000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x400000) == 0 { // if not omitted
 			// string "constraint"
 			o = append(o, 0xaa, 0x63, 0x6f, 0x6e, 0x73, 0x74, 0x72, 0x61, 0x69, 0x6e, 0x74)
 			o = msgp.AppendString(o, z.Constraint)
 		}
-		if (zb0001Mask & 0x800000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x800000) == 0 { // if not omitted
 			// string "nodelist"
 			o = append(o, 0xa8, 0x6e, 0x6f, 0x64, 0x65, 0x6c, 0x69, 0x73, 0x74)
 			o = msgp.AppendString(o, z.Nodelist)
 		}
-		if (zb0001Mask & 0x1000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x1000000) == 0 { // if not omitted
 			// string "exclude"
 			o = append(o, 0xa7, 0x65, 0x78, 0x63, 0x6c, 0x75, 0x64, 0x65)
 			o = msgp.AppendString(o, z.Exclude)
 		}
-		if (zb0001Mask & 0x2000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x2000000) == 0 { // if not omitted
 			// string "exclusive"
 			o = append(o, 0xa9, 0x65, 0x78, 0x63, 0x6c, 0x75, 0x73, 0x69, 0x76, 0x65)
 			o = msgp.AppendBool(o, z.Exclusive)
 		}
-		if (zb0001Mask & 0x4000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x4000000) == 0 { // if not omitted
 			// string "prefer"
 			o = append(o, 0xa6, 0x70, 0x72, 0x65, 0x66, 0x65, 0x72)
 			o = msgp.AppendString(o, z.Prefer)
 		}
-		if (zb0001Mask & 0x8000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x8000000) == 0 { // if not omitted
 			// string "switches"
 			o = append(o, 0xa8, 0x73, 0x77, 0x69, 0x74, 0x63, 0x68, 0x65, 0x73)
 			o, err = z.Switches.MarshalMsg(o)
@@ -11854,17 +12010,17 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x10000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x10000000) == 0 { // if not omitted
 			// string "gres"
 			o = append(o, 0xa4, 0x67, 0x72, 0x65, 0x73)
 			o = msgp.AppendString(o, z.Gres)
 		}
-		if (zb0001Mask & 0x20000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x20000000) == 0 { // if not omitted
 			// string "gres_flags"
 			o = append(o, 0xaa, 0x67, 0x72, 0x65, 0x73, 0x5f, 0x66, 0x6c, 0x61, 0x67, 0x73)
 			o = msgp.AppendString(o, z.GresFlags)
 		}
-		if (zb0001Mask & 0x40000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x40000000) == 0 { // if not omitted
 			// string "gpus"
 			o = append(o, 0xa4, 0x67, 0x70, 0x75, 0x73)
 			o, err = z.GPUs.MarshalMsg(o)
@@ -11873,7 +12029,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x80000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x80000000) == 0 { // if not omitted
 			// string "gpus_per_node"
 			o = append(o, 0xad, 0x67, 0x70, 0x75, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x6e, 0x6f, 0x64, 0x65)
 			o, err = z.GPUsPerNode.MarshalMsg(o)
@@ -11882,7 +12038,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x100000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x100000000) == 0 { // if not omitted
 			// string "gpus_per_socket"
 			o = append(o, 0xaf, 0x67, 0x70, 0x75, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x73, 0x6f, 0x63, 0x6b, 0x65, 0x74)
 			o, err = z.GPUsPerSocket.MarshalMsg(o)
@@ -11891,7 +12047,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x200000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x200000000) == 0 { // if not omitted
 			// string "gpus_per_task"
 			o = append(o, 0xad, 0x67, 0x70, 0x75, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x74, 0x61, 0x73, 0x6b)
 			o, err = z.GPUsPerTask.MarshalMsg(o)
@@ -11900,27 +12056,27 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x400000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x400000000) == 0 { // if not omitted
 			// string "tres_per_task"
 			o = append(o, 0xad, 0x74, 0x72, 0x65, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x74, 0x61, 0x73, 0x6b)
 			o = msgp.AppendString(o, z.TresPerTask)
 		}
-		if (zb0001Mask & 0x800000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x800000000) == 0 { // if not omitted
 			// string "sockets_per_node"
 			o = append(o, 0xb0, 0x73, 0x6f, 0x63, 0x6b, 0x65, 0x74, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x6e, 0x6f, 0x64, 0x65)
 			o = msgp.AppendInt(o, z.SocketsPerNode)
 		}
-		if (zb0001Mask & 0x1000000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x1000000000) == 0 { // if not omitted
 			// string "cpus_per_gpu"
 			o = append(o, 0xac, 0x63, 0x70, 0x75, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x67, 0x70, 0x75)
 			o = msgp.AppendInt(o, z.CPUsPerGPU)
 		}
-		if (zb0001Mask & 0x2000000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x2000000000) == 0 { // if not omitted
 			// string "ntasks_per_gpu"
 			o = append(o, 0xae, 0x6e, 0x74, 0x61, 0x73, 0x6b, 0x73, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x67, 0x70, 0x75)
 			o = msgp.AppendInt(o, z.NtasksPerGPU)
 		}
-		if (zb0001Mask & 0x4000000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x4000000000) == 0 { // if not omitted
 			// string "mem_per_gpu"
 			o = append(o, 0xab, 0x6d, 0x65, 0x6d, 0x5f, 0x70, 0x65, 0x72, 0x5f, 0x67, 0x70, 0x75)
 			o, err = z.MemPerGPU.MarshalMsg(o)
@@ -11929,7 +12085,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x8000000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x8000000000) == 0 { // if not omitted
 			// string "time"
 			o = append(o, 0xa4, 0x74, 0x69, 0x6d, 0x65)
 			o, err = z.Time.MarshalMsg(o)
@@ -11938,7 +12094,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x10000000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x10000000000) == 0 { // if not omitted
 			// string "time_min"
 			o = append(o, 0xa8, 0x74, 0x69, 0x6d, 0x65, 0x5f, 0x6d, 0x69, 0x6e)
 			o, err = z.TimeMin.MarshalMsg(o)
@@ -11947,7 +12103,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x20000000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x20000000000) == 0 { // if not omitted
 			// string "begin"
 			o = append(o, 0xa5, 0x62, 0x65, 0x67, 0x69, 0x6e)
 			o, err = z.Begin.MarshalMsg(o)
@@ -11956,7 +12112,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x40000000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x40000000000) == 0 { // if not omitted
 			// string "deadline"
 			o = append(o, 0xa8, 0x64, 0x65, 0x61, 0x64, 0x6c, 0x69, 0x6e, 0x65)
 			o, err = z.Deadline.MarshalMsg(o)
@@ -11965,7 +12121,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x80000000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x80000000000) == 0 { // if not omitted
 			// string "signal"
 			o = append(o, 0xa6, 0x73, 0x69, 0x67, 0x6e, 0x61, 0x6c)
 			o, err = z.Signal.MarshalMsg(o)
@@ -11974,7 +12130,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x100000000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x100000000000) == 0 { // if not omitted
 			// string "array"
 			o = append(o, 0xa5, 0x61, 0x72, 0x72, 0x61, 0x79)
 			o, err = z.Array.MarshalMsg(o)
@@ -11983,7 +12139,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x200000000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x200000000000) == 0 { // if not omitted
 			// string "dependency"
 			o = append(o, 0xaa, 0x64, 0x65, 0x70, 0x65, 0x6e, 0x64, 0x65, 0x6e, 0x63, 0x79)
 			o, err = z.Dependency.MarshalMsg(o)
@@ -11992,7 +12148,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x400000000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x400000000000) == 0 { // if not omitted
 			// string "kill_on_invalid_dep"
 			o = append(o, 0xb3, 0x6b, 0x69, 0x6c, 0x6c, 0x5f, 0x6f, 0x6e, 0x5f, 0x69, 0x6e, 0x76, 0x61, 0x6c, 0x69, 0x64, 0x5f, 0x64, 0x65, 0x70)
 			if z.KillOnInvalidDep == nil {
@@ -12001,17 +12157,17 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendBool(o, *z.KillOnInvalidDep)
 			}
 		}
-		if (zb0001Mask & 0x800000000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x800000000000) == 0 { // if not omitted
 			// string "hold"
 			o = append(o, 0xa4, 0x68, 0x6f, 0x6c, 0x64)
 			o = msgp.AppendBool(o, z.Hold)
 		}
-		if (zb0001Mask & 0x1000000000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x1000000000000) == 0 { // if not omitted
 			// string "nice"
 			o = append(o, 0xa4, 0x6e, 0x69, 0x63, 0x65)
 			o = msgp.AppendInt(o, z.Nice)
 		}
-		if (zb0001Mask & 0x2000000000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x2000000000000) == 0 { // if not omitted
 			// string "priority"
 			o = append(o, 0xa8, 0x70, 0x72, 0x69, 0x6f, 0x72, 0x69, 0x74, 0x79)
 			o, err = z.Priority.MarshalMsg(o)
@@ -12020,7 +12176,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x4000000000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x4000000000000) == 0 { // if not omitted
 			// string "requeue"
 			o = append(o, 0xa7, 0x72, 0x65, 0x71, 0x75, 0x65, 0x75, 0x65)
 			if z.Requeue == nil {
@@ -12029,42 +12185,47 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendBool(o, *z.Requeue)
 			}
 		}
-		if (zb0001Mask & 0x8000000000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x8000000000000) == 0 { // if not omitted
+			// string "pilot"
+			o = append(o, 0xa5, 0x70, 0x69, 0x6c, 0x6f, 0x74)
+			o = msgp.AppendBool(o, z.Pilot)
+		}
+		if (zb0001Mask[0] & 0x10000000000000) == 0 { // if not omitted
 			// string "chdir"
 			o = append(o, 0xa5, 0x63, 0x68, 0x64, 0x69, 0x72)
 			o = msgp.AppendString(o, z.Chdir)
 		}
-		if (zb0001Mask & 0x10000000000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x20000000000000) == 0 { // if not omitted
 			// string "input"
 			o = append(o, 0xa5, 0x69, 0x6e, 0x70, 0x75, 0x74)
 			o = msgp.AppendString(o, z.Input)
 		}
-		if (zb0001Mask & 0x20000000000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x40000000000000) == 0 { // if not omitted
 			// string "output"
 			o = append(o, 0xa6, 0x6f, 0x75, 0x74, 0x70, 0x75, 0x74)
 			o = msgp.AppendString(o, z.Output)
 		}
-		if (zb0001Mask & 0x40000000000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x80000000000000) == 0 { // if not omitted
 			// string "error"
 			o = append(o, 0xa5, 0x65, 0x72, 0x72, 0x6f, 0x72)
 			o = msgp.AppendString(o, z.Error)
 		}
-		if (zb0001Mask & 0x80000000000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x100000000000000) == 0 { // if not omitted
 			// string "open_mode"
 			o = append(o, 0xa9, 0x6f, 0x70, 0x65, 0x6e, 0x5f, 0x6d, 0x6f, 0x64, 0x65)
 			o = msgp.AppendString(o, z.OpenMode)
 		}
-		if (zb0001Mask & 0x100000000000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x200000000000000) == 0 { // if not omitted
 			// string "mail_type"
 			o = append(o, 0xa9, 0x6d, 0x61, 0x69, 0x6c, 0x5f, 0x74, 0x79, 0x70, 0x65)
 			o = msgp.AppendString(o, z.MailType)
 		}
-		if (zb0001Mask & 0x200000000000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x400000000000000) == 0 { // if not omitted
 			// string "mail_user"
 			o = append(o, 0xa9, 0x6d, 0x61, 0x69, 0x6c, 0x5f, 0x75, 0x73, 0x65, 0x72)
 			o = msgp.AppendString(o, z.MailUser)
 		}
-		if (zb0001Mask & 0x400000000000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x800000000000000) == 0 { // if not omitted
 			// string "gid"
 			o = append(o, 0xa3, 0x67, 0x69, 0x64)
 			o, err = z.GID.MarshalMsg(o)
@@ -12073,7 +12234,7 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x800000000000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x1000000000000000) == 0 { // if not omitted
 			// string "umask"
 			o = append(o, 0xa5, 0x75, 0x6d, 0x61, 0x73, 0x6b)
 			o, err = z.Umask.MarshalMsg(o)
@@ -12082,22 +12243,22 @@ func (z *JobRequest) MarshalMsg(b []byte) (o []byte, err error) {
 				return
 			}
 		}
-		if (zb0001Mask & 0x1000000000000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x2000000000000000) == 0 { // if not omitted
 			// string "command"
 			o = append(o, 0xa7, 0x63, 0x6f, 0x6d, 0x6d, 0x61, 0x6e, 0x64)
 			o = msgp.AppendString(o, z.Command)
 		}
-		if (zb0001Mask & 0x2000000000000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x4000000000000000) == 0 { // if not omitted
 			// string "submit_line"
 			o = append(o, 0xab, 0x73, 0x75, 0x62, 0x6d, 0x69, 0x74, 0x5f, 0x6c, 0x69, 0x6e, 0x65)
 			o = msgp.AppendString(o, z.SubmitLine)
 		}
-		if (zb0001Mask & 0x4000000000000000) == 0 { // if not omitted
+		if (zb0001Mask[0] & 0x8000000000000000) == 0 { // if not omitted
 			// string "submit_host"
 			o = append(o, 0xab, 0x73, 0x75, 0x62, 0x6d, 0x69, 0x74, 0x5f, 0x68, 0x6f, 0x73, 0x74)
 			o = msgp.AppendString(o, z.SubmitHost)
 		}
-		if (zb0001Mask & 0x8000000000000000) == 0 { // if not omitted
+		if (zb0001Mask[1] & 0x1) == 0 { // if not omitted
 			// string "test_only"
 			o = append(o, 0xa9, 0x74, 0x65, 0x73, 0x74, 0x5f, 0x6f, 0x6e, 0x6c, 0x79)
 			o = msgp.AppendBool(o, z.TestOnly)
@@ -12478,6 +12639,12 @@ func (z *JobRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "pilot":
+			z.Pilot, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Pilot")
+				return
+			}
 		case "chdir":
 			z.Chdir, bts, err = msgp.ReadStringBytes(bts)
 			if err != nil {
@@ -12590,7 +12757,7 @@ func (z *JobRequest) Msgsize() (s int) {
 	} else {
 		s += msgp.BoolSize
 	}
-	s += 6 + msgp.StringPrefixSize + len(z.Chdir) + 6 + msgp.StringPrefixSize + len(z.Input) + 7 + msgp.StringPrefixSize + len(z.Output) + 6 + msgp.StringPrefixSize + len(z.Error) + 10 + msgp.StringPrefixSize + len(z.OpenMode) + 10 + msgp.StringPrefixSize + len(z.MailType) + 10 + msgp.StringPrefixSize + len(z.MailUser) + 4 + z.GID.Msgsize() + 6 + z.Umask.Msgsize() + 8 + msgp.StringPrefixSize + len(z.Command) + 12 + msgp.StringPrefixSize + len(z.SubmitLine) + 12 + msgp.StringPrefixSize + len(z.SubmitHost) + 10 + msgp.BoolSize
+	s += 6 + msgp.BoolSize + 6 + msgp.StringPrefixSize + len(z.Chdir) + 6 + msgp.StringPrefixSize + len(z.Input) + 7 + msgp.StringPrefixSize + len(z.Output) + 6 + msgp.StringPrefixSize + len(z.Error) + 10 + msgp.StringPrefixSize + len(z.OpenMode) + 10 + msgp.StringPrefixSize + len(z.MailType) + 10 + msgp.StringPrefixSize + len(z.MailUser) + 4 + z.GID.Msgsize() + 6 + z.Umask.Msgsize() + 8 + msgp.StringPrefixSize + len(z.Command) + 12 + msgp.StringPrefixSize + len(z.SubmitLine) + 12 + msgp.StringPrefixSize + len(z.SubmitHost) + 10 + msgp.BoolSize
 	return
 }
 
@@ -12598,8 +12765,8 @@ func (z *JobRequest) Msgsize() (s int) {
 func (z *JobSpec) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(39)
-	var zb0001Mask uint64 /* 39 bits */
+	zb0001Len := uint32(40)
+	var zb0001Mask uint64 /* 40 bits */
 	_ = zb0001Mask
 	if z.Name == "" {
 		zb0001Len--
@@ -12689,69 +12856,73 @@ func (z *JobSpec) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x400000
 	}
-	if z.WorkDir == "" {
+	if z.Pilot == false {
 		zb0001Len--
 		zb0001Mask |= 0x800000
 	}
-	if z.Input == "" {
+	if z.WorkDir == "" {
 		zb0001Len--
 		zb0001Mask |= 0x1000000
 	}
-	if z.Output == "" {
+	if z.Input == "" {
 		zb0001Len--
 		zb0001Mask |= 0x2000000
 	}
-	if z.Error == "" {
+	if z.Output == "" {
 		zb0001Len--
 		zb0001Mask |= 0x4000000
 	}
-	if z.OpenMode == "" {
+	if z.Error == "" {
 		zb0001Len--
 		zb0001Mask |= 0x8000000
 	}
-	if z.Umask == 0 {
+	if z.OpenMode == "" {
 		zb0001Len--
 		zb0001Mask |= 0x10000000
 	}
-	if z.GetUserEnv == false {
+	if z.Umask == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x20000000
 	}
-	if z.Args == nil {
+	if z.GetUserEnv == false {
 		zb0001Len--
 		zb0001Mask |= 0x40000000
 	}
-	if z.Buffer == nil {
+	if z.Args == nil {
 		zb0001Len--
 		zb0001Mask |= 0x80000000
 	}
-	if z.MailType == "" {
+	if z.Buffer == nil {
 		zb0001Len--
 		zb0001Mask |= 0x100000000
 	}
-	if z.MailUser == "" {
+	if z.MailType == "" {
 		zb0001Len--
 		zb0001Mask |= 0x200000000
 	}
-	if z.Client == "" {
+	if z.MailUser == "" {
 		zb0001Len--
 		zb0001Mask |= 0x400000000
 	}
-	if z.Container == "" {
+	if z.Client == "" {
 		zb0001Len--
 		zb0001Mask |= 0x800000000
 	}
-	if z.Command == "" {
+	if z.Container == "" {
 		zb0001Len--
 		zb0001Mask |= 0x1000000000
 	}
-	if z.SubmitLine == "" {
+	if z.Command == "" {
 		zb0001Len--
 		zb0001Mask |= 0x2000000000
 	}
-	if z.SubmitHost == "" {
+	if z.SubmitLine == "" {
 		zb0001Len--
 		zb0001Mask |= 0x4000000000
+	}
+	if z.SubmitHost == "" {
+		zb0001Len--
+		zb0001Mask |= 0x8000000000
 	}
 	// variable map header, size zb0001Len
 	o = msgp.AppendMapHeader(o, zb0001Len)
@@ -12923,41 +13094,46 @@ func (z *JobSpec) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendBool(o, z.Requeue)
 		}
 		if (zb0001Mask & 0x800000) == 0 { // if not omitted
+			// string "pilot"
+			o = append(o, 0xa5, 0x70, 0x69, 0x6c, 0x6f, 0x74)
+			o = msgp.AppendBool(o, z.Pilot)
+		}
+		if (zb0001Mask & 0x1000000) == 0 { // if not omitted
 			// string "work_dir"
 			o = append(o, 0xa8, 0x77, 0x6f, 0x72, 0x6b, 0x5f, 0x64, 0x69, 0x72)
 			o = msgp.AppendString(o, z.WorkDir)
 		}
-		if (zb0001Mask & 0x1000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000000) == 0 { // if not omitted
 			// string "input"
 			o = append(o, 0xa5, 0x69, 0x6e, 0x70, 0x75, 0x74)
 			o = msgp.AppendString(o, z.Input)
 		}
-		if (zb0001Mask & 0x2000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000000) == 0 { // if not omitted
 			// string "output"
 			o = append(o, 0xa6, 0x6f, 0x75, 0x74, 0x70, 0x75, 0x74)
 			o = msgp.AppendString(o, z.Output)
 		}
-		if (zb0001Mask & 0x4000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x8000000) == 0 { // if not omitted
 			// string "error"
 			o = append(o, 0xa5, 0x65, 0x72, 0x72, 0x6f, 0x72)
 			o = msgp.AppendString(o, z.Error)
 		}
-		if (zb0001Mask & 0x8000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x10000000) == 0 { // if not omitted
 			// string "open_mode"
 			o = append(o, 0xa9, 0x6f, 0x70, 0x65, 0x6e, 0x5f, 0x6d, 0x6f, 0x64, 0x65)
 			o = msgp.AppendString(o, z.OpenMode)
 		}
-		if (zb0001Mask & 0x10000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x20000000) == 0 { // if not omitted
 			// string "umask"
 			o = append(o, 0xa5, 0x75, 0x6d, 0x61, 0x73, 0x6b)
 			o = msgp.AppendUint32(o, z.Umask)
 		}
-		if (zb0001Mask & 0x20000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x40000000) == 0 { // if not omitted
 			// string "get_user_env"
 			o = append(o, 0xac, 0x67, 0x65, 0x74, 0x5f, 0x75, 0x73, 0x65, 0x72, 0x5f, 0x65, 0x6e, 0x76)
 			o = msgp.AppendBool(o, z.GetUserEnv)
 		}
-		if (zb0001Mask & 0x40000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x80000000) == 0 { // if not omitted
 			// string "args"
 			o = append(o, 0xa4, 0x61, 0x72, 0x67, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Args)))
@@ -12965,7 +13141,7 @@ func (z *JobSpec) MarshalMsg(b []byte) (o []byte, err error) {
 				o = msgp.AppendString(o, z.Args[za0004])
 			}
 		}
-		if (zb0001Mask & 0x80000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x100000000) == 0 { // if not omitted
 			// string "buffer"
 			o = append(o, 0xa6, 0x62, 0x75, 0x66, 0x66, 0x65, 0x72)
 			if z.Buffer == nil {
@@ -13010,37 +13186,37 @@ func (z *JobSpec) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x100000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x200000000) == 0 { // if not omitted
 			// string "mail_type"
 			o = append(o, 0xa9, 0x6d, 0x61, 0x69, 0x6c, 0x5f, 0x74, 0x79, 0x70, 0x65)
 			o = msgp.AppendString(o, z.MailType)
 		}
-		if (zb0001Mask & 0x200000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x400000000) == 0 { // if not omitted
 			// string "mail_user"
 			o = append(o, 0xa9, 0x6d, 0x61, 0x69, 0x6c, 0x5f, 0x75, 0x73, 0x65, 0x72)
 			o = msgp.AppendString(o, z.MailUser)
 		}
-		if (zb0001Mask & 0x400000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x800000000) == 0 { // if not omitted
 			// string "client"
 			o = append(o, 0xa6, 0x63, 0x6c, 0x69, 0x65, 0x6e, 0x74)
 			o = msgp.AppendString(o, z.Client)
 		}
-		if (zb0001Mask & 0x800000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x1000000000) == 0 { // if not omitted
 			// string "container"
 			o = append(o, 0xa9, 0x63, 0x6f, 0x6e, 0x74, 0x61, 0x69, 0x6e, 0x65, 0x72)
 			o = msgp.AppendString(o, z.Container)
 		}
-		if (zb0001Mask & 0x1000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x2000000000) == 0 { // if not omitted
 			// string "command"
 			o = append(o, 0xa7, 0x63, 0x6f, 0x6d, 0x6d, 0x61, 0x6e, 0x64)
 			o = msgp.AppendString(o, z.Command)
 		}
-		if (zb0001Mask & 0x2000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x4000000000) == 0 { // if not omitted
 			// string "submit_line"
 			o = append(o, 0xab, 0x73, 0x75, 0x62, 0x6d, 0x69, 0x74, 0x5f, 0x6c, 0x69, 0x6e, 0x65)
 			o = msgp.AppendString(o, z.SubmitLine)
 		}
-		if (zb0001Mask & 0x4000000000) == 0 { // if not omitted
+		if (zb0001Mask & 0x8000000000) == 0 { // if not omitted
 			// string "submit_host"
 			o = append(o, 0xab, 0x73, 0x75, 0x62, 0x6d, 0x69, 0x74, 0x5f, 0x68, 0x6f, 0x73, 0x74)
 			o = msgp.AppendString(o, z.SubmitHost)
@@ -13319,6 +13495,12 @@ func (z *JobSpec) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Requeue")
 				return
 			}
+		case "pilot":
+			z.Pilot, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Pilot")
+				return
+			}
 		case "work_dir":
 			z.WorkDir, bts, err = msgp.ReadStringBytes(bts)
 			if err != nil {
@@ -13506,7 +13688,7 @@ func (z *JobSpec) Msgsize() (s int) {
 	for za0003 := range z.Dependencies {
 		s += z.Dependencies[za0003].Msgsize()
 	}
-	s += 15 + msgp.BoolSize + 20 + msgp.BoolSize + 5 + msgp.IntSize + 9 + msgp.Int64Size + 8 + msgp.BoolSize + 9 + msgp.StringPrefixSize + len(z.WorkDir) + 6 + msgp.StringPrefixSize + len(z.Input) + 7 + msgp.StringPrefixSize + len(z.Output) + 6 + msgp.StringPrefixSize + len(z.Error) + 10 + msgp.StringPrefixSize + len(z.OpenMode) + 6 + msgp.Uint32Size + 13 + msgp.BoolSize + 5 + msgp.ArrayHeaderSize
+	s += 15 + msgp.BoolSize + 20 + msgp.BoolSize + 5 + msgp.IntSize + 9 + msgp.Int64Size + 8 + msgp.BoolSize + 6 + msgp.BoolSize + 9 + msgp.StringPrefixSize + len(z.WorkDir) + 6 + msgp.StringPrefixSize + len(z.Input) + 7 + msgp.StringPrefixSize + len(z.Output) + 6 + msgp.StringPrefixSize + len(z.Error) + 10 + msgp.StringPrefixSize + len(z.OpenMode) + 6 + msgp.Uint32Size + 13 + msgp.BoolSize + 5 + msgp.ArrayHeaderSize
 	for za0004 := range z.Args {
 		s += msgp.StringPrefixSize + len(z.Args[za0004])
 	}
@@ -18004,18 +18186,36 @@ func (z PartitionState) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
-func (z PingReply) MarshalMsg(b []byte) (o []byte, err error) {
+func (z *PingReply) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
-	// map header, size 3
-	// string "cluster"
-	o = append(o, 0x83, 0xa7, 0x63, 0x6c, 0x75, 0x73, 0x74, 0x65, 0x72)
-	o = msgp.AppendString(o, z.Cluster)
-	// string "host"
-	o = append(o, 0xa4, 0x68, 0x6f, 0x73, 0x74)
-	o = msgp.AppendString(o, z.Host)
-	// string "version"
-	o = append(o, 0xa7, 0x76, 0x65, 0x72, 0x73, 0x69, 0x6f, 0x6e)
-	o = msgp.AppendString(o, z.Version)
+	// check for omitted fields
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
+	_ = zb0001Mask
+	if z.Web == "" {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "cluster"
+		o = append(o, 0xa7, 0x63, 0x6c, 0x75, 0x73, 0x74, 0x65, 0x72)
+		o = msgp.AppendString(o, z.Cluster)
+		// string "host"
+		o = append(o, 0xa4, 0x68, 0x6f, 0x73, 0x74)
+		o = msgp.AppendString(o, z.Host)
+		// string "version"
+		o = append(o, 0xa7, 0x76, 0x65, 0x72, 0x73, 0x69, 0x6f, 0x6e)
+		o = msgp.AppendString(o, z.Version)
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "web"
+			o = append(o, 0xa3, 0x77, 0x65, 0x62)
+			o = msgp.AppendString(o, z.Web)
+		}
+	}
 	return
 }
 
@@ -18055,6 +18255,12 @@ func (z *PingReply) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Version")
 				return
 			}
+		case "web":
+			z.Web, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Web")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -18068,8 +18274,129 @@ func (z *PingReply) UnmarshalMsg(bts []byte) (o []byte, err error) {
 }
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
-func (z PingReply) Msgsize() (s int) {
-	s = 1 + 8 + msgp.StringPrefixSize + len(z.Cluster) + 5 + msgp.StringPrefixSize + len(z.Host) + 8 + msgp.StringPrefixSize + len(z.Version)
+func (z *PingReply) Msgsize() (s int) {
+	s = 1 + 8 + msgp.StringPrefixSize + len(z.Cluster) + 5 + msgp.StringPrefixSize + len(z.Host) + 8 + msgp.StringPrefixSize + len(z.Version) + 4 + msgp.StringPrefixSize + len(z.Web)
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *PoolStatus) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(7)
+	var zb0001Mask uint8 /* 7 bits */
+	_ = zb0001Mask
+	if z.Trouble == "" {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "owner"
+		o = append(o, 0xa5, 0x6f, 0x77, 0x6e, 0x65, 0x72)
+		o = msgp.AppendString(o, z.Owner)
+		// string "name"
+		o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+		o = msgp.AppendString(o, z.Name)
+		// string "time"
+		o = append(o, 0xa4, 0x74, 0x69, 0x6d, 0x65)
+		o = msgp.AppendInt64(o, z.Time)
+		// string "wanted"
+		o = append(o, 0xa6, 0x77, 0x61, 0x6e, 0x74, 0x65, 0x64)
+		o = msgp.AppendInt(o, z.Wanted)
+		// string "running"
+		o = append(o, 0xa7, 0x72, 0x75, 0x6e, 0x6e, 0x69, 0x6e, 0x67)
+		o = msgp.AppendInt(o, z.Running)
+		// string "pending"
+		o = append(o, 0xa7, 0x70, 0x65, 0x6e, 0x64, 0x69, 0x6e, 0x67)
+		o = msgp.AppendInt(o, z.Pending)
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "trouble"
+			o = append(o, 0xa7, 0x74, 0x72, 0x6f, 0x75, 0x62, 0x6c, 0x65)
+			o = msgp.AppendString(o, z.Trouble)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *PoolStatus) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "owner":
+			z.Owner, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Owner")
+				return
+			}
+		case "name":
+			z.Name, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Name")
+				return
+			}
+		case "time":
+			z.Time, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Time")
+				return
+			}
+		case "wanted":
+			z.Wanted, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Wanted")
+				return
+			}
+		case "running":
+			z.Running, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Running")
+				return
+			}
+		case "pending":
+			z.Pending, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Pending")
+				return
+			}
+		case "trouble":
+			z.Trouble, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Trouble")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *PoolStatus) Msgsize() (s int) {
+	s = 1 + 6 + msgp.StringPrefixSize + len(z.Owner) + 5 + msgp.StringPrefixSize + len(z.Name) + 5 + msgp.Int64Size + 7 + msgp.IntSize + 8 + msgp.IntSize + 8 + msgp.IntSize + 8 + msgp.StringPrefixSize + len(z.Trouble)
 	return
 }
 
@@ -18668,6 +18995,347 @@ func (z *PreemptMode) UnmarshalMsg(bts []byte) (o []byte, err error) {
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z PreemptMode) Msgsize() (s int) {
 	s = msgp.StringPrefixSize + len(string(z))
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *Preset) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
+	_ = zb0001Mask
+	if z.Owner == "" {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Workload == nil {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.Glidein == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "owner"
+			o = append(o, 0xa5, 0x6f, 0x77, 0x6e, 0x65, 0x72)
+			o = msgp.AppendString(o, z.Owner)
+		}
+		// string "name"
+		o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+		o = msgp.AppendString(o, z.Name)
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "workload"
+			o = append(o, 0xa8, 0x77, 0x6f, 0x72, 0x6b, 0x6c, 0x6f, 0x61, 0x64)
+			if z.Workload == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Workload.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Workload")
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "glidein"
+			o = append(o, 0xa7, 0x67, 0x6c, 0x69, 0x64, 0x65, 0x69, 0x6e)
+			if z.Glidein == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Glidein.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Glidein")
+					return
+				}
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Preset) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "owner":
+			z.Owner, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Owner")
+				return
+			}
+		case "name":
+			z.Name, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Name")
+				return
+			}
+		case "workload":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Workload = nil
+			} else {
+				if z.Workload == nil {
+					z.Workload = new(Workload)
+				}
+				bts, err = z.Workload.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Workload")
+					return
+				}
+			}
+		case "glidein":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Glidein = nil
+			} else {
+				if z.Glidein == nil {
+					z.Glidein = new(Glidein)
+				}
+				bts, err = z.Glidein.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Glidein")
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Preset) Msgsize() (s int) {
+	s = 1 + 6 + msgp.StringPrefixSize + len(z.Owner) + 5 + msgp.StringPrefixSize + len(z.Name) + 9
+	if z.Workload == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Workload.Msgsize()
+	}
+	s += 8
+	if z.Glidein == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Glidein.Msgsize()
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *PresetsReply) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(2)
+	var zb0001Mask uint8 /* 2 bits */
+	_ = zb0001Mask
+	if z.Pools == nil {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "presets"
+		o = append(o, 0xa7, 0x70, 0x72, 0x65, 0x73, 0x65, 0x74, 0x73)
+		o = msgp.AppendArrayHeader(o, uint32(len(z.Presets)))
+		for za0001 := range z.Presets {
+			o, err = z.Presets[za0001].MarshalMsg(o)
+			if err != nil {
+				err = msgp.WrapError(err, "Presets", za0001)
+				return
+			}
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "pools"
+			o = append(o, 0xa5, 0x70, 0x6f, 0x6f, 0x6c, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Pools)))
+			for za0002 := range z.Pools {
+				o, err = z.Pools[za0002].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Pools", za0002)
+					return
+				}
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *PresetsReply) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "presets":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Presets")
+				return
+			}
+			if cap(z.Presets) >= int(zb0002) {
+				z.Presets = (z.Presets)[:zb0002]
+			} else {
+				z.Presets = make([]Preset, zb0002)
+			}
+			for za0001 := range z.Presets {
+				bts, err = z.Presets[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Presets", za0001)
+					return
+				}
+			}
+		case "pools":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Pools")
+				return
+			}
+			if cap(z.Pools) >= int(zb0003) {
+				z.Pools = (z.Pools)[:zb0003]
+			} else {
+				z.Pools = make([]PoolStatus, zb0003)
+			}
+			for za0002 := range z.Pools {
+				bts, err = z.Pools[za0002].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Pools", za0002)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *PresetsReply) Msgsize() (s int) {
+	s = 1 + 8 + msgp.ArrayHeaderSize
+	for za0001 := range z.Presets {
+		s += z.Presets[za0001].Msgsize()
+	}
+	s += 6 + msgp.ArrayHeaderSize
+	for za0002 := range z.Pools {
+		s += z.Pools[za0002].Msgsize()
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z PresetsRequest) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(1)
+	var zb0001Mask uint8 /* 1 bits */
+	_ = zb0001Mask
+	if z.All == false {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+	if (zb0001Mask & 0x1) == 0 { // if not omitted
+		// string "all"
+		o = append(o, 0xa3, 0x61, 0x6c, 0x6c)
+		o = msgp.AppendBool(o, z.All)
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *PresetsRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "all":
+			z.All, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "All")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z PresetsRequest) Msgsize() (s int) {
+	s = 1 + 4 + msgp.BoolSize
 	return
 }
 
@@ -19763,6 +20431,80 @@ func (z *QOS) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z QueueCount) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 3
+	// string "partition"
+	o = append(o, 0x83, 0xa9, 0x70, 0x61, 0x72, 0x74, 0x69, 0x74, 0x69, 0x6f, 0x6e)
+	o = msgp.AppendString(o, z.Partition)
+	// string "state"
+	o = append(o, 0xa5, 0x73, 0x74, 0x61, 0x74, 0x65)
+	o = msgp.AppendString(o, string(z.State))
+	// string "jobs"
+	o = append(o, 0xa4, 0x6a, 0x6f, 0x62, 0x73)
+	o = msgp.AppendInt(o, z.Jobs)
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *QueueCount) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "partition":
+			z.Partition, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Partition")
+				return
+			}
+		case "state":
+			{
+				var zb0002 string
+				zb0002, bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "State")
+					return
+				}
+				z.State = JobState(zb0002)
+			}
+		case "jobs":
+			z.Jobs, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Jobs")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z QueueCount) Msgsize() (s int) {
+	s = 1 + 10 + msgp.StringPrefixSize + len(z.Partition) + 6 + msgp.StringPrefixSize + len(string(z.State)) + 5 + msgp.IntSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *QueuePlace) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
@@ -20010,6 +20752,348 @@ func (z *QueuePlace) Msgsize() (s int) {
 	s += 6 + msgp.ArrayHeaderSize
 	for za0002 := range z.Nodes {
 		s += 1 + 6 + msgp.StringPrefixSize + len(z.Nodes[za0002].Cause) + 6 + msgp.IntSize + 6 + msgp.StringPrefixSize + len(z.Nodes[za0002].Nodes)
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *QueueReply) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 4
+	// string "time"
+	o = append(o, 0x84, 0xa4, 0x74, 0x69, 0x6d, 0x65)
+	o = msgp.AppendInt64(o, z.Time)
+	// string "records"
+	o = append(o, 0xa7, 0x72, 0x65, 0x63, 0x6f, 0x72, 0x64, 0x73)
+	o = msgp.AppendInt(o, z.Records)
+	// string "counts"
+	o = append(o, 0xa6, 0x63, 0x6f, 0x75, 0x6e, 0x74, 0x73)
+	o = msgp.AppendArrayHeader(o, uint32(len(z.Counts)))
+	for za0001 := range z.Counts {
+		o, err = z.Counts[za0001].MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Counts", za0001)
+			return
+		}
+	}
+	// string "jobs"
+	o = append(o, 0xa4, 0x6a, 0x6f, 0x62, 0x73)
+	o = msgp.AppendArrayHeader(o, uint32(len(z.Jobs)))
+	for za0002 := range z.Jobs {
+		o, err = z.Jobs[za0002].MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Jobs", za0002)
+			return
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *QueueReply) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "time":
+			z.Time, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Time")
+				return
+			}
+		case "records":
+			z.Records, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Records")
+				return
+			}
+		case "counts":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Counts")
+				return
+			}
+			if cap(z.Counts) >= int(zb0002) {
+				z.Counts = (z.Counts)[:zb0002]
+			} else {
+				z.Counts = make([]QueueCount, zb0002)
+			}
+			for za0001 := range z.Counts {
+				bts, err = z.Counts[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Counts", za0001)
+					return
+				}
+			}
+		case "jobs":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Jobs")
+				return
+			}
+			if cap(z.Jobs) >= int(zb0003) {
+				z.Jobs = (z.Jobs)[:zb0003]
+			} else {
+				z.Jobs = make([]Job, zb0003)
+			}
+			for za0002 := range z.Jobs {
+				bts, err = z.Jobs[za0002].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Jobs", za0002)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *QueueReply) Msgsize() (s int) {
+	s = 1 + 5 + msgp.Int64Size + 8 + msgp.IntSize + 7 + msgp.ArrayHeaderSize
+	for za0001 := range z.Counts {
+		s += z.Counts[za0001].Msgsize()
+	}
+	s += 5 + msgp.ArrayHeaderSize
+	for za0002 := range z.Jobs {
+		s += z.Jobs[za0002].Msgsize()
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *QueueRequest) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(6)
+	var zb0001Mask uint8 /* 6 bits */
+	_ = zb0001Mask
+	if z.Text == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.Order == "" {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.Offset == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.Limit == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.At == nil {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "filter"
+		o = append(o, 0xa6, 0x66, 0x69, 0x6c, 0x74, 0x65, 0x72)
+		o, err = z.Filter.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Filter")
+			return
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "text"
+			o = append(o, 0xa4, 0x74, 0x65, 0x78, 0x74)
+			o = msgp.AppendString(o, z.Text)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "order"
+			o = append(o, 0xa5, 0x6f, 0x72, 0x64, 0x65, 0x72)
+			o = msgp.AppendString(o, z.Order)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "offset"
+			o = append(o, 0xa6, 0x6f, 0x66, 0x66, 0x73, 0x65, 0x74)
+			o = msgp.AppendInt(o, z.Offset)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "limit"
+			o = append(o, 0xa5, 0x6c, 0x69, 0x6d, 0x69, 0x74)
+			o = msgp.AppendInt(o, z.Limit)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "at"
+			o = append(o, 0xa2, 0x61, 0x74)
+			if z.At == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				// check for omitted fields
+				zb0002Len := uint32(2)
+				var zb0002Mask uint8 /* 2 bits */
+				_ = zb0002Mask
+				if z.At.Sequence == 0 {
+					zb0002Len--
+					zb0002Mask |= 0x1
+				}
+				if z.At.Millis == 0 {
+					zb0002Len--
+					zb0002Mask |= 0x2
+				}
+				// variable map header, size zb0002Len
+				o = append(o, 0x80|uint8(zb0002Len))
+
+				// skip if no fields are to be emitted
+				if zb0002Len != 0 {
+					if (zb0002Mask & 0x1) == 0 { // if not omitted
+						// string "sequence"
+						o = append(o, 0xa8, 0x73, 0x65, 0x71, 0x75, 0x65, 0x6e, 0x63, 0x65)
+						o = msgp.AppendUint64(o, z.At.Sequence)
+					}
+					if (zb0002Mask & 0x2) == 0 { // if not omitted
+						// string "millis"
+						o = append(o, 0xa6, 0x6d, 0x69, 0x6c, 0x6c, 0x69, 0x73)
+						o = msgp.AppendInt64(o, z.At.Millis)
+					}
+				}
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *QueueRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "filter":
+			bts, err = z.Filter.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Filter")
+				return
+			}
+		case "text":
+			z.Text, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Text")
+				return
+			}
+		case "order":
+			z.Order, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Order")
+				return
+			}
+		case "offset":
+			z.Offset, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Offset")
+				return
+			}
+		case "limit":
+			z.Limit, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Limit")
+				return
+			}
+		case "at":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.At = nil
+			} else {
+				if z.At == nil {
+					z.At = new(Moment)
+				}
+				var zb0002 uint32
+				zb0002, bts, err = msgp.ReadMapHeaderBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "At")
+					return
+				}
+				for zb0002 > 0 {
+					zb0002--
+					field, bts, err = msgp.ReadMapKeyZC(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "At")
+						return
+					}
+					switch msgp.UnsafeString(field) {
+					case "sequence":
+						z.At.Sequence, bts, err = msgp.ReadUint64Bytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "At", "Sequence")
+							return
+						}
+					case "millis":
+						z.At.Millis, bts, err = msgp.ReadInt64Bytes(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "At", "Millis")
+							return
+						}
+					default:
+						bts, err = msgp.Skip(bts)
+						if err != nil {
+							err = msgp.WrapError(err, "At")
+							return
+						}
+					}
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *QueueRequest) Msgsize() (s int) {
+	s = 1 + 7 + z.Filter.Msgsize() + 5 + msgp.StringPrefixSize + len(z.Text) + 6 + msgp.StringPrefixSize + len(z.Order) + 7 + msgp.IntSize + 6 + msgp.IntSize + 3
+	if z.At == nil {
+		s += msgp.NilSize
+	} else {
+		s += 1 + 9 + msgp.Uint64Size + 7 + msgp.Int64Size
 	}
 	return
 }
@@ -20316,8 +21400,8 @@ func (z *Record) Msgsize() (s int) {
 func (z *RecordFilter) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(11)
-	var zb0001Mask uint16 /* 11 bits */
+	zb0001Len := uint32(12)
+	var zb0001Mask uint16 /* 12 bits */
 	_ = zb0001Mask
 	if z.Accounts == nil {
 		zb0001Len--
@@ -20362,6 +21446,10 @@ func (z *RecordFilter) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.IDs == nil {
 		zb0001Len--
 		zb0001Mask |= 0x400
+	}
+	if z.Clusters == nil {
+		zb0001Len--
+		zb0001Mask |= 0x800
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -20454,6 +21542,14 @@ func (z *RecordFilter) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendArrayHeader(o, uint32(len(z.IDs)))
 			for za0011 := range z.IDs {
 				o = msgp.AppendUint32(o, z.IDs[za0011])
+			}
+		}
+		if (zb0001Mask & 0x800) == 0 { // if not omitted
+			// string "clusters"
+			o = append(o, 0xa8, 0x63, 0x6c, 0x75, 0x73, 0x74, 0x65, 0x72, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Clusters)))
+			for za0012 := range z.Clusters {
+				o = msgp.AppendString(o, z.Clusters[za0012])
 			}
 		}
 	}
@@ -20691,6 +21787,25 @@ func (z *RecordFilter) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "clusters":
+			var zb0014 uint32
+			zb0014, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Clusters")
+				return
+			}
+			if cap(z.Clusters) >= int(zb0014) {
+				z.Clusters = (z.Clusters)[:zb0014]
+			} else {
+				z.Clusters = make([]string, zb0014)
+			}
+			for za0012 := range z.Clusters {
+				z.Clusters[za0012], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Clusters", za0012)
+					return
+				}
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -20745,7 +21860,10 @@ func (z *RecordFilter) Msgsize() (s int) {
 	for za0010 := range z.WCKeys {
 		s += msgp.StringPrefixSize + len(z.WCKeys[za0010])
 	}
-	s += 4 + msgp.ArrayHeaderSize + (len(z.IDs) * (msgp.Uint32Size))
+	s += 4 + msgp.ArrayHeaderSize + (len(z.IDs) * (msgp.Uint32Size)) + 9 + msgp.ArrayHeaderSize
+	for za0012 := range z.Clusters {
+		s += msgp.StringPrefixSize + len(z.Clusters[za0012])
+	}
 	return
 }
 
@@ -20753,8 +21871,8 @@ func (z *RecordFilter) Msgsize() (s int) {
 func (z *RecordNames) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(4)
-	var zb0001Mask uint8 /* 4 bits */
+	zb0001Len := uint32(5)
+	var zb0001Mask uint8 /* 5 bits */
 	_ = zb0001Mask
 	if z.Accounts == nil {
 		zb0001Len--
@@ -20771,6 +21889,10 @@ func (z *RecordNames) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.QOS == nil {
 		zb0001Len--
 		zb0001Mask |= 0x8
+	}
+	if z.Clusters == nil {
+		zb0001Len--
+		zb0001Mask |= 0x10
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -20837,6 +21959,14 @@ func (z *RecordNames) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendArrayHeader(o, uint32(len(z.QOS)))
 			for za0004 := range z.QOS {
 				o = msgp.AppendString(o, z.QOS[za0004])
+			}
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "clusters"
+			o = append(o, 0xa8, 0x63, 0x6c, 0x75, 0x73, 0x74, 0x65, 0x72, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Clusters)))
+			for za0005 := range z.Clusters {
+				o = msgp.AppendString(o, z.Clusters[za0005])
 			}
 		}
 	}
@@ -20972,6 +22102,25 @@ func (z *RecordNames) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "clusters":
+			var zb0007 uint32
+			zb0007, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Clusters")
+				return
+			}
+			if cap(z.Clusters) >= int(zb0007) {
+				z.Clusters = (z.Clusters)[:zb0007]
+			} else {
+				z.Clusters = make([]string, zb0007)
+			}
+			for za0005 := range z.Clusters {
+				z.Clusters[za0005], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Clusters", za0005)
+					return
+				}
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -21002,6 +22151,10 @@ func (z *RecordNames) Msgsize() (s int) {
 	for za0004 := range z.QOS {
 		s += msgp.StringPrefixSize + len(z.QOS[za0004])
 	}
+	s += 9 + msgp.ArrayHeaderSize
+	for za0005 := range z.Clusters {
+		s += msgp.StringPrefixSize + len(z.Clusters[za0005])
+	}
 	return
 }
 
@@ -21009,8 +22162,8 @@ func (z *RecordNames) Msgsize() (s int) {
 func (z *Records) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(4)
-	var zb0001Mask uint8 /* 4 bits */
+	zb0001Len := uint32(5)
+	var zb0001Mask uint8 /* 5 bits */
 	_ = zb0001Mask
 	if z.Accounts == nil {
 		zb0001Len--
@@ -21027,6 +22180,10 @@ func (z *Records) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.QOS == nil {
 		zb0001Len--
 		zb0001Mask |= 0x8
+	}
+	if z.Clusters == nil {
+		zb0001Len--
+		zb0001Mask |= 0x10
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -21079,6 +22236,14 @@ func (z *Records) MarshalMsg(b []byte) (o []byte, err error) {
 					err = msgp.WrapError(err, "QOS", za0004)
 					return
 				}
+			}
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "clusters"
+			o = append(o, 0xa8, 0x63, 0x6c, 0x75, 0x73, 0x74, 0x65, 0x72, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Clusters)))
+			for za0005 := range z.Clusters {
+				o = msgp.AppendString(o, z.Clusters[za0005])
 			}
 		}
 	}
@@ -21179,6 +22344,25 @@ func (z *Records) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "clusters":
+			var zb0006 uint32
+			zb0006, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Clusters")
+				return
+			}
+			if cap(z.Clusters) >= int(zb0006) {
+				z.Clusters = (z.Clusters)[:zb0006]
+			} else {
+				z.Clusters = make([]string, zb0006)
+			}
+			for za0005 := range z.Clusters {
+				z.Clusters[za0005], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Clusters", za0005)
+					return
+				}
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -21208,6 +22392,10 @@ func (z *Records) Msgsize() (s int) {
 	s += 4 + msgp.ArrayHeaderSize
 	for za0004 := range z.QOS {
 		s += z.QOS[za0004].Msgsize()
+	}
+	s += 9 + msgp.ArrayHeaderSize
+	for za0005 := range z.Clusters {
+		s += msgp.StringPrefixSize + len(z.Clusters[za0005])
 	}
 	return
 }
@@ -22334,6 +23522,266 @@ func (z *Resources) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z Revocation) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
+	_ = zb0001Mask
+	if z.ID == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "user"
+		o = append(o, 0xa4, 0x75, 0x73, 0x65, 0x72)
+		o = msgp.AppendString(o, z.User)
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "id"
+			o = append(o, 0xa2, 0x69, 0x64)
+			o = msgp.AppendString(o, z.ID)
+		}
+		// string "time"
+		o = append(o, 0xa4, 0x74, 0x69, 0x6d, 0x65)
+		o = msgp.AppendInt64(o, z.Time)
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Revocation) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "user":
+			z.User, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "User")
+				return
+			}
+		case "id":
+			z.ID, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ID")
+				return
+			}
+		case "time":
+			z.Time, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Time")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z Revocation) Msgsize() (s int) {
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.User) + 3 + msgp.StringPrefixSize + len(z.ID) + 5 + msgp.Int64Size
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z RevokeReply) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(1)
+	var zb0001Mask uint8 /* 1 bits */
+	_ = zb0001Mask
+	if z.Already == false {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+	if (zb0001Mask & 0x1) == 0 { // if not omitted
+		// string "already"
+		o = append(o, 0xa7, 0x61, 0x6c, 0x72, 0x65, 0x61, 0x64, 0x79)
+		o = msgp.AppendBool(o, z.Already)
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *RevokeReply) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "already":
+			z.Already, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Already")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z RevokeReply) Msgsize() (s int) {
+	s = 1 + 8 + msgp.BoolSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *RevokeRequest) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
+	_ = zb0001Mask
+	if z.Key == "" {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.User == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.ID == "" {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.Until == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "key"
+			o = append(o, 0xa3, 0x6b, 0x65, 0x79)
+			o = msgp.AppendString(o, z.Key)
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "user"
+			o = append(o, 0xa4, 0x75, 0x73, 0x65, 0x72)
+			o = msgp.AppendString(o, z.User)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "id"
+			o = append(o, 0xa2, 0x69, 0x64)
+			o = msgp.AppendString(o, z.ID)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "until"
+			o = append(o, 0xa5, 0x75, 0x6e, 0x74, 0x69, 0x6c)
+			o = msgp.AppendInt64(o, z.Until)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *RevokeRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "key":
+			z.Key, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Key")
+				return
+			}
+		case "user":
+			z.User, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "User")
+				return
+			}
+		case "id":
+			z.ID, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ID")
+				return
+			}
+		case "until":
+			z.Until, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Until")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *RevokeRequest) Msgsize() (s int) {
+	s = 1 + 4 + msgp.StringPrefixSize + len(z.Key) + 5 + msgp.StringPrefixSize + len(z.User) + 3 + msgp.StringPrefixSize + len(z.ID) + 6 + msgp.Int64Size
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z SQLColumn) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// map header, size 2
@@ -22578,6 +24026,504 @@ func (z *SQLRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z SQLRequest) Msgsize() (s int) {
 	s = 1 + 6 + msgp.StringPrefixSize + len(z.Query)
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *SamplePoint) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(7)
+	var zb0001Mask uint8 /* 7 bits */
+	_ = zb0001Mask
+	if z.CPUs == nil {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.MemBytes == nil {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.BusyGPUs == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.GPUMemBytes == nil {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.InRate == nil {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	if z.OutRate == nil {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "time"
+		o = append(o, 0xa4, 0x74, 0x69, 0x6d, 0x65)
+		o = msgp.AppendInt64(o, z.Time)
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "cpus"
+			o = append(o, 0xa4, 0x63, 0x70, 0x75, 0x73)
+			if z.CPUs == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendFloat64(o, *z.CPUs)
+			}
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "mem_bytes"
+			o = append(o, 0xa9, 0x6d, 0x65, 0x6d, 0x5f, 0x62, 0x79, 0x74, 0x65, 0x73)
+			if z.MemBytes == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendFloat64(o, *z.MemBytes)
+			}
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "busy_gpus"
+			o = append(o, 0xa9, 0x62, 0x75, 0x73, 0x79, 0x5f, 0x67, 0x70, 0x75, 0x73)
+			if z.BusyGPUs == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendFloat64(o, *z.BusyGPUs)
+			}
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "gpu_mem_bytes"
+			o = append(o, 0xad, 0x67, 0x70, 0x75, 0x5f, 0x6d, 0x65, 0x6d, 0x5f, 0x62, 0x79, 0x74, 0x65, 0x73)
+			if z.GPUMemBytes == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendFloat64(o, *z.GPUMemBytes)
+			}
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "in_rate"
+			o = append(o, 0xa7, 0x69, 0x6e, 0x5f, 0x72, 0x61, 0x74, 0x65)
+			if z.InRate == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendFloat64(o, *z.InRate)
+			}
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "out_rate"
+			o = append(o, 0xa8, 0x6f, 0x75, 0x74, 0x5f, 0x72, 0x61, 0x74, 0x65)
+			if z.OutRate == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o = msgp.AppendFloat64(o, *z.OutRate)
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *SamplePoint) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "time":
+			z.Time, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Time")
+				return
+			}
+		case "cpus":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.CPUs = nil
+			} else {
+				if z.CPUs == nil {
+					z.CPUs = new(float64)
+				}
+				*z.CPUs, bts, err = msgp.ReadFloat64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "CPUs")
+					return
+				}
+			}
+		case "mem_bytes":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.MemBytes = nil
+			} else {
+				if z.MemBytes == nil {
+					z.MemBytes = new(float64)
+				}
+				*z.MemBytes, bts, err = msgp.ReadFloat64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "MemBytes")
+					return
+				}
+			}
+		case "busy_gpus":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.BusyGPUs = nil
+			} else {
+				if z.BusyGPUs == nil {
+					z.BusyGPUs = new(float64)
+				}
+				*z.BusyGPUs, bts, err = msgp.ReadFloat64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "BusyGPUs")
+					return
+				}
+			}
+		case "gpu_mem_bytes":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.GPUMemBytes = nil
+			} else {
+				if z.GPUMemBytes == nil {
+					z.GPUMemBytes = new(float64)
+				}
+				*z.GPUMemBytes, bts, err = msgp.ReadFloat64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "GPUMemBytes")
+					return
+				}
+			}
+		case "in_rate":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.InRate = nil
+			} else {
+				if z.InRate == nil {
+					z.InRate = new(float64)
+				}
+				*z.InRate, bts, err = msgp.ReadFloat64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "InRate")
+					return
+				}
+			}
+		case "out_rate":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.OutRate = nil
+			} else {
+				if z.OutRate == nil {
+					z.OutRate = new(float64)
+				}
+				*z.OutRate, bts, err = msgp.ReadFloat64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "OutRate")
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *SamplePoint) Msgsize() (s int) {
+	s = 1 + 5 + msgp.Int64Size + 5
+	if z.CPUs == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.Float64Size
+	}
+	s += 10
+	if z.MemBytes == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.Float64Size
+	}
+	s += 10
+	if z.BusyGPUs == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.Float64Size
+	}
+	s += 14
+	if z.GPUMemBytes == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.Float64Size
+	}
+	s += 8
+	if z.InRate == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.Float64Size
+	}
+	s += 9
+	if z.OutRate == nil {
+		s += msgp.NilSize
+	} else {
+		s += msgp.Float64Size
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *SamplesReply) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 1
+	// string "points"
+	o = append(o, 0x81, 0xa6, 0x70, 0x6f, 0x69, 0x6e, 0x74, 0x73)
+	o = msgp.AppendArrayHeader(o, uint32(len(z.Points)))
+	for za0001 := range z.Points {
+		o, err = z.Points[za0001].MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Points", za0001)
+			return
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *SamplesReply) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "points":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Points")
+				return
+			}
+			if cap(z.Points) >= int(zb0002) {
+				z.Points = (z.Points)[:zb0002]
+			} else {
+				z.Points = make([]SamplePoint, zb0002)
+			}
+			for za0001 := range z.Points {
+				bts, err = z.Points[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Points", za0001)
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *SamplesReply) Msgsize() (s int) {
+	s = 1 + 7 + msgp.ArrayHeaderSize
+	for za0001 := range z.Points {
+		s += z.Points[za0001].Msgsize()
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z SamplesRequest) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 1
+	// string "job_id"
+	o = append(o, 0x81, 0xa6, 0x6a, 0x6f, 0x62, 0x5f, 0x69, 0x64)
+	o = msgp.AppendUint64(o, z.JobID)
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *SamplesRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "job_id":
+			z.JobID, bts, err = msgp.ReadUint64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "JobID")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z SamplesRequest) Msgsize() (s int) {
+	s = 1 + 7 + msgp.Uint64Size
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *SavePresetRequest) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
+	_ = zb0001Mask
+	if z.Key == "" {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Delete == false {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "key"
+			o = append(o, 0xa3, 0x6b, 0x65, 0x79)
+			o = msgp.AppendString(o, z.Key)
+		}
+		// string "preset"
+		o = append(o, 0xa6, 0x70, 0x72, 0x65, 0x73, 0x65, 0x74)
+		o, err = z.Preset.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Preset")
+			return
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "delete"
+			o = append(o, 0xa6, 0x64, 0x65, 0x6c, 0x65, 0x74, 0x65)
+			o = msgp.AppendBool(o, z.Delete)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *SavePresetRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "key":
+			z.Key, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Key")
+				return
+			}
+		case "preset":
+			bts, err = z.Preset.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Preset")
+				return
+			}
+		case "delete":
+			z.Delete, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Delete")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *SavePresetRequest) Msgsize() (s int) {
+	s = 1 + 4 + msgp.StringPrefixSize + len(z.Key) + 7 + z.Preset.Msgsize() + 7 + msgp.BoolSize
 	return
 }
 
@@ -22888,6 +24834,727 @@ func (z *ScriptRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *ScriptRequest) Msgsize() (s int) {
 	s = 1 + 7 + z.JobID.Msgsize()
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *SearchDay) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 4
+	// string "start"
+	o = append(o, 0x84, 0xa5, 0x73, 0x74, 0x61, 0x72, 0x74)
+	o = msgp.AppendInt64(o, z.Start)
+	// string "started"
+	o = append(o, 0xa7, 0x73, 0x74, 0x61, 0x72, 0x74, 0x65, 0x64)
+	o = msgp.AppendUint64(o, z.Started)
+	// string "cpu_hours"
+	o = append(o, 0xa9, 0x63, 0x70, 0x75, 0x5f, 0x68, 0x6f, 0x75, 0x72, 0x73)
+	o = msgp.AppendFloat64(o, z.CPUHours)
+	// string "gpu_hours"
+	o = append(o, 0xa9, 0x67, 0x70, 0x75, 0x5f, 0x68, 0x6f, 0x75, 0x72, 0x73)
+	o = msgp.AppendFloat64(o, z.GPUHours)
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *SearchDay) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "start":
+			z.Start, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Start")
+				return
+			}
+		case "started":
+			z.Started, bts, err = msgp.ReadUint64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Started")
+				return
+			}
+		case "cpu_hours":
+			z.CPUHours, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "CPUHours")
+				return
+			}
+		case "gpu_hours":
+			z.GPUHours, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "GPUHours")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *SearchDay) Msgsize() (s int) {
+	s = 1 + 6 + msgp.Int64Size + 8 + msgp.Uint64Size + 10 + msgp.Float64Size + 10 + msgp.Float64Size
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *SearchReply) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
+	_ = zb0001Mask
+	if z.Totals == nil {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Days == nil {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.Next == "" {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "totals"
+			o = append(o, 0xa6, 0x74, 0x6f, 0x74, 0x61, 0x6c, 0x73)
+			if z.Totals == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Totals.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Totals")
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "days"
+			o = append(o, 0xa4, 0x64, 0x61, 0x79, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Days)))
+			for za0001 := range z.Days {
+				o, err = z.Days[za0001].MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Days", za0001)
+					return
+				}
+			}
+		}
+		// string "rows"
+		o = append(o, 0xa4, 0x72, 0x6f, 0x77, 0x73)
+		o = msgp.AppendArrayHeader(o, uint32(len(z.Rows)))
+		for za0002 := range z.Rows {
+			o, err = z.Rows[za0002].MarshalMsg(o)
+			if err != nil {
+				err = msgp.WrapError(err, "Rows", za0002)
+				return
+			}
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "next"
+			o = append(o, 0xa4, 0x6e, 0x65, 0x78, 0x74)
+			o = msgp.AppendString(o, z.Next)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *SearchReply) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "totals":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Totals = nil
+			} else {
+				if z.Totals == nil {
+					z.Totals = new(SearchTotals)
+				}
+				bts, err = z.Totals.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Totals")
+					return
+				}
+			}
+		case "days":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Days")
+				return
+			}
+			if cap(z.Days) >= int(zb0002) {
+				z.Days = (z.Days)[:zb0002]
+			} else {
+				z.Days = make([]SearchDay, zb0002)
+			}
+			for za0001 := range z.Days {
+				bts, err = z.Days[za0001].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Days", za0001)
+					return
+				}
+			}
+		case "rows":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Rows")
+				return
+			}
+			if cap(z.Rows) >= int(zb0003) {
+				z.Rows = (z.Rows)[:zb0003]
+			} else {
+				z.Rows = make([]SearchRow, zb0003)
+			}
+			for za0002 := range z.Rows {
+				bts, err = z.Rows[za0002].UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Rows", za0002)
+					return
+				}
+			}
+		case "next":
+			z.Next, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Next")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *SearchReply) Msgsize() (s int) {
+	s = 1 + 7
+	if z.Totals == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Totals.Msgsize()
+	}
+	s += 5 + msgp.ArrayHeaderSize
+	for za0001 := range z.Days {
+		s += z.Days[za0001].Msgsize()
+	}
+	s += 5 + msgp.ArrayHeaderSize
+	for za0002 := range z.Rows {
+		s += z.Rows[za0002].Msgsize()
+	}
+	s += 5 + msgp.StringPrefixSize + len(z.Next)
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *SearchRequest) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(10)
+	var zb0001Mask uint16 /* 10 bits */
+	_ = zb0001Mask
+	if z.Text == "" {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.Totals == false {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.Zone == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	if z.Order == "" {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	if z.Offset == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x80
+	}
+	if z.Limit == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x100
+	}
+	if z.After == "" {
+		zb0001Len--
+		zb0001Mask |= 0x200
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "since"
+		o = append(o, 0xa5, 0x73, 0x69, 0x6e, 0x63, 0x65)
+		o = msgp.AppendInt64(o, z.Since)
+		// string "until"
+		o = append(o, 0xa5, 0x75, 0x6e, 0x74, 0x69, 0x6c)
+		o = msgp.AppendInt64(o, z.Until)
+		// string "filter"
+		o = append(o, 0xa6, 0x66, 0x69, 0x6c, 0x74, 0x65, 0x72)
+		o, err = z.Filter.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Filter")
+			return
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "text"
+			o = append(o, 0xa4, 0x74, 0x65, 0x78, 0x74)
+			o = msgp.AppendString(o, z.Text)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "totals"
+			o = append(o, 0xa6, 0x74, 0x6f, 0x74, 0x61, 0x6c, 0x73)
+			o = msgp.AppendBool(o, z.Totals)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "zone"
+			o = append(o, 0xa4, 0x7a, 0x6f, 0x6e, 0x65)
+			o = msgp.AppendInt(o, z.Zone)
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "order"
+			o = append(o, 0xa5, 0x6f, 0x72, 0x64, 0x65, 0x72)
+			o = msgp.AppendString(o, z.Order)
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "offset"
+			o = append(o, 0xa6, 0x6f, 0x66, 0x66, 0x73, 0x65, 0x74)
+			o = msgp.AppendInt(o, z.Offset)
+		}
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "limit"
+			o = append(o, 0xa5, 0x6c, 0x69, 0x6d, 0x69, 0x74)
+			o = msgp.AppendInt(o, z.Limit)
+		}
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
+			// string "after"
+			o = append(o, 0xa5, 0x61, 0x66, 0x74, 0x65, 0x72)
+			o = msgp.AppendString(o, z.After)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *SearchRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "since":
+			z.Since, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Since")
+				return
+			}
+		case "until":
+			z.Until, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Until")
+				return
+			}
+		case "filter":
+			bts, err = z.Filter.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Filter")
+				return
+			}
+		case "text":
+			z.Text, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Text")
+				return
+			}
+		case "totals":
+			z.Totals, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Totals")
+				return
+			}
+		case "zone":
+			z.Zone, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Zone")
+				return
+			}
+		case "order":
+			z.Order, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Order")
+				return
+			}
+		case "offset":
+			z.Offset, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Offset")
+				return
+			}
+		case "limit":
+			z.Limit, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Limit")
+				return
+			}
+		case "after":
+			z.After, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "After")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *SearchRequest) Msgsize() (s int) {
+	s = 1 + 6 + msgp.Int64Size + 6 + msgp.Int64Size + 7 + z.Filter.Msgsize() + 5 + msgp.StringPrefixSize + len(z.Text) + 7 + msgp.BoolSize + 5 + msgp.IntSize + 6 + msgp.StringPrefixSize + len(z.Order) + 7 + msgp.IntSize + 6 + msgp.IntSize + 6 + msgp.StringPrefixSize + len(z.After)
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *SearchRow) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 16
+	// string "job_id"
+	o = append(o, 0xde, 0x0, 0x10, 0xa6, 0x6a, 0x6f, 0x62, 0x5f, 0x69, 0x64)
+	o = msgp.AppendUint64(o, z.JobID)
+	// string "label"
+	o = append(o, 0xa5, 0x6c, 0x61, 0x62, 0x65, 0x6c)
+	o = msgp.AppendString(o, z.Label)
+	// string "name"
+	o = append(o, 0xa4, 0x6e, 0x61, 0x6d, 0x65)
+	o = msgp.AppendString(o, z.Name)
+	// string "user"
+	o = append(o, 0xa4, 0x75, 0x73, 0x65, 0x72)
+	o = msgp.AppendString(o, z.User)
+	// string "account"
+	o = append(o, 0xa7, 0x61, 0x63, 0x63, 0x6f, 0x75, 0x6e, 0x74)
+	o = msgp.AppendString(o, z.Account)
+	// string "partition"
+	o = append(o, 0xa9, 0x70, 0x61, 0x72, 0x74, 0x69, 0x74, 0x69, 0x6f, 0x6e)
+	o = msgp.AppendString(o, z.Partition)
+	// string "state"
+	o = append(o, 0xa5, 0x73, 0x74, 0x61, 0x74, 0x65)
+	o = msgp.AppendString(o, z.State)
+	// string "exit_code"
+	o = append(o, 0xa9, 0x65, 0x78, 0x69, 0x74, 0x5f, 0x63, 0x6f, 0x64, 0x65)
+	o = msgp.AppendInt64(o, z.ExitCode)
+	// string "submit_time"
+	o = append(o, 0xab, 0x73, 0x75, 0x62, 0x6d, 0x69, 0x74, 0x5f, 0x74, 0x69, 0x6d, 0x65)
+	o = msgp.AppendInt64(o, z.SubmitTime)
+	// string "start_time"
+	o = append(o, 0xaa, 0x73, 0x74, 0x61, 0x72, 0x74, 0x5f, 0x74, 0x69, 0x6d, 0x65)
+	o = msgp.AppendInt64(o, z.StartTime)
+	// string "end_time"
+	o = append(o, 0xa8, 0x65, 0x6e, 0x64, 0x5f, 0x74, 0x69, 0x6d, 0x65)
+	o = msgp.AppendInt64(o, z.EndTime)
+	// string "nodes"
+	o = append(o, 0xa5, 0x6e, 0x6f, 0x64, 0x65, 0x73)
+	o = msgp.AppendInt64(o, z.Nodes)
+	// string "cpus"
+	o = append(o, 0xa4, 0x63, 0x70, 0x75, 0x73)
+	o = msgp.AppendInt64(o, z.CPUs)
+	// string "gpus"
+	o = append(o, 0xa4, 0x67, 0x70, 0x75, 0x73)
+	o = msgp.AppendInt64(o, z.GPUs)
+	// string "cpu_hours"
+	o = append(o, 0xa9, 0x63, 0x70, 0x75, 0x5f, 0x68, 0x6f, 0x75, 0x72, 0x73)
+	o = msgp.AppendFloat64(o, z.CPUHours)
+	// string "gpu_hours"
+	o = append(o, 0xa9, 0x67, 0x70, 0x75, 0x5f, 0x68, 0x6f, 0x75, 0x72, 0x73)
+	o = msgp.AppendFloat64(o, z.GPUHours)
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *SearchRow) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "job_id":
+			z.JobID, bts, err = msgp.ReadUint64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "JobID")
+				return
+			}
+		case "label":
+			z.Label, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Label")
+				return
+			}
+		case "name":
+			z.Name, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Name")
+				return
+			}
+		case "user":
+			z.User, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "User")
+				return
+			}
+		case "account":
+			z.Account, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Account")
+				return
+			}
+		case "partition":
+			z.Partition, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Partition")
+				return
+			}
+		case "state":
+			z.State, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "State")
+				return
+			}
+		case "exit_code":
+			z.ExitCode, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ExitCode")
+				return
+			}
+		case "submit_time":
+			z.SubmitTime, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "SubmitTime")
+				return
+			}
+		case "start_time":
+			z.StartTime, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "StartTime")
+				return
+			}
+		case "end_time":
+			z.EndTime, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "EndTime")
+				return
+			}
+		case "nodes":
+			z.Nodes, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Nodes")
+				return
+			}
+		case "cpus":
+			z.CPUs, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "CPUs")
+				return
+			}
+		case "gpus":
+			z.GPUs, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "GPUs")
+				return
+			}
+		case "cpu_hours":
+			z.CPUHours, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "CPUHours")
+				return
+			}
+		case "gpu_hours":
+			z.GPUHours, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "GPUHours")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *SearchRow) Msgsize() (s int) {
+	s = 3 + 7 + msgp.Uint64Size + 6 + msgp.StringPrefixSize + len(z.Label) + 5 + msgp.StringPrefixSize + len(z.Name) + 5 + msgp.StringPrefixSize + len(z.User) + 8 + msgp.StringPrefixSize + len(z.Account) + 10 + msgp.StringPrefixSize + len(z.Partition) + 6 + msgp.StringPrefixSize + len(z.State) + 10 + msgp.Int64Size + 12 + msgp.Int64Size + 11 + msgp.Int64Size + 9 + msgp.Int64Size + 6 + msgp.Int64Size + 5 + msgp.Int64Size + 5 + msgp.Int64Size + 10 + msgp.Float64Size + 10 + msgp.Float64Size
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *SearchTotals) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 5
+	// string "records"
+	o = append(o, 0x85, 0xa7, 0x72, 0x65, 0x63, 0x6f, 0x72, 0x64, 0x73)
+	o = msgp.AppendUint64(o, z.Records)
+	// string "jobs"
+	o = append(o, 0xa4, 0x6a, 0x6f, 0x62, 0x73)
+	o = msgp.AppendUint64(o, z.Jobs)
+	// string "users"
+	o = append(o, 0xa5, 0x75, 0x73, 0x65, 0x72, 0x73)
+	o = msgp.AppendUint64(o, z.Users)
+	// string "cpu_hours"
+	o = append(o, 0xa9, 0x63, 0x70, 0x75, 0x5f, 0x68, 0x6f, 0x75, 0x72, 0x73)
+	o = msgp.AppendFloat64(o, z.CPUHours)
+	// string "gpu_hours"
+	o = append(o, 0xa9, 0x67, 0x70, 0x75, 0x5f, 0x68, 0x6f, 0x75, 0x72, 0x73)
+	o = msgp.AppendFloat64(o, z.GPUHours)
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *SearchTotals) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "records":
+			z.Records, bts, err = msgp.ReadUint64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Records")
+				return
+			}
+		case "jobs":
+			z.Jobs, bts, err = msgp.ReadUint64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Jobs")
+				return
+			}
+		case "users":
+			z.Users, bts, err = msgp.ReadUint64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Users")
+				return
+			}
+		case "cpu_hours":
+			z.CPUHours, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "CPUHours")
+				return
+			}
+		case "gpu_hours":
+			z.GPUHours, bts, err = msgp.ReadFloat64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "GPUHours")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *SearchTotals) Msgsize() (s int) {
+	s = 1 + 8 + msgp.Uint64Size + 5 + msgp.Uint64Size + 6 + msgp.Uint64Size + 10 + msgp.Float64Size + 10 + msgp.Float64Size
 	return
 }
 
@@ -26200,6 +28867,148 @@ func (z *TaskUsage) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *TokenRules) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(6)
+	var zb0001Mask uint8 /* 6 bits */
+	_ = zb0001Mask
+	if z.KeyFile == "" {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.JWKS == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.UserClaim == "" {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.Issuer == "" {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.Audience == "" {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.MaxLifespan == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "key_file"
+			o = append(o, 0xa8, 0x6b, 0x65, 0x79, 0x5f, 0x66, 0x69, 0x6c, 0x65)
+			o = msgp.AppendString(o, z.KeyFile)
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "jwks"
+			o = append(o, 0xa4, 0x6a, 0x77, 0x6b, 0x73)
+			o = msgp.AppendString(o, z.JWKS)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "user_claim"
+			o = append(o, 0xaa, 0x75, 0x73, 0x65, 0x72, 0x5f, 0x63, 0x6c, 0x61, 0x69, 0x6d)
+			o = msgp.AppendString(o, z.UserClaim)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "issuer"
+			o = append(o, 0xa6, 0x69, 0x73, 0x73, 0x75, 0x65, 0x72)
+			o = msgp.AppendString(o, z.Issuer)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "audience"
+			o = append(o, 0xa8, 0x61, 0x75, 0x64, 0x69, 0x65, 0x6e, 0x63, 0x65)
+			o = msgp.AppendString(o, z.Audience)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "max_lifespan"
+			o = append(o, 0xac, 0x6d, 0x61, 0x78, 0x5f, 0x6c, 0x69, 0x66, 0x65, 0x73, 0x70, 0x61, 0x6e)
+			o = msgp.AppendInt64(o, z.MaxLifespan)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *TokenRules) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "key_file":
+			z.KeyFile, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "KeyFile")
+				return
+			}
+		case "jwks":
+			z.JWKS, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "JWKS")
+				return
+			}
+		case "user_claim":
+			z.UserClaim, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "UserClaim")
+				return
+			}
+		case "issuer":
+			z.Issuer, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Issuer")
+				return
+			}
+		case "audience":
+			z.Audience, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Audience")
+				return
+			}
+		case "max_lifespan":
+			z.MaxLifespan, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "MaxLifespan")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *TokenRules) Msgsize() (s int) {
+	s = 1 + 9 + msgp.StringPrefixSize + len(z.KeyFile) + 5 + msgp.StringPrefixSize + len(z.JWKS) + 11 + msgp.StringPrefixSize + len(z.UserClaim) + 7 + msgp.StringPrefixSize + len(z.Issuer) + 9 + msgp.StringPrefixSize + len(z.Audience) + 13 + msgp.Int64Size
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *Topology) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
@@ -28558,5 +31367,396 @@ func (z *WhyRequest) Msgsize() (s int) {
 	} else {
 		s += 1 + 9 + msgp.Uint64Size + 7 + msgp.Int64Size
 	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *Workload) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(12)
+	var zb0001Mask uint16 /* 12 bits */
+	_ = zb0001Mask
+	if z.Users == nil {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Span == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.Busy == false {
+		zb0001Len--
+		zb0001Mask |= 0x100
+	}
+	if z.Partition == "" {
+		zb0001Len--
+		zb0001Mask |= 0x200
+	}
+	if z.Account == "" {
+		zb0001Len--
+		zb0001Mask |= 0x400
+	}
+	if z.Seed == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x800
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "users"
+			o = append(o, 0xa5, 0x75, 0x73, 0x65, 0x72, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Users)))
+			for za0001 := range z.Users {
+				o = msgp.AppendString(o, z.Users[za0001])
+			}
+		}
+		// string "jobs"
+		o = append(o, 0xa4, 0x6a, 0x6f, 0x62, 0x73)
+		o = msgp.AppendInt(o, z.Jobs)
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "span"
+			o = append(o, 0xa4, 0x73, 0x70, 0x61, 0x6e)
+			o = msgp.AppendInt(o, z.Span)
+		}
+		// string "tasks"
+		o = append(o, 0xa5, 0x74, 0x61, 0x73, 0x6b, 0x73)
+		// map header, size 2
+		// string "min"
+		o = append(o, 0x82, 0xa3, 0x6d, 0x69, 0x6e)
+		o = msgp.AppendInt(o, z.Tasks.Min)
+		// string "max"
+		o = append(o, 0xa3, 0x6d, 0x61, 0x78)
+		o = msgp.AppendInt(o, z.Tasks.Max)
+		// string "seconds"
+		o = append(o, 0xa7, 0x73, 0x65, 0x63, 0x6f, 0x6e, 0x64, 0x73)
+		// map header, size 2
+		// string "min"
+		o = append(o, 0x82, 0xa3, 0x6d, 0x69, 0x6e)
+		o = msgp.AppendInt(o, z.Seconds.Min)
+		// string "max"
+		o = append(o, 0xa3, 0x6d, 0x61, 0x78)
+		o = msgp.AppendInt(o, z.Seconds.Max)
+		// string "cpus"
+		o = append(o, 0xa4, 0x63, 0x70, 0x75, 0x73)
+		// map header, size 2
+		// string "min"
+		o = append(o, 0x82, 0xa3, 0x6d, 0x69, 0x6e)
+		o = msgp.AppendInt(o, z.CPUs.Min)
+		// string "max"
+		o = append(o, 0xa3, 0x6d, 0x61, 0x78)
+		o = msgp.AppendInt(o, z.CPUs.Max)
+		// string "mem"
+		o = append(o, 0xa3, 0x6d, 0x65, 0x6d)
+		// map header, size 2
+		// string "min"
+		o = append(o, 0x82, 0xa3, 0x6d, 0x69, 0x6e)
+		o = msgp.AppendInt(o, z.Mem.Min)
+		// string "max"
+		o = append(o, 0xa3, 0x6d, 0x61, 0x78)
+		o = msgp.AppendInt(o, z.Mem.Max)
+		// string "gpus"
+		o = append(o, 0xa4, 0x67, 0x70, 0x75, 0x73)
+		// map header, size 2
+		// string "min"
+		o = append(o, 0x82, 0xa3, 0x6d, 0x69, 0x6e)
+		o = msgp.AppendInt(o, z.GPUs.Min)
+		// string "max"
+		o = append(o, 0xa3, 0x6d, 0x61, 0x78)
+		o = msgp.AppendInt(o, z.GPUs.Max)
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "busy"
+			o = append(o, 0xa4, 0x62, 0x75, 0x73, 0x79)
+			o = msgp.AppendBool(o, z.Busy)
+		}
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
+			// string "partition"
+			o = append(o, 0xa9, 0x70, 0x61, 0x72, 0x74, 0x69, 0x74, 0x69, 0x6f, 0x6e)
+			o = msgp.AppendString(o, z.Partition)
+		}
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
+			// string "account"
+			o = append(o, 0xa7, 0x61, 0x63, 0x63, 0x6f, 0x75, 0x6e, 0x74)
+			o = msgp.AppendString(o, z.Account)
+		}
+		if (zb0001Mask & 0x800) == 0 { // if not omitted
+			// string "seed"
+			o = append(o, 0xa4, 0x73, 0x65, 0x65, 0x64)
+			o = msgp.AppendUint64(o, z.Seed)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Workload) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "users":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Users")
+				return
+			}
+			if cap(z.Users) >= int(zb0002) {
+				z.Users = (z.Users)[:zb0002]
+			} else {
+				z.Users = make([]string, zb0002)
+			}
+			for za0001 := range z.Users {
+				z.Users[za0001], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Users", za0001)
+					return
+				}
+			}
+		case "jobs":
+			z.Jobs, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Jobs")
+				return
+			}
+		case "span":
+			z.Span, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Span")
+				return
+			}
+		case "tasks":
+			var zb0003 uint32
+			zb0003, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Tasks")
+				return
+			}
+			for zb0003 > 0 {
+				zb0003--
+				field, bts, err = msgp.ReadMapKeyZC(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Tasks")
+					return
+				}
+				switch msgp.UnsafeString(field) {
+				case "min":
+					z.Tasks.Min, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Tasks", "Min")
+						return
+					}
+				case "max":
+					z.Tasks.Max, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Tasks", "Max")
+						return
+					}
+				default:
+					bts, err = msgp.Skip(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Tasks")
+						return
+					}
+				}
+			}
+		case "seconds":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Seconds")
+				return
+			}
+			for zb0004 > 0 {
+				zb0004--
+				field, bts, err = msgp.ReadMapKeyZC(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Seconds")
+					return
+				}
+				switch msgp.UnsafeString(field) {
+				case "min":
+					z.Seconds.Min, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Seconds", "Min")
+						return
+					}
+				case "max":
+					z.Seconds.Max, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Seconds", "Max")
+						return
+					}
+				default:
+					bts, err = msgp.Skip(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Seconds")
+						return
+					}
+				}
+			}
+		case "cpus":
+			var zb0005 uint32
+			zb0005, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "CPUs")
+				return
+			}
+			for zb0005 > 0 {
+				zb0005--
+				field, bts, err = msgp.ReadMapKeyZC(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "CPUs")
+					return
+				}
+				switch msgp.UnsafeString(field) {
+				case "min":
+					z.CPUs.Min, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "CPUs", "Min")
+						return
+					}
+				case "max":
+					z.CPUs.Max, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "CPUs", "Max")
+						return
+					}
+				default:
+					bts, err = msgp.Skip(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "CPUs")
+						return
+					}
+				}
+			}
+		case "mem":
+			var zb0006 uint32
+			zb0006, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Mem")
+				return
+			}
+			for zb0006 > 0 {
+				zb0006--
+				field, bts, err = msgp.ReadMapKeyZC(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Mem")
+					return
+				}
+				switch msgp.UnsafeString(field) {
+				case "min":
+					z.Mem.Min, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Mem", "Min")
+						return
+					}
+				case "max":
+					z.Mem.Max, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Mem", "Max")
+						return
+					}
+				default:
+					bts, err = msgp.Skip(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Mem")
+						return
+					}
+				}
+			}
+		case "gpus":
+			var zb0007 uint32
+			zb0007, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "GPUs")
+				return
+			}
+			for zb0007 > 0 {
+				zb0007--
+				field, bts, err = msgp.ReadMapKeyZC(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "GPUs")
+					return
+				}
+				switch msgp.UnsafeString(field) {
+				case "min":
+					z.GPUs.Min, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "GPUs", "Min")
+						return
+					}
+				case "max":
+					z.GPUs.Max, bts, err = msgp.ReadIntBytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "GPUs", "Max")
+						return
+					}
+				default:
+					bts, err = msgp.Skip(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "GPUs")
+						return
+					}
+				}
+			}
+		case "busy":
+			z.Busy, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Busy")
+				return
+			}
+		case "partition":
+			z.Partition, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Partition")
+				return
+			}
+		case "account":
+			z.Account, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Account")
+				return
+			}
+		case "seed":
+			z.Seed, bts, err = msgp.ReadUint64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Seed")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Workload) Msgsize() (s int) {
+	s = 1 + 6 + msgp.ArrayHeaderSize
+	for za0001 := range z.Users {
+		s += msgp.StringPrefixSize + len(z.Users[za0001])
+	}
+	s += 5 + msgp.IntSize + 5 + msgp.IntSize + 6 + 1 + 4 + msgp.IntSize + 4 + msgp.IntSize + 8 + 1 + 4 + msgp.IntSize + 4 + msgp.IntSize + 5 + 1 + 4 + msgp.IntSize + 4 + msgp.IntSize + 4 + 1 + 4 + msgp.IntSize + 4 + msgp.IntSize + 5 + 1 + 4 + msgp.IntSize + 4 + msgp.IntSize + 5 + msgp.BoolSize + 10 + msgp.StringPrefixSize + len(z.Partition) + 8 + msgp.StringPrefixSize + len(z.Account) + 5 + msgp.Uint64Size
 	return
 }

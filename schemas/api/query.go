@@ -166,6 +166,8 @@ type PingReply struct {
 	Cluster string `json:"cluster"`
 	Host    string `json:"host"`
 	Version string `json:"version"`
+	// Web is the address of the REST API and the workbench, if this gateway serves them.
+	Web string `json:"web,omitempty"`
 }
 
 // DiagReply holds the scheduler's statistics. Job counts cover the whole log; cycle figures start
@@ -174,6 +176,8 @@ type DiagReply struct {
 	Time     int64  `json:"time"`
 	Since    int64  `json:"since"`
 	Sequence uint64 `json:"sequence"`
+	// Changed is the time of that frame.
+	Changed int64 `json:"changed"`
 
 	Jobs     JobCounts `json:"jobs"`
 	Main     Cycles    `json:"main"`

@@ -43,6 +43,8 @@ type JobSpec struct {
 	// Priority, when set, replaces the computed priority.
 	Priority int64 `json:"priority,omitempty"`
 	Requeue  bool  `json:"requeue,omitempty"`
+	// Pilot is as in JobRequest.
+	Pilot bool `json:"pilot,omitempty"`
 
 	// Input, Output and Error are file name patterns, relative to WorkDir unless absolute.
 	WorkDir string `json:"work_dir,omitempty"`

@@ -37,6 +37,8 @@ const (
 	OpAccounts Op = "accounts"
 	OpShares   Op = "shares"
 	OpWhy      Op = "why"
+	OpQueue    Op = "queue"
+	OpPresets  Op = "presets"
 
 	OpHistory        Op = "history" // accounting
 	OpStored         Op = "stored"
@@ -45,6 +47,10 @@ const (
 	OpIdleGPUs       Op = "idle_gpus"
 	OpUsage          Op = "usage"
 	OpChangeAccounts Op = "change_accounts"
+	OpSearch         Op = "search"
+	OpSamples        Op = "samples"
+	OpRevoke         Op = "revoke"
+	OpSavePreset     Op = "save_preset"
 )
 
 // RequestSubject is where user sends op.

@@ -105,6 +105,8 @@ type JobRequest struct {
 	// Priority is for administrators.
 	Priority Value `json:"priority,omitzero"`
 	Requeue  *bool `json:"requeue,omitempty"`
+	// Pilot puts the job behind all others, and lets any of them preempt it, whatever PreemptType says.
+	Pilot bool `json:"pilot,omitempty"`
 
 	// Chdir is the working folder, an absolute path. The default is the user's home.
 	Chdir    string `json:"chdir,omitempty"`

@@ -26,8 +26,8 @@ type AccountsOptions struct {
 	Ready func()
 }
 
-// KeepAccounts takes changes to accounts, users, associations and QOS, until ctx ends or another
-// instance takes over. They live in the log, so it needs no database.
+// KeepAccounts takes changes to accounts, users, associations and QOS, and users' revocations and presets,
+// until ctx ends or another instance takes over. They live in the log, so it needs no database.
 func KeepAccounts(ctx context.Context, o AccountsOptions) error {
 	if err := o.Fold.Await(ctx, (*cluster.State).Configured); err != nil {
 		return err
@@ -36,14 +36,19 @@ func KeepAccounts(ctx context.Context, o AccountsOptions) error {
 	if err != nil {
 		return err
 	}
-	inbox := writer.NewInbox[*Change]()
-	stop, err := rpc.Routes{api.OpChangeAccounts: func(call *rpc.Call) error {
-		change, err := readChange(call)
-		if err != nil {
-			return err
+	inbox := writer.NewInbox[decider]()
+	queue := func(read func(*rpc.Call) (decider, error)) func(*rpc.Call) error {
+		return func(call *rpc.Call) error {
+			request, err := read(call)
+			if err != nil {
+				return err
+			}
+			return inbox.Put(call.Caller, call.Size(), request)
 		}
-		return inbox.Put(call.Caller, call.Size(), change)
-	}}.Serve(o.Conn, rpc.ServeUsers)
+	}
+	stop, err := rpc.Routes{
+		api.OpChangeAccounts: queue(readChange), api.OpRevoke: queue(readRevoke), api.OpSavePreset: queue(readPresetChange),
+	}.Serve(o.Conn, rpc.ServeUsers)
 	if err != nil {
 		return err
 	}
@@ -54,32 +59,48 @@ func KeepAccounts(ctx context.Context, o AccountsOptions) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-inbox.Ready():
-			if err := writer.Each(ctx, w, inbox.Take(), (*Change).Decide); writer.Fatal(err) {
+			if err := writer.Each(ctx, w, inbox.Take(), decider.Decide); writer.Fatal(err) {
 				return err
 			}
 		}
 	}
 }
 
-// Change is a request to change the records.
-type Change struct {
-	writer.Request
-	By   events.Actor
-	Body api.ChangeAccountsRequest
+// decider is a request that needs a round of its own.
+type decider interface {
+	writer.Responder
+	Decide(*cluster.State, *writer.Round)
 }
 
-func readChange(call *rpc.Call) (*Change, error) {
-	c := new(Change)
-	if err := call.Decode(&c.Body); err != nil {
-		return nil, err
+// Asked is a request and who made it.
+type Asked struct {
+	writer.Request
+	By events.Actor
+}
+
+// read decodes a call into body, whose field key is.
+func (a *Asked) read(call *rpc.Call, body rpc.Message, key *string) error {
+	if err := call.Decode(body); err != nil {
+		return err
 	}
 	account, err := caller.Lookup(call.Caller)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	c.By = events.Actor{User: account.User, UID: account.UID}
-	c.Request, err = writer.NewRequest(call, c.Body.Key)
-	return c, err
+	a.By = events.Actor{User: account.User, UID: account.UID}
+	a.Request, err = writer.NewRequest(call, *key)
+	return err
+}
+
+// Change is a request to change the records.
+type Change struct {
+	Asked
+	Body api.ChangeAccountsRequest
+}
+
+func readChange(call *rpc.Call) (decider, error) {
+	c := new(Change)
+	return c, c.read(call, &c.Body, &c.Body.Key)
 }
 
 // Decide needs a round of its own.

@@ -59,6 +59,7 @@ func (s *service) routes(ctx context.Context) rpc.Routes {
 	return rpc.Routes{
 		api.OpHistory: route(parseHistory), api.OpStored: route(parseStored), api.OpSQL: route(parseSQL),
 		api.OpActivity: route(parseActivity), api.OpIdleGPUs: route(parseIdleGPUs), api.OpUsage: route(parseUsage),
+		api.OpSearch: route(parseSearch), api.OpSamples: route(parseSamples),
 	}
 }
 

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"slices"
 
 	"github.com/sluice-hpc/sluice/internal/jobref"
 	"github.com/sluice-hpc/sluice/internal/query"
@@ -56,4 +57,23 @@ func (s *service) why(ctx context.Context, call *rpc.Call) (rpc.Message, error) 
 		return nil, err
 	}
 	return finish(), nil
+}
+
+func (s *service) presets(ctx context.Context, call *rpc.Call) (rpc.Message, error) {
+	var request api.PresetsRequest
+	if err := call.Decode(&request); err != nil {
+		return nil, err
+	}
+	var pools []api.PoolStatus
+	if s.Pools != nil {
+		pools = s.Pools()
+	}
+	reply := &api.PresetsReply{}
+	err := s.read(ctx, viewerOf(call), func(v query.View) error {
+		hidden := func(owner string) bool { return owner != v.User && (!request.All || !v.Admin()) }
+		reply.Presets = slices.DeleteFunc(append([]api.Preset{}, v.State.Presets()...), func(p api.Preset) bool { return hidden(p.Owner) })
+		reply.Pools = slices.DeleteFunc(pools, func(p api.PoolStatus) bool { return hidden(p.Owner) })
+		return nil
+	})
+	return reply, err
 }

@@ -33,6 +33,8 @@ const (
 	maxQueries = 64
 	// maxPlans is the same for those that run backfill.
 	maxPlans = 2
+	// maxRankings is the same for those that go through every job.
+	maxRankings = 4
 	// syncTimeout is how long a query waits for the fold to reach the log's head.
 	syncTimeout = 5 * time.Second
 )
@@ -45,6 +47,10 @@ type Options struct {
 	Payloads *payloads.Store
 	Board    *latest.Board
 	Logger   *slog.Logger
+	// Web is where this process serves the REST API, if it does.
+	Web string
+	// Pools says how the glidein pools stand. It may be nil.
+	Pools func() []api.PoolStatus
 	// Ready is called once queries are being answered.
 	Ready func()
 }
@@ -72,6 +78,8 @@ func Run(ctx context.Context, options Options) error {
 		api.OpAccounts: rpc.Concurrently(ctx, maxQueries, s.accounts),
 		api.OpShares:   rpc.Concurrently(ctx, maxQueries, s.shares),
 		api.OpWhy:      rpc.Concurrently(ctx, maxPlans, s.why),
+		api.OpQueue:    rpc.Concurrently(ctx, maxRankings, s.queue),
+		api.OpPresets:  rpc.Concurrently(ctx, maxQueries, s.presets),
 		api.OpAudit:    rpc.Concurrently(ctx, maxQueries, s.audit),
 		api.OpFrames:   rpc.Concurrently(ctx, maxQueries, s.frames),
 	}.Serve(s.Conn, rpc.ServeUsers)
@@ -137,6 +145,26 @@ func (s *service) jobs(ctx context.Context, call *rpc.Call) (rpc.Message, error)
 	return reply, err
 }
 
+func (s *service) queue(ctx context.Context, call *rpc.Call) (reply rpc.Message, err error) {
+	var request api.QueueRequest
+	if err := call.Decode(&request); err != nil {
+		return nil, err
+	}
+	var ranking *query.Ranking
+	if err := s.readAt(ctx, viewerOf(call), request.At, func(v query.View) (err error) {
+		ranking, err = v.Rank(&request)
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	ranking.Sort()
+	err = s.readAt(ctx, viewerOf(call), request.At, func(v query.View) error {
+		reply = v.Window(ranking)
+		return nil
+	})
+	return reply, err
+}
+
 func (s *service) cluster(ctx context.Context, call *rpc.Call) (rpc.Message, error) {
 	var request api.ClusterRequest
 	if err := call.Decode(&request); err != nil {
@@ -177,7 +205,7 @@ func (s *service) diag(ctx context.Context, call *rpc.Call) (rpc.Message, error)
 	err := s.read(ctx, viewerOf(call), func(v query.View) error {
 		plan := s.Board.Plan.Get()
 		reply = api.DiagReply{
-			Time: v.Now, Since: plan.Since, Sequence: v.State.Seq,
+			Time: v.Now, Since: plan.Since, Sequence: v.State.Seq, Changed: v.State.Now(),
 			Jobs: v.State.Counts, Main: plan.Main, Backfill: plan.Backfill,
 		}
 		return nil
@@ -190,7 +218,7 @@ func (s *service) ping(ctx context.Context, call *rpc.Call) (rpc.Message, error)
 	if err = cmp.Or(call.Decode(&api.Empty{}), err); err != nil {
 		return nil, err
 	}
-	reply := api.PingReply{Host: host, Version: version.Sluice()}
+	reply := api.PingReply{Host: host, Version: version.Sluice(), Web: s.Web}
 	err = s.read(ctx, viewerOf(call), func(v query.View) error {
 		reply.Cluster = v.State.Config().ClusterName
 		return nil

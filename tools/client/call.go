@@ -61,7 +61,7 @@ func (c *Client) exchange(ctx context.Context, op api.Op, request Message) (repl
 		return nil, err
 	}
 	timeout := firstAttempt
-	if op == api.OpHistory || op == api.OpSQL || op == api.OpUsage {
+	if op == api.OpHistory || op == api.OpSQL || op == api.OpUsage || op == api.OpSearch {
 		timeout = accountingAttempt
 	} else if c.at != nil || op == api.OpAudit {
 		timeout = api.MaxReplayTime

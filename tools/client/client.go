@@ -15,6 +15,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,13 +24,18 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/sluice-hpc/sluice/internal/busdial"
 	"github.com/sluice-hpc/sluice/internal/locate"
 	"github.com/sluice-hpc/sluice/internal/relay"
+	"github.com/sluice-hpc/sluice/internal/ticket"
 	"github.com/sluice-hpc/sluice/internal/tokensocket"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
 const connectTimeout = 3 * time.Second
+
+// DefaultLifespan is that of a token, as in Slurm.
+const DefaultLifespan = 30 * time.Minute
 
 // Client is a connection to a cluster, as one user.
 type Client struct {
@@ -37,6 +43,7 @@ type Client struct {
 	route    nats.Option
 	retryFor time.Duration
 	asUser   string
+	sign     func() string
 	viaRelay bool
 	user     string
 	// at and source are set for a client that looks at the past.
@@ -69,6 +76,18 @@ func Begin(options ...Option) func(context.Context) (*Client, error) {
 	}
 	c.dialRelay()
 	return c.connect
+}
+
+// ForUser is for a server that has the cluster's keys, and acts for a user whom it has identified. It
+// connects with the first call, and calls sign for each connection. ca is PEM, or empty for no TLS.
+func ForUser(user string, sign func() string, url string, ca []byte) (*Client, error) {
+	route, err := busdial.Target{URL: url, CA: ca}.Option()
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{user: user, asUser: user, sign: sign, route: route, dialing: make(chan struct{}, 1)}
+	c.retryFor, err = parseRetry("", url)
+	return c, err
 }
 
 func (c *Client) connect(ctx context.Context) (*Client, error) {
@@ -164,6 +183,9 @@ func (c *Client) dial(ctx context.Context) (conn *nats.Conn, user string, err er
 }
 
 func (c *Client) credential(ctx context.Context) (tokensocket.Reply, error) {
+	if c.sign != nil {
+		return tokensocket.Reply{User: c.asUser, Token: c.sign()}, nil
+	}
 	if c.cluster.Token == "" {
 		return tokensocket.Fetch(ctx, c.cluster.Socket, tokensocket.Request{User: c.asUser})
 	}
@@ -173,17 +195,26 @@ func (c *Client) credential(ctx context.Context) (tokensocket.Reply, error) {
 
 // Token returns a token for other NATS clients. It works on the cluster's own machines, and goes by
 // this process's uid. An empty username is that user, and only root and the cluster's owner may name
-// another. A zero lifespan is half an hour.
+// another. A zero lifespan is DefaultLifespan.
 func (c *Client) Token(ctx context.Context, username string, lifespan time.Duration) (string, error) {
-	if c.cluster.Socket == "" {
-		return "", errors.New("tokens are issued only on the cluster's own machines, and " + locate.EnvSocket + " is not set")
-	}
 	if lifespan != 0 && lifespan < time.Second {
 		return "", fmt.Errorf("a token's lifespan must be at least a second, not %v", lifespan)
 	}
+	return c.fetchToken(ctx, tokensocket.Request{User: username, Lifespan: int64(cmp.Or(lifespan, DefaultLifespan) / time.Second)})
+}
+
+// LinkToken is Token for a link that logs the user in to the workbench once.
+func (c *Client) LinkToken(ctx context.Context, username string) (string, error) {
+	return c.fetchToken(ctx, tokensocket.Request{User: username, Lifespan: int64(ticket.LinkLifespan / time.Second), Link: true})
+}
+
+func (c *Client) fetchToken(ctx context.Context, request tokensocket.Request) (string, error) {
+	if c.cluster.Socket == "" {
+		return "", errors.New("tokens are issued only on the cluster's own machines, and " + locate.EnvSocket + " is not set")
+	}
 	var reply tokensocket.Reply
 	err := c.retry(ctx, func() (err error) {
-		reply, err = tokensocket.Fetch(ctx, c.cluster.Socket, tokensocket.Request{User: username, Lifespan: int64(lifespan / time.Second)})
+		reply, err = tokensocket.Fetch(ctx, c.cluster.Socket, request)
 		return err
 	})
 	return reply.Token, err

@@ -42,3 +42,23 @@ func (c *Client) Usage(ctx context.Context, request api.UsageRequest) (*api.Usag
 func (c *Client) Import(ctx context.Context, records []api.Record) error {
 	return c.Call(ctx, api.OpImport, &api.ImportRequest{Records: records}, &api.Empty{})
 }
+
+// Search finds attempts in history, and sums them up.
+func (c *Client) Search(ctx context.Context, request api.SearchRequest) (*api.SearchReply, error) {
+	return ask[api.SearchReply](ctx, c, api.OpSearch, &request)
+}
+
+// Presets returns the user's saved workloads and glidein pools, or for an administrator everyone's.
+func (c *Client) Presets(ctx context.Context, all bool) (*api.PresetsReply, error) {
+	return ask[api.PresetsReply](ctx, c, api.OpPresets, &api.PresetsRequest{All: all})
+}
+
+// SavePreset adds, replaces or deletes one.
+func (c *Client) SavePreset(ctx context.Context, request api.SavePresetRequest) error {
+	return c.Call(ctx, api.OpSavePreset, &request, &api.Empty{})
+}
+
+// Revoke ends one token, or all that a user has so far.
+func (c *Client) Revoke(ctx context.Context, request api.RevokeRequest) (*api.RevokeReply, error) {
+	return ask[api.RevokeReply](ctx, c, api.OpRevoke, &request)
+}

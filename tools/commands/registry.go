@@ -4,7 +4,9 @@ import (
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/tools/audit"
 	"github.com/sluice-hpc/sluice/tools/foreign"
+	"github.com/sluice-hpc/sluice/tools/generate"
 	"github.com/sluice-hpc/sluice/tools/importer"
+	"github.com/sluice-hpc/sluice/tools/pilots"
 	"github.com/sluice-hpc/sluice/tools/sacct"
 	"github.com/sluice-hpc/sluice/tools/sacctmgr"
 	"github.com/sluice-hpc/sluice/tools/salloc"
@@ -24,6 +26,7 @@ import (
 	"github.com/sluice-hpc/sluice/tools/sshare"
 	"github.com/sluice-hpc/sluice/tools/sstat"
 	"github.com/sluice-hpc/sluice/tools/usage"
+	"github.com/sluice-hpc/sluice/tools/web"
 	"github.com/sluice-hpc/sluice/tools/why"
 )
 
@@ -60,13 +63,17 @@ func slurmCommands() []*cli.Command {
 func ownCommands() []*cli.Command {
 	return []*cli.Command{
 		audit.Command(),
+		generate.Command(),
+		pilots.Command(),
 		helpCommand(),
 		usage.IdleCommand(),
 		importer.Command(),
+		web.RevokeCommand(),
 		simulateCommand(),
 		sql.Command(),
 		usage.TopCommand(),
 		versionCommand(),
+		web.Command(),
 		why.Command(),
 	}
 }

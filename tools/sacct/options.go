@@ -14,6 +14,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/getopt"
 	"github.com/sluice-hpc/sluice/internal/jobref"
 	"github.com/sluice-hpc/sluice/internal/memsize"
+	"github.com/sluice-hpc/sluice/internal/structured"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -47,6 +48,7 @@ type options struct {
 	formats                   []string
 	brief, long               bool
 	style                     accttable.Style
+	data                      structured.Options
 	sizes                     memsize.Style
 	allocations, expandArrays bool
 	expandPatterns, truncate  bool
@@ -59,10 +61,7 @@ type options struct {
 func newOptions(env *cli.Env, now time.Time) *options { return &options{env: env, now: now} }
 
 func (o *options) table() getopt.Table {
-	const (
-		noFederation = "changes nothing, since a cluster stands alone"
-		noStructured = "structured output is not supported yet; use --parsable2"
-	)
+	const noFederation = "changes nothing, since a cluster stands alone"
 	noCompletionLog := func(string) error { return cli.Failf("Slurm job completion is disabled") }
 	return slices.Concat(o.filterOptions(), o.outputOptions(), o.style.Options(), getopt.Table{
 		{Long: "helpformat", Short: 'e', Help: "list the fields", Set: getopt.Const(&o.help, writeFieldNames)},
@@ -75,10 +74,8 @@ func (o *options) table() getopt.Table {
 			Help: "whether any part's id selects all of a heterogeneous job; by default the first part's does"},
 		{Long: "completion", Short: 'c', Help: "fails, as where Slurm keeps no completion log", Set: noCompletionLog},
 		{Long: "file", Short: 'f', Arg: "file", Help: "fails, as -c does", Set: noCompletionLog},
-		{Long: "associations", Short: 'x', Arg: "ids", Refused: "history does not keep associations' ids; use --accounts or --user"},
-		{Long: "json", Arg: "parser", Optional: true, Refused: noStructured},
-		{Long: "yaml", Arg: "parser", Optional: true, Refused: noStructured},
-	}, cli.HelpOptions('h'))
+		{Long: "associations", Short: 'x', Arg: "ids", Refused: "history is not searched by association; use --accounts or --user"},
+	}, o.data.Table(o.env), cli.HelpOptions('h'))
 }
 
 func (o *options) outputOptions() getopt.Table {

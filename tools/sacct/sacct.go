@@ -13,6 +13,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/accttable"
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/getopt"
+	"github.com/sluice-hpc/sluice/internal/slurmdata"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/tools/client"
 )
@@ -67,6 +68,9 @@ func run(ctx context.Context, env *cli.Env) error {
 	}
 	defer cluster.Close()
 
+	if o.data.Wanted() {
+		return o.printStructured(ctx, cluster)
+	}
 	table := accttable.New(env.Stdout, columns, o.style)
 	header, show := table.Header, func(v *view, record *api.Record) error { return o.writeRows(table, v, record) }
 	if o.stored != "" {
@@ -106,6 +110,18 @@ func (o *options) list(ctx context.Context, cluster *client.Client, header func(
 		}
 	}
 	return nil
+}
+
+func (o *options) printStructured(ctx context.Context, cluster *client.Client) error {
+	records, err := cluster.Accounts(ctx)
+	if err != nil {
+		return databaseError(err)
+	}
+	attempts := slurmdata.AttemptsIn(cluster.History(ctx, o.requestFor(cluster.User())), slurmdata.NewLedger(records))
+	if o.nothing || !o.wantsCluster(records.Cluster) {
+		attempts = nil
+	}
+	return o.data.PrintAccounting(o.env, records.Cluster, slurmdata.History.Is(attempts))
 }
 
 func (o *options) wantsCluster(name string) bool {

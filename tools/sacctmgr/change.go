@@ -24,7 +24,9 @@ func (s *session) change(ctx context.Context, verb api.Verb, args []string) erro
 	if err != nil {
 		return err
 	}
-	if !w.concerns(ping.Cluster) {
+	if w.entity == api.EntityCluster && verb != api.Modify && len(w.set) == 0 {
+		w.where.Clusters = w.clusters
+	} else if !w.concerns(ping.Cluster) {
 		return cli.Failf(" This cluster is %s. Each Sluice cluster keeps its own accounts.", ping.Cluster)
 	}
 	request := api.ChangeAccountsRequest{Changes: []api.AccountChange{{Verb: verb, Entity: w.entity, Where: w.where, Set: w.set}}}
@@ -85,7 +87,7 @@ func (s *session) list(doing string, names *api.RecordNames, cluster string) {
 	for _, group := range []struct {
 		kind  string
 		lines []string
-	}{{"QOS(s)", names.QOS}, {"Account(s)", names.Accounts}, {"User(s)", names.Users}, {"Association(s)", associations}} {
+	}{{"Cluster(s)", names.Clusters}, {"QOS(s)", names.QOS}, {"Account(s)", names.Accounts}, {"User(s)", names.Users}, {"Association(s)", associations}} {
 		if len(group.lines) > 0 {
 			fmt.Fprintf(s.env.Stdout, " %s %s\n  %s\n", doing, group.kind, strings.Join(group.lines, "\n  "))
 		}

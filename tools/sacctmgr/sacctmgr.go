@@ -12,6 +12,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/getopt"
 	"github.com/sluice-hpc/sluice/internal/roster"
+	"github.com/sluice-hpc/sluice/internal/structured"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/tools/client"
 )
@@ -31,6 +32,7 @@ type session struct {
 	conn  *client.Client
 	style accttable.Style
 	past  asof.Options
+	data  structured.Options
 
 	immediate, quiet, readOnly, withAssociations bool
 }
@@ -42,7 +44,7 @@ func (s *session) table() getopt.Table {
 		{Long: "quiet", Short: 'Q', Help: "do not say what was changed", Set: getopt.Flag(&s.quiet)},
 		{Long: "readonly", Short: 'r', Help: "refuse changes", Set: getopt.Flag(&s.readOnly)},
 		{Long: "verbose", Short: 'v', Ignored: "there is no more to say"},
-	}, s.style.Options(), s.past.Table(), cli.HelpOptions('h'))
+	}, s.style.Options(), s.data.Table(s.env), s.past.Table(), cli.HelpOptions('h'))
 }
 
 func run(ctx context.Context, env *cli.Env) (err error) {
@@ -72,7 +74,7 @@ func commands() []command {
 	}
 	return []command{
 		{"show list", "ENTITY [where] CONDITION... [format=LIST]", "list records", (*session).show},
-		{"add create", "ENTITY NAMES [SETTING...]", "add an account, a user, a qos or a coordinator", change(api.Add)},
+		{"add create", "ENTITY NAMES [SETTING...]", "add an account, a user, a qos, a coordinator, or the name of another cluster", change(api.Add)},
 		{"modify update", "ENTITY [where] CONDITION... set SETTING...", "change an account, a user, a qos or the cluster", change(api.Modify)},
 		{"delete remove", "ENTITY [where] CONDITION...", "delete records, and all that is beneath them", change(api.Delete)},
 		{"dump", "[CLUSTER] [file=PATH]", "write all records to a file, by default CLUSTER.cfg", (*session).dump},

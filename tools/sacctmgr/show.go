@@ -56,10 +56,13 @@ func (s *session) show(ctx context.Context, args []string) error {
 		s.env.Warnf("deleted records are not listed; --at shows them as they were")
 	}
 	l := listing{words: w, filter: new(roster.Filter(roster.Lowered(w.where))), book: policy.BookOf(&reply.Records), reply: reply}
+	if s.data.Wanted() {
+		return s.printStructured(ctx, &l)
+	}
 	table := accttable.New(s.env.Stdout, fields, s.style)
 	err = table.Header()
 	for _, r := range l.rows() {
-		if r.cluster = reply.Cluster; err == nil && w.concerns(reply.Cluster) {
+		if r.cluster = cmp.Or(r.cluster, reply.Cluster); err == nil && w.concerns(r.cluster) {
 			err = table.Row(&r)
 		}
 	}
@@ -68,17 +71,17 @@ func (s *session) show(ctx context.Context, args []string) error {
 
 func (l *listing) rows() (rows []row) {
 	if l.switches["WithSubAccounts"] {
-		for _, top := range l.filter.Accounts {
-			for a := range l.book.Walk(top) {
-				l.filter.Accounts = append(l.filter.Accounts, a.Key.Account)
-			}
-		}
+		l.filter.AddSubAccounts(l.book)
 	}
 	switch l.entity {
 	case entityAssociation:
 		return l.associations()
 	case api.EntityCluster:
-		return []row{l.describe(l.book.Association(api.AssociationKey{Account: api.RootAccount}), 0)}
+		rows = []row{l.describe(l.book.Association(api.AssociationKey{Account: api.RootAccount}), 0)}
+		for _, name := range l.reply.Records.Clusters {
+			rows = append(rows, row{cluster: name})
+		}
+		return rows
 	case api.EntityAccount:
 		return l.accounts()
 	case api.EntityQOS:
@@ -191,14 +194,10 @@ func (l *listing) users() (rows []row) {
 	return rows
 }
 
-// firstSiteTRES is the number that Slurm gives the first resource that a site adds.
-const firstSiteTRES = 1001
-
 func (l *listing) resources() (rows []row) {
-	for i, name := range l.reply.TRES {
-		id := cmp.Or(map[string]int{"cpu": 1, "mem": 2, "node": 4, "billing": 5}[name], firstSiteTRES+i-tres.Billing-1)
+	for _, name := range l.reply.TRES {
 		if _, short, _ := strings.Cut(name, "/"); len(l.filter.Descriptions) == 0 || slices.Contains(l.filter.Descriptions, short) {
-			rows = append(rows, row{tres: name, id: id})
+			rows = append(rows, row{tres: name, id: tres.ID(name, l.reply.TRES)})
 		}
 	}
 	return rows

@@ -1,6 +1,7 @@
 package scontrol
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sluice-hpc/sluice/internal/cli"
+	"github.com/sluice-hpc/sluice/internal/slurmdata"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/tools/client"
 )
@@ -18,7 +20,10 @@ func (s *session) ping(ctx context.Context, _ []string) error {
 	err := s.connect(ctx)
 	if err == nil {
 		var reply *api.PingReply
-		if reply, err = s.conn.Ping(ctx); err == nil {
+		began := time.Now()
+		if reply, err = s.conn.Ping(ctx); err == nil && s.data.Wanted() {
+			return s.data.Print(s.env, reply.Cluster, slurmdata.Pings.Is([]slurmdata.Ping{{Host: reply.Host, Took: time.Since(began)}}))
+		} else if err == nil {
 			fmt.Fprintf(s.env.Stdout, "Slurmctld(primary) at %s is UP\n", reply.Host)
 		}
 	}
@@ -41,13 +46,12 @@ func (s *session) reconfigure(ctx context.Context, _ []string) error {
 }
 
 const (
-	defaultLifespan = 30 * time.Minute
 	// longestLifespan, about 68 years, is what "infinite" means in Slurm.
 	longestLifespan = (math.MaxInt32 - 1) * time.Second
 )
 
 func (s *session) token(ctx context.Context, args []string) (err error) {
-	username, lifespan := "", defaultLifespan
+	username, lifespan := "", time.Duration(0)
 	for _, arg := range args {
 		switch key, value, found := strings.Cut(arg, "="); {
 		case found && strings.EqualFold(key, "username"):
@@ -61,7 +65,15 @@ func (s *session) token(ctx context.Context, args []string) (err error) {
 		}
 	}
 	s.ask(ctx, "Error fetching token", func(conn *client.Client) error {
-		token, err := conn.Token(ctx, username, lifespan)
+		cluster, err := conn.Cluster(ctx, api.ClusterRequest{})
+		if err != nil {
+			return err
+		}
+		longest := cmp.Or(time.Duration(cluster.Config.Tokens.MaxLifespan)*time.Second, longestLifespan)
+		if lifespan > longest {
+			return api.Errorf(api.CodeInvalidOption, "max_token_lifespan allows %.0f seconds", longest.Seconds())
+		}
+		token, err := conn.Token(ctx, username, cmp.Or(lifespan, min(client.DefaultLifespan, longest)))
 		if err == nil {
 			fmt.Fprintf(s.env.Stdout, "SLURM_JWT=%s\n", token)
 		}

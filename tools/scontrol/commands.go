@@ -47,7 +47,7 @@ func commands() []command {
 		{keyword{"create", 2}, "PartitionName=NAME [KEY=VALUE...]", 1, many, "add a partition", (*session).create},
 		{keyword{"delete", 3}, "PartitionName=NAME", 1, 2, "remove a partition that has no jobs", (*session).delete},
 		{keyword{"reconfigure", 3}, "", 0, 0, "read slurm.conf again", (*session).reconfigure},
-		{keyword{"token", 3}, "[username=USER] [lifespan=SECONDS]", 0, 2, "print SLURM_JWT=TOKEN, for NATS clients; it lasts 1800 seconds by default", (*session).token},
+		{keyword{"token", 3}, "[username=USER] [lifespan=SECONDS]", 0, 2, "print SLURM_JWT=TOKEN, for REST and NATS clients; it lasts 1800 seconds by default", (*session).token},
 		{keyword{"ping", 3}, "", 0, 0, "say whether the cluster answers", (*session).ping},
 		{keyword{"version", 4}, "", 0, 0, "as --version", locally(func(s *session) { fmt.Fprintln(s.env.Stdout, "slurm", version.Slurm) })},
 		{keyword{"help", 2}, "", 0, many, "as --help", locally(func(s *session) { Command().WriteHelp(s.env.Stdout) })},
@@ -132,6 +132,9 @@ func (s *session) show(ctx context.Context, args []string) error {
 	}
 	if args = args[1:]; joined {
 		args = append([]string{id}, args...)
+	}
+	if s.data.Wanted() {
+		found.run = structuredAction(found.name)
 	}
 	return found.call(ctx, s, "show", args)
 }

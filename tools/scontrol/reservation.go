@@ -10,7 +10,6 @@ import (
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/describe"
 	"github.com/sluice-hpc/sluice/internal/hostlist"
-	"github.com/sluice-hpc/sluice/internal/placement"
 	"github.com/sluice-hpc/sluice/internal/reserve"
 	"github.com/sluice-hpc/sluice/internal/timespec"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -71,20 +70,11 @@ func (s *session) showReservations(ctx context.Context, args []string) error {
 
 func reservationRecord(v *api.Reservation, now int64) (r record) {
 	nodes, _ := hostlist.Expand(v.Nodes) // The cluster has made it.
-	var counted, licenses []string
-	if v.CPUs > 0 {
-		counted = append(counted, fmt.Sprint("cpu=", v.CPUs))
-	}
-	counted = append(counted, describe.GresTRES(placement.SizeOf(v.Shares).Gres)...)
-	for _, license := range v.Licenses {
-		counted = append(counted, fmt.Sprintf("license/%s=%d", license.Name, license.Count))
-		licenses = append(licenses, fmt.Sprintf("%s:%d", license.Name, license.Count))
-	}
 	r.add("ReservationName=%s StartTime=%s EndTime=%s Duration=%s", v.Name, timespec.Stamp(v.StartTime), timespec.Stamp(v.EndTime), timespec.Long(v.EndTime-v.StartTime))
 	r.add("Nodes=%s NodeCnt=%d CoreCnt=%d Features=%s PartitionName=%s Flags=%s", orNull(v.Nodes), len(nodes), v.Cores, orNull(v.Features), orNull(v.Partition), commas(v.Flags))
-	r.add("TRES=%s", orNull(commas(counted)))
+	r.add("TRES=%s", orNull(describe.ReservedTRES(v)))
 	r.add("Users=%s Groups=%s Accounts=%s Licenses=%s State=%s BurstBuffer=(null)",
-		orNull(commas(v.Users)), orNull(commas(v.Groups)), orNull(commas(v.Accounts)), orNull(commas(licenses)), v.State(now))
+		orNull(commas(v.Users)), orNull(commas(v.Groups)), orNull(commas(v.Accounts)), orNull(describe.LicenseList(v.Licenses)), v.State(now))
 	r.add("MaxStartDelay=(null)")
 	r.addSet("Comment=%s", v.Comment)
 	return r

@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/asof"
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/getopt"
+	"github.com/sluice-hpc/sluice/internal/structured"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/tools/client"
 )
@@ -33,6 +34,7 @@ type session struct {
 	conn        *client.Client
 	clusterName string
 	asOf        asof.Options
+	data        structured.Options
 
 	all, details, future, oneLine bool
 	quiet, verbose                bool
@@ -42,7 +44,7 @@ type session struct {
 }
 
 func (s *session) options() getopt.Table {
-	const noData, noFederation = "structured output is not available yet", "there are no federations"
+	const noFederation = "there are no federations"
 	return slices.Concat(getopt.Table{
 		{Long: "all", Short: 'a', Env: []string{"SCONTROL_ALL"}, Help: "show hidden partitions and their jobs too", Set: getopt.Flag(&s.all)},
 		cli.ClustersOption(&s.clusterName),
@@ -50,15 +52,13 @@ func (s *session) options() getopt.Table {
 		{Long: "federation", Env: []string{"SCONTROL_FEDERATION"}, Ignored: noFederation},
 		{Long: "future", Short: 'F', Env: []string{"SCONTROL_FUTURE"}, Help: "show FUTURE nodes too", Set: getopt.Flag(&s.future)},
 		{Long: "hide", Help: "leave out hidden partitions and their jobs (the default)", Set: getopt.Const(&s.all, false)},
-		{Long: "json", Arg: "version", Optional: true, Refused: noData},
 		{Long: "local", Env: []string{"SCONTROL_LOCAL"}, Help: "show this cluster alone (the default)"},
 		{Long: "oneliner", Short: 'o', Help: "print each record on one line", Set: getopt.Flag(&s.oneLine)},
 		{Long: "quiet", Short: 'Q', Help: "let the exit status alone say that the cluster refused", Set: getopt.Flag(&s.quiet)},
 		{Long: "sibling", Env: []string{"SCONTROL_SIBLING"}, Ignored: noFederation},
 		{Long: "uid", Short: 'u', Arg: "user", Refused: "nobody acts as another user"},
 		{Long: "verbose", Short: 'v', Help: "say more about why a request was refused", Set: getopt.Flag(&s.verbose)},
-		{Long: "yaml", Arg: "version", Optional: true, Refused: noData},
-	}, s.asOf.Table(), cli.HelpOptions('h'))
+	}, s.data.Table(s.env), s.asOf.Table(), cli.HelpOptions('h'))
 }
 
 func run(ctx context.Context, env *cli.Env) error {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice-hpc/sluice/internal/describe"
 	"github.com/sluice-hpc/sluice/internal/hostlist"
 	"github.com/sluice-hpc/sluice/internal/timespec"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -41,27 +42,13 @@ func (s *session) showLicenses(ctx context.Context, args []string) error {
 	if cluster == nil {
 		return nil
 	}
-	licenses := cluster.Config.Licenses
-	if len(licenses) == 0 {
+	if len(cluster.Config.Licenses) == 0 {
 		s.note("No licenses configured in Slurm.")
 	}
-	used := map[string]int{}
-	for _, license := range cluster.LicensesUsed {
-		used[license.Name] = license.Count
-	}
-	reserved := map[string]int{}
-	for _, r := range cluster.Reservations {
-		for _, license := range r.Licenses {
-			if r.StartTime <= cluster.Time {
-				reserved[license.Name] += license.Count
-			}
-		}
-	}
-	slices.SortFunc(licenses, func(a, b api.License) int { return strings.Compare(a.Name, b.Name) })
-	for _, license := range licenses {
-		if name := license.Name; len(args) == 0 || args[0] == name {
+	for _, license := range describe.LicenseUses(cluster) {
+		if len(args) == 0 || args[0] == license.Name {
 			fmt.Fprintf(s.env.Stdout, "LicenseName=%s%sTotal=%d Used=%d Free=%d Reserved=%d Remote=no\n",
-				name, choose(s.oneLine, " ", "\n    "), license.Count, used[name], max(license.Count-used[name], 0), reserved[name])
+				license.Name, choose(s.oneLine, " ", "\n    "), license.Total, license.Used, license.Free(), license.Reserved)
 		}
 	}
 	return nil

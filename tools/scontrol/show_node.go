@@ -3,12 +3,10 @@ package scontrol
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strconv"
 	"strings"
 
 	"github.com/sluice-hpc/sluice/internal/describe"
-	"github.com/sluice-hpc/sluice/internal/gres"
 	"github.com/sluice-hpc/sluice/internal/hostlist"
 	"github.com/sluice-hpc/sluice/internal/timespec"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -76,9 +74,8 @@ func (s *session) nodeRecord(node *api.Node, tracked []string) record {
 	r.addSet("Partitions=%s ", commas(node.Partitions))
 	r.add("BootTime=%s SlurmdStartTime=%s", stamp(machine.BootTime, "None"), stamp(machine.AgentStartTime, "None"))
 	r.add("LastBusyTime=%s ResumeAfterTime=None", timespec.Stamp(cmp.Or(node.LastBusy, machine.AgentStartTime)))
-	own := fmt.Sprintf("cpu=%d,mem=%s,billing=%[1]d", config.CPUs, size(config.RealMemory))
-	r.add("CfgTRES=%s", commas(append([]string{own}, describe.GresTRES(gres.Tracked(describe.NodeGres(node), tracked))...)))
-	r.add("AllocTRES=%s", allocatedTRES(node, tracked))
+	r.add("CfgTRES=%s", describe.NodeTRES(node, tracked))
+	r.add("AllocTRES=%s", describe.AllocatedTRES(node, tracked))
 	r.add("CurrentWatts=0 AveWatts=0")
 	if reason := node.Reason; reason.Text != "" {
 		first, rest, _ := strings.Cut(reason.Text, "\n")
@@ -101,16 +98,4 @@ func nodeState(node *api.Node) string {
 		words = append(words, string(flag))
 	}
 	return strings.Join(words, "+")
-}
-
-func allocatedTRES(node *api.Node, tracked []string) string {
-	var items []string
-	if node.AllocCPUs > 0 {
-		items = append(items, fmt.Sprintf("cpu=%d", node.AllocCPUs))
-	}
-	// A suspended job holds memory and no CPUs.
-	if node.AllocMem > 0 {
-		items = append(items, "mem="+size(node.AllocMem))
-	}
-	return commas(append(items, describe.GresTRES(gres.Tracked(gres.Sum(nil, node.AllocGres), tracked))...))
 }

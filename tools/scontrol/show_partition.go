@@ -3,13 +3,10 @@ package scontrol
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/describe"
-	"github.com/sluice-hpc/sluice/internal/gres"
 	"github.com/sluice-hpc/sluice/internal/memsize"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -40,15 +37,7 @@ func (s *session) showPartitions(ctx context.Context, args []string) error {
 
 // partitionRecord leaves no value empty, which Open OnDemand's parser needs.
 func partitionRecord(p *api.Partition, cluster *api.ClusterReply) record {
-	var total describe.TRES
-	for i := range cluster.Nodes {
-		if node := &cluster.Nodes[i]; slices.Contains(node.Partitions, p.Name) {
-			total.Nodes++
-			total.CPUs += node.Config.CPUs
-			total.Mem += node.Config.RealMemory
-			total.Gres = append(total.Gres, gres.Tracked(describe.NodeGres(node), cluster.Config.TrackedGres)...)
-		}
-	}
+	total := describe.Total(cluster, p.Name)
 	overTime := "NONE"
 	if p.OverTimeLimit != nil {
 		overTime = count(*p.OverTimeLimit)
@@ -69,15 +58,7 @@ func partitionRecord(p *api.Partition, cluster *api.ClusterReply) record {
 	r.add("JobDefaults=(null)")
 	r.add("%s %s", memoryLimit("DefMem", p.Memory.DefPerCPU, p.Memory.DefPerNode), memoryLimit("MaxMem", p.Memory.MaxPerCPU, p.Memory.MaxPerNode))
 	r.add("TRES=%s", choose(total.Nodes == 0, describe.Null, total.Format(memsize.Style{})))
-	var weights []string
-	for _, weight := range p.BillingWeights {
-		if weight.TRES == "mem" {
-			weights = append(weights, fmt.Sprintf("mem=%gG", weight.Each*1024))
-		} else {
-			weights = append(weights, fmt.Sprintf("%s=%g", weight.TRES, weight.Each))
-		}
-	}
-	r.addSet("TRESBillingWeights=%s", commas(weights))
+	r.addSet("TRESBillingWeights=%s", describe.BillingWeights(p))
 	return r
 }
 

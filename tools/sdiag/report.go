@@ -5,6 +5,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/sluice-hpc/sluice/internal/describe"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -37,13 +38,13 @@ func writeReport(w io.Writer, diag *api.DiagReply) {
 	line("\tLast cycle:   %d", main.LastMicros)
 	line("\tMax cycle:    %d", main.MaxMicros)
 	line("\tTotal cycles: %d", main.Count)
-	line("\tMean cycle:   %d", ratio(main.TotalMicros, main.Count))
-	line("\tMean depth cycle:  %d", ratio(main.TotalDepth, main.Count))
-	line("\tCycles per minute: %d", ratio(main.Count*60, diag.Time-diag.Since))
+	line("\tMean cycle:   %d", describe.Ratio(main.TotalMicros, main.Count))
+	line("\tMean depth cycle:  %d", describe.Ratio(main.TotalDepth, main.Count))
+	line("\tCycles per minute: %d", describe.Ratio(main.Count*60, diag.Time-diag.Since))
 	line("\tLast queue length: %d", main.LastQueue)
 
 	backfill := diag.Backfill
-	meanDepth := ratio(backfill.TotalDepth, backfill.Count)
+	meanDepth := describe.Ratio(backfill.TotalDepth, backfill.Count)
 	line("\nBackfilling stats")
 	line("\tTotal backfilled jobs (since last slurm start): %d", jobs.Backfilled)
 	line("\tTotal backfilled jobs (since last stats cycle start): %d", jobs.Backfilled)
@@ -52,13 +53,13 @@ func writeReport(w io.Writer, diag *api.DiagReply) {
 	line("\tLast cycle when: %s", moment(backfill.LastTime))
 	line("\tLast cycle: %d", backfill.LastMicros)
 	line("\tMax cycle:  %d", backfill.MaxMicros)
-	line("\tMean cycle: %d", ratio(backfill.TotalMicros, backfill.Count))
+	line("\tMean cycle: %d", describe.Ratio(backfill.TotalMicros, backfill.Count))
 	line("\tLast depth cycle: %d", backfill.LastDepth)
 	line("\tLast depth cycle (try sched): %d", backfill.LastDepth)
 	line("\tDepth Mean: %d", meanDepth)
 	line("\tDepth Mean (try depth): %d", meanDepth)
 	line("\tLast queue length: %d", backfill.LastQueue)
-	line("\tQueue length mean: %d", ratio(backfill.TotalQueue, backfill.Count))
+	line("\tQueue length mean: %d", describe.Ratio(backfill.TotalQueue, backfill.Count))
 	line("\tLast table size: 0")
 	line("\tMean table size: 0")
 
@@ -67,12 +68,4 @@ func writeReport(w io.Writer, diag *api.DiagReply) {
 
 func moment(unix int64) string {
 	return fmt.Sprintf("%s (%d)", time.Unix(unix, 0).Format("Mon Jan 02 15:04:05 2006"), unix)
-}
-
-// ratio is 0 while there is nothing to divide by.
-func ratio(total, count int64) int64 {
-	if count <= 0 {
-		return 0
-	}
-	return total / count
 }

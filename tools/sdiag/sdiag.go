@@ -4,9 +4,12 @@ package sdiag
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/getopt"
+	"github.com/sluice-hpc/sluice/internal/slurmdata"
+	"github.com/sluice-hpc/sluice/internal/structured"
 	"github.com/sluice-hpc/sluice/tools/client"
 )
 
@@ -16,25 +19,22 @@ func Command() *cli.Command {
 		Name:     "sdiag",
 		Summary:  "Show the scheduler's statistics.",
 		Usage:    []string{"[options]"},
-		Options:  func() getopt.Table { return options(new(string)) },
+		Options:  func() getopt.Table { return options(nil, new(string), new(structured.Options)) },
 		Sections: sections,
 		Run:      run,
 	}
 }
 
-func options(cluster *string) getopt.Table {
+func options(env *cli.Env, cluster *string, data *structured.Options) getopt.Table {
 	const noCalls = "there are no statistics of remote procedure calls to sort"
-	const noData = "structured output is not available yet"
-	return append(getopt.Table{
+	return slices.Concat(getopt.Table{
 		{Long: "all", Short: 'a', Help: "show the statistics (the default)"},
 		cli.ClustersOption(cluster),
-		{Long: "json", Arg: "version", Optional: true, Refused: noData},
 		{Long: "reset", Short: 'r', Refused: "job counts come from the event log, which is never reset"},
 		{Long: "sort-by-id", Short: 'i', Ignored: noCalls},
 		{Long: "sort-by-time", Short: 't', Ignored: noCalls},
 		{Long: "sort-by-time2", Short: 'T', Ignored: noCalls},
-		{Long: "yaml", Arg: "version", Optional: true, Refused: noData},
-	}, cli.HelpOptions('h')...)
+	}, data.Table(env), cli.HelpOptions('h'))
 }
 
 func sections() []cli.Section {
@@ -60,7 +60,8 @@ func sections() []cli.Section {
 
 func run(ctx context.Context, env *cli.Env) error {
 	var cluster string
-	if _, err := env.Parse(options(&cluster)); err != nil {
+	var data structured.Options
+	if _, err := env.Parse(options(env, &cluster, &data)); err != nil {
 		return err
 	}
 	conn, err := env.ConnectTo(ctx, cluster)
@@ -73,6 +74,13 @@ func run(ctx context.Context, env *cli.Env) error {
 	diag, err := conn.Diag(ctx)
 	if err != nil {
 		return loadError(err)
+	}
+	if data.Wanted() {
+		ping, err := conn.Ping(ctx)
+		if err != nil {
+			return loadError(err)
+		}
+		return data.Print(env, ping.Cluster, slurmdata.Statistics.Is(*diag))
 	}
 	writeReport(env.Stdout, diag)
 	return nil

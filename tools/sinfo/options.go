@@ -40,7 +40,7 @@ func (o *options) table(env *cli.Env) getopt.Table {
 		{Long: "list-reasons", Short: 'R', Help: "say why nodes are down, drained or failing", Set: getopt.Flag(&o.listReasons)},
 		{Long: "reservation", Short: 'T', Help: "list reservations in place of nodes", Set: getopt.Flag(&o.listingReservations)},
 	}
-	return slices.Concat(own, o.Table("SINFO"), listing.Topics(env, fieldSections, stateNames))
+	return slices.Concat(own, o.Table(env, "SINFO"), listing.Topics(env, fieldSections, stateNames))
 }
 
 func parseOptions(env *cli.Env) (*options, error) {

@@ -9,6 +9,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/columns"
 	"github.com/sluice-hpc/sluice/internal/getopt"
 	"github.com/sluice-hpc/sluice/internal/listing"
+	"github.com/sluice-hpc/sluice/internal/slurmdata"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -72,7 +73,7 @@ func run(ctx context.Context, env *cli.Env) error {
 	}
 	defer conn.Close()
 	return l.Repeat(ctx, env, func() error {
-		cluster, err := conn.Cluster(ctx, api.ClusterRequest{Nodes: true, Reservations: l.listingReservations})
+		cluster, err := conn.Cluster(ctx, api.ClusterRequest{Nodes: true, Reservations: l.listingReservations || l.Data.Wanted()})
 		if err != nil {
 			return loadError(err)
 		}
@@ -87,6 +88,9 @@ func (l *lister) print(env *cli.Env, cluster *api.ClusterReply, who cli.Viewer) 
 	if err := cli.CheckClusters(l.Clusters, cluster.Config.ClusterName); err != nil {
 		return err
 	}
+	if l.Data.Wanted() {
+		return l.Data.Print(env, cluster.Config.ClusterName, l.structured(cluster, who))
+	}
 	if l.listingReservations {
 		l.printReservations(env, cluster)
 		return nil
@@ -97,4 +101,25 @@ func (l *lister) print(env *cli.Env, cluster *api.ClusterReply, who cli.Viewer) 
 		page.Layout = fit(l.layout, groups)
 	}
 	return page.Print(env, &l.Options)
+}
+
+// structured is the nodes one by one in the old versions, and in the new those that are alike together.
+func (l *lister) structured(cluster *api.ClusterReply, who cli.Viewer) slurmdata.Value {
+	if l.listingReservations {
+		return slurmdata.Reservations.Is(cluster.Reservations)
+	}
+	partitions := slurmdata.PartitionsOf(cluster, func(p *api.Partition) bool { return l.showsPartition(p, who) })
+	nodesIn := func(some ...slurmdata.Partition) []slurmdata.Node {
+		return slurmdata.NodesOf(cluster, func(n *api.Node) bool {
+			return l.showsNode(n) && slices.ContainsFunc(some, func(p slurmdata.Partition) bool { return slices.Contains(n.Partitions, p.Name) })
+		})
+	}
+	if l.Data.Version.Old() {
+		return slurmdata.Nodes.Is(nodesIn(partitions...))
+	}
+	var groups []slurmdata.NodeGroup
+	for _, partition := range partitions {
+		groups = append(groups, slurmdata.GroupNodes(partition, nodesIn(partition))...)
+	}
+	return slurmdata.NodeGroups.Is(groups)
 }

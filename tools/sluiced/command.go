@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -37,7 +38,7 @@ func runCommand(ctx context.Context, cluster *daemon.Cluster, argv []string) err
 		cancel()
 	}()
 	command := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	command.Env = append(os.Environ(), cluster.Env...)
+	command.Env = slices.Concat(os.Environ(), cluster.Env, []string{"SLURMRESTD_URL=" + cluster.RESTURL()})
 	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
 	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
 	command.WaitDelay = commandGrace

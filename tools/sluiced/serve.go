@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -24,14 +25,14 @@ func serveCommand() *cli.Command {
 	var path string
 	var options daemon.ServeOptions
 	var watched monitoring
-	table := append(getopt.Table{
+	table := slices.Concat(getopt.Table{
 		credFileOption(&path),
 		{Long: "conf", Arg: "file", Help: `scheduling's slurm.conf, for a new cluster and for "scontrol reconfigure"`, Set: getopt.String(&options.Conf)},
 		{
 			Long: "clickhouse", Arg: "dsn", Env: []string{"SLUICE_CLICKHOUSE_DSN"}, Set: getopt.String(&options.ClickHouse),
 			Help: "accounting's clickhouse:// server, or a file that names it",
 		},
-	}, append(watched.table(), cli.HelpOptions('h')...)...)
+	}, restOptions(&options.REST, "nowhere"), watched.table(), cli.HelpOptions('h'))
 	return &cli.Command{
 		Name:    "sluiced serve",
 		Summary: "Run services. An instance of one that is running elsewhere is its standby.",

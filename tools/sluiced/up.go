@@ -10,11 +10,13 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime/pprof"
+	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/daemon"
+	"github.com/sluice-hpc/sluice/internal/front"
 	"github.com/sluice-hpc/sluice/internal/getopt"
 	"github.com/sluice-hpc/sluice/internal/statedir"
 	"github.com/sluice-hpc/sluice/internal/version"
@@ -26,6 +28,7 @@ type upOptions struct {
 	detach                           bool
 	command                          []string
 	watched                          monitoring
+	rest                             front.Address
 }
 
 func stateOption(path *string) getopt.Option {
@@ -33,7 +36,7 @@ func stateOption(path *string) getopt.Option {
 }
 
 func (o *upOptions) table() getopt.Table {
-	return append(getopt.Table{
+	return slices.Concat(getopt.Table{
 		stateOption(&o.state),
 		{Long: "conf", Arg: "file", Help: "a slurm.conf (default: the last one used, or else this machine as detected)", Set: getopt.String(&o.conf)},
 		{Long: "detach", Help: "return once the nodes are ready, and leave the cluster running", Set: getopt.Flag(&o.detach)},
@@ -42,7 +45,7 @@ func (o *upOptions) table() getopt.Table {
 			Help: `a clickhouse:// server for the history, or "off" (default "embedded")`,
 		},
 		{Long: "cpu-profile", Arg: "file", Help: "write a CPU profile of the servers when they stop", Set: getopt.String(&o.profile)},
-	}, append(o.watched.table(), cli.HelpOptions('h')...)...)
+	}, restOptions(&o.rest, "a free port on loopback"), o.watched.table(), cli.HelpOptions('h'))
 }
 
 func upCommand() *cli.Command {
@@ -103,7 +106,7 @@ func (f foreground) ready(dir statedir.Dir) {
 }
 
 func firstSteps(dir statedir.Dir) string {
-	return fmt.Sprintf("  . %s\n  sinfo\n  sbatch --wrap 'echo hello'\n  sacct\n", statedir.Quote(dir.Env()))
+	return fmt.Sprintf("  . %s\n  sinfo\n  sbatch --wrap 'echo hello'\n  sacct\n  sluice web\n", statedir.Quote(dir.Env()))
 }
 
 func (o *upOptions) serve(ctx context.Context, dir statedir.Dir, logFile io.Writer, person console) (err error) {
@@ -151,7 +154,7 @@ func (o *upOptions) serve(ctx context.Context, dir statedir.Dir, logFile io.Writ
 }
 
 func (o *upOptions) prepare(dir statedir.Dir, logFile io.Writer) (options daemon.Options, err error) {
-	options = daemon.Options{Surroundings: o.watched.surroundings(logFile), Dir: dir, ClickHouse: o.clickhouse}
+	options = daemon.Options{Surroundings: o.watched.surroundings(logFile), Dir: dir, ClickHouse: o.clickhouse, REST: o.rest}
 	if options.Settings, err = dir.Settings(); err != nil {
 		return options, err
 	}

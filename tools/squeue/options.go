@@ -63,7 +63,7 @@ func (o *options) table(env *cli.Env) getopt.Table {
 		{Long: "expand-patterns", Help: "fill in the symbols of StdIn, StdOut and StdErr", Set: getopt.Flag(&o.expandPatterns)},
 		{Long: "sibling", Env: variable("SIBLING"), Help: "the same as --federation"},
 	}
-	return slices.Concat(own, o.Table("SQUEUE"), listing.Topics(env, fieldSections, cli.JobStateNames))
+	return slices.Concat(own, o.Table(env, "SQUEUE"), listing.Topics(env, fieldSections, cli.JobStateNames))
 }
 
 func parseOptions(env *cli.Env) (*options, error) {

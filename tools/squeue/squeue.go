@@ -3,6 +3,7 @@ package squeue
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
@@ -52,6 +53,9 @@ func newLister(env *cli.Env) (*lister, error) {
 	if err != nil {
 		return nil, err
 	}
+	if o.Data.Wanted() && o.steps {
+		return nil, errors.New("--steps has no structured output; sacct --json has each job's steps")
+	}
 	l := &lister{options: o, view: newView(o, env.Getenv)}
 	fields, kind := l.view.jobFields, "job"
 	if o.steps {
@@ -92,6 +96,9 @@ func run(ctx context.Context, env *cli.Env) error {
 		pages, err := l.load(ctx, conn)
 		if err != nil {
 			return l.loadError(err)
+		}
+		if l.Data.Wanted() {
+			return l.Data.PrintJobs(ctx, env, conn, l.arrange(pages, conn.User(), l.order), pages[len(pages)-1].Time)
 		}
 		return l.print(env, pages, conn.User())
 	})
@@ -162,7 +169,7 @@ func resolveNodes(list string, nodes []api.Node) (string, error) {
 
 func (l *lister) load(ctx context.Context, conn *client.Client) ([]*api.JobsReply, error) {
 	named := len(l.filter.IDs) > 0 || len(l.filter.Partitions) > 0
-	request := api.JobsRequest{Filter: l.filter, SkipHidden: !l.All && !named, AnyCase: true, Brief: l.brief(), Steps: l.steps}
+	request := api.JobsRequest{Filter: l.filter, SkipHidden: !l.All && !named, AnyCase: true, Brief: l.brief() && !l.Data.Wanted(), Steps: l.steps}
 	var pages []*api.JobsReply
 	for page, err := range conn.JobPages(ctx, request) {
 		if err != nil {

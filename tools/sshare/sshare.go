@@ -13,6 +13,8 @@ import (
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/getopt"
 	"github.com/sluice-hpc/sluice/internal/roster"
+	"github.com/sluice-hpc/sluice/internal/slurmdata"
+	"github.com/sluice-hpc/sluice/internal/structured"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -20,7 +22,7 @@ import (
 func Command() *cli.Command {
 	return &cli.Command{
 		Name: "sshare", Summary: "List associations' shares, usage and fair-share factors.", Usage: []string{"[options]"},
-		Options: func() getopt.Table { return new(options).table() }, Run: run,
+		Options: func() getopt.Table { return new(options).table(nil) }, Run: run,
 		Sections: func() []cli.Section {
 			list := cli.Section{Title: "Fields", Header: []string{"Name", "Shows"}}
 			for _, f := range fields(nil) {
@@ -35,12 +37,13 @@ type options struct {
 	api.SharesRequest
 	style            accttable.Style
 	past             asof.Options
+	data             structured.Options
 	clusters, format string
 
 	long, partition, onlyUsers, helpFormat bool
 }
 
-func (o *options) table() getopt.Table {
+func (o *options) table(env *cli.Env) getopt.Table {
 	return slices.Concat(getopt.Table{
 		{Long: "accounts", Short: 'A', Arg: "names", Help: "only these accounts", Set: func(list string) error {
 			o.Accounts = append(o.Accounts, cli.SplitList(strings.ToLower(list))...)
@@ -58,7 +61,7 @@ func (o *options) table() getopt.Table {
 		{Long: "helpformat", Short: 'e', Help: "list the fields", Set: getopt.Flag(&o.helpFormat)},
 		{Long: "verbose", Short: 'v', Ignored: "there is no more to say"},
 		cli.ClustersOption(&o.clusters),
-	}, o.style.Options(), o.past.Table(), cli.HelpOptions(0))
+	}, o.style.Options(), o.data.Table(env), o.past.Table(), cli.HelpOptions(0))
 }
 
 func (o *options) columns() string {
@@ -74,7 +77,7 @@ func (o *options) columns() string {
 
 func run(ctx context.Context, env *cli.Env) error {
 	var o options
-	if err := env.ParseOptions(o.table()); err != nil {
+	if err := env.ParseOptions(o.table(env)); err != nil {
 		return err
 	}
 	reply := new(api.SharesReply)
@@ -90,11 +93,15 @@ func run(ctx context.Context, env *cli.Env) error {
 		return err
 	}
 	defer conn.Close()
-	if o.TRES = slices.ContainsFunc(chosen, func(f field) bool { return f.Name == "TRESRunMins" || f.Name == "GrpTRESRaw" }); len(o.Users) == 0 {
+	if o.TRES = o.data.Wanted() || slices.ContainsFunc(chosen, func(f field) bool { return f.Name == "TRESRunMins" || f.Name == "GrpTRESRaw" }); len(o.Users) == 0 {
 		o.Users = []string{conn.User()}
 	}
 	if err := conn.Call(ctx, api.OpShares, &o.SharesRequest, reply); err != nil {
 		return err
+	}
+	if o.data.Wanted() {
+		reply.Shares = slices.DeleteFunc(reply.Shares, func(s api.FairShare) bool { return o.onlyUsers && s.Key.User == "" })
+		return o.data.Print(env, reply.Cluster, slurmdata.Shares.Is(*reply))
 	}
 	table := accttable.New(env.Stdout, chosen, o.style)
 	err = table.Header()

@@ -45,6 +45,12 @@ var exchanges = map[api.Op]struct{ request, reply any }{
 	api.OpFrames:            {api.FramesRequest{}, api.FramesReply{}},
 	api.OpHistory:           {api.HistoryRequest{}, api.HistoryReply{}},
 	api.OpStored:            {api.StoredRequest{}, api.StoredReply{}},
+	api.OpQueue:             {api.QueueRequest{}, api.QueueReply{}},
+	api.OpPresets:           {api.PresetsRequest{}, api.PresetsReply{}},
+	api.OpSavePreset:        {api.SavePresetRequest{}, api.Empty{}},
+	api.OpSearch:            {api.SearchRequest{}, api.SearchReply{}},
+	api.OpSamples:           {api.SamplesRequest{}, api.SamplesReply{}},
+	api.OpRevoke:            {api.RevokeRequest{}, api.RevokeReply{}},
 	api.OpSQL:               {api.SQLRequest{}, api.SQLReply{}},
 }
 

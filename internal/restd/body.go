@@ -1,0 +1,234 @@
+package restd
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"mime"
+	"net/http"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/sluice-hpc/sluice/internal/front"
+	"github.com/sluice-hpc/sluice/internal/slurmdata"
+	"github.com/sluice-hpc/sluice/schemas/api"
+)
+
+// Limits on a body, beside front.MaxBodyBytes. Parsing YAML takes a hundred times its size.
+const (
+	maxYAMLBytes = 1 << 20
+	maxDepth     = 32
+	maxValues    = 1_000_000
+	// Only a few bodies above largeBytes are parsed at once.
+	largeBytes = 64 << 10
+)
+
+var largeBodies = make(chan struct{}, 2)
+
+var (
+	errTooDeep = fmt.Errorf("it is nested more than %d deep", maxDepth)
+	errTooMany = fmt.Errorf("it has more than %d values", maxValues)
+)
+
+// readBody gives an object as encoding/json makes it, with json.Number for numbers.
+func readBody(w http.ResponseWriter, r *http.Request) (map[string]any, error) {
+	mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
+	parse, maxBytes, format := parseJSON, int64(front.MaxBodyBytes), "JSON"
+	switch {
+	case isYAML(mediaType):
+		parse, maxBytes, format = parseYAML, maxYAMLBytes, "YAML"
+	case strings.HasSuffix(mediaType, "json"), mediaType == "", mediaType == "application/x-www-form-urlencoded": // The last is curl's default.
+	default:
+		return nil, front.Errorf(http.StatusUnsupportedMediaType, "The body must be %s or %s", jsonType, yamlType)
+	}
+	body, err := front.Body(w, r, maxBytes)
+	if err != nil {
+		return nil, err
+	}
+	if len(body) > largeBytes {
+		largeBodies <- struct{}{}
+		defer func() { <-largeBodies }()
+	}
+	if len(bytes.TrimSpace(body)) == 0 {
+		return nil, unparsable("The body is empty")
+	}
+	value, err := parse(body)
+	object, isObject := value.(map[string]any)
+	if err == nil && !isObject {
+		err = errors.New("it is not an object")
+	}
+	if err != nil {
+		return nil, unparsable("The body is not usable %s: %.200v", format, err)
+	}
+	return object, nil
+}
+
+func parseJSON(body []byte) (value any, err error) {
+	if err := measureJSON(body); err != nil {
+		return nil, err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.UseNumber()
+	err = decoder.Decode(&value)
+	if syntax := new(json.SyntaxError); errors.As(err, &syntax) {
+		return nil, fmt.Errorf("at byte %d: %w", syntax.Offset, err)
+	}
+	if err == nil && len(bytes.TrimSpace(body[decoder.InputOffset():])) > 0 {
+		err = errors.New("more follows its end")
+	}
+	return value, err
+}
+
+// measureJSON applies the limits before anything is built.
+func measureJSON(body []byte) error {
+	depth, count, quoted := 0, 0, false
+	for i := 0; i < len(body); i++ {
+		switch c := body[i]; {
+		case c == '"':
+			quoted = !quoted
+		case quoted && c == '\\':
+			i++
+		case quoted:
+		case c == '{' || c == '[':
+			if depth, count = depth+1, count+1; depth > maxDepth {
+				return errTooDeep
+			}
+		case c == '}' || c == ']':
+			depth--
+		case c == ',':
+			count++
+		}
+	}
+	if count > maxValues {
+		return errTooMany
+	}
+	return nil
+}
+
+func parseYAML(body []byte) (any, error) {
+	var root yaml.Node
+	if err := yaml.Unmarshal(body, &root); err != nil || len(root.Content) == 0 {
+		return nil, err
+	}
+	return (&yamlReader{}).value(root.Content[0], 0)
+}
+
+// yamlReader counts an alias as often as it is used.
+type yamlReader struct{ values, bytes int }
+
+func (y *yamlReader) value(node *yaml.Node, depth int) (any, error) {
+	y.values, y.bytes = y.values+1, y.bytes+len(node.Value)
+	switch {
+	case depth > maxDepth:
+		return nil, errTooDeep
+	case y.values > maxValues || y.bytes > front.MaxBodyBytes:
+		return nil, errors.New("its aliases stand for too much")
+	case node.Kind == yaml.AliasNode:
+		return y.value(node.Alias, depth+1)
+	case node.Kind == yaml.ScalarNode:
+		return yamlScalar(node), nil
+	}
+	items := make([]any, len(node.Content))
+	for i, child := range node.Content {
+		var err error
+		if items[i], err = y.value(child, depth+1); err != nil {
+			return nil, err
+		}
+	}
+	if node.Kind == yaml.SequenceNode {
+		return items, nil
+	}
+	object := map[string]any{}
+	for i := 0; i < len(items); i += 2 {
+		if merged, isObject := items[i+1].(map[string]any); isObject && node.Content[i].ShortTag() == "!!merge" {
+			maps.Copy(merged, object)
+			object = merged
+		} else {
+			object[node.Content[i].Value] = items[i+1]
+		}
+	}
+	return object, nil
+}
+
+// yamlScalar keeps a number as it was written, so that a name such as 007 stays whole.
+func yamlScalar(node *yaml.Node) any {
+	switch node.ShortTag() {
+	case "!!null":
+		return nil
+	case "!!bool":
+		return strings.EqualFold(node.Value, "true")
+	case "!!int", "!!float":
+		return json.Number(node.Value)
+	}
+	return node.Value
+}
+
+// objects reads a key whose value is an object, or a list of them.
+func objects(in map[string]any, key string) (all []map[string]any, err error) {
+	items, isList := in[key].([]any)
+	if !isList && in[key] != nil {
+		items = []any{in[key]}
+	}
+	for _, item := range items {
+		object, isObject := item.(map[string]any)
+		if !isObject {
+			return nil, unparsable("%s: expected objects", key)
+		}
+		all = append(all, object)
+	}
+	return all, nil
+}
+
+// member is a key that a posted object may have, and the key under which a command takes it.
+type member struct {
+	name, key string
+	read      slurmdata.Reader
+}
+
+// readMembers gives the values that are set. It warns of the other keys that ask for something.
+func (c *call) readMembers(object map[string]any, members []member) (map[string]api.Value, error) {
+	set := map[string]api.Value{}
+	for _, name := range slices.Sorted(maps.Keys(object)) {
+		i := slices.IndexFunc(members, func(m member) bool { return m.name == name })
+		if i < 0 {
+			c.ignore(name, object[name])
+			continue
+		}
+		text, err := members[i].read(object[name])
+		if err != nil {
+			return nil, unparsable("%s: %v", name, err)
+		}
+		if text != "" {
+			set[members[i].key] = api.Value(text)
+		}
+	}
+	return set, nil
+}
+
+func (c *call) ignore(name string, value any) {
+	if !asksNothing(value) && !slices.Contains([]string{"meta", "errors", "warnings"}, name) {
+		c.warn("%.60q is not supported, and was ignored", name)
+	}
+}
+
+// asksNothing is true of the values that generated clients fill in for what their user left out.
+func asksNothing(value any) bool {
+	switch value := value.(type) {
+	case []any:
+		return !slices.ContainsFunc(value, func(item any) bool { return !asksNothing(item) })
+	case map[string]any:
+		return value["set"] == false || asksNothing(slices.Collect(maps.Values(value)))
+	}
+	return value == nil || value == false || value == "" || value == json.Number("0") || value == "NOT_SET"
+}
+
+// take removes a value.
+func take(set map[string]api.Value, key string) string {
+	value := set[key]
+	delete(set, key)
+	return string(value)
+}
