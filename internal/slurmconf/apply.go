@@ -72,7 +72,10 @@ func (k *key) setOptions(into *target, value string) ([]outcome, error) {
 	var outcomes []outcome
 	for _, word := range words {
 		// A count may follow a colon, as in FORCE:4.
-		name, argument, _ := strings.Cut(strings.Replace(word, ":", "=", 1), "=")
+		name, argument := word, ""
+		if i := strings.IndexAny(word, ":="); i >= 0 {
+			name, argument = word[:i], word[i+1:]
+		}
 		option := k.options.find(name)
 		switch {
 		case option == nil && k.options.open:

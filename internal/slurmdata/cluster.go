@@ -89,7 +89,7 @@ var (
 	Statistics         = &Part[diag]{name: "statistics", kind: sync.OnceValue(statisticsKind)}
 	DatabaseStatistics = &Part[diag]{name: "statistics", kind: func() kind[diag] {
 		return object(of("time_start", integer(), func(d diag) int64 { return d.Since }), blank[diag]("RPCs users", list(nothing())),
-			blank[diag]("rollups", list(nothing())).old(), blank[diag]("rollups", nothing()).modern())
+			blank[diag]("rollups", list(nothing())).old())
 	}}
 )
 

@@ -184,6 +184,7 @@ var (
 		return list(object(
 			of("job_id", measure(), failureID),
 			of("step_id", text(), func(f api.JobFailure) string { return string(f.JobID) }),
+			blank[api.JobFailure]("federation.sibling", text()),
 			of("error.string", text(), func(f api.JobFailure) string { return f.Error.Message }),
 			of("error.code", count(), func(f api.JobFailure) int { return ProblemOf(f.Error).Number }),
 			of("error.message", text(), func(f api.JobFailure) string { return f.Error.Error() }),

@@ -70,17 +70,18 @@ func (db *DB) IdleGPUs(ctx context.Context, req *api.IdleGPUsRequest) (all []api
 
 // samplesQuery averages each node, and each GPU, over a step of time, and then adds them up.
 const samplesQuery = `WITH (SELECT toInt64(greatest(ceil(max(seconds) - 0.5), ceil(dateDiff('second', min(time), max(time)) / POINTS), 1))
-	FROM job_samples WHERE WANTED) AS step, toInt64(intDiv(toUnixTimestamp(time), step) * step) AS moment
+	FROM job_samples WHERE WANTED) AS step
 SELECT assumeNotNull(moment), cpus, mem, busy, gpu_mem, in_rate, out_rate FROM (
 	SELECT moment, sum(c) AS cpus, sum(m) AS mem, sum(i) AS in_rate, sum(o) AS out_rate FROM (
-		SELECT moment, avg(cpu_seconds / nullIf(seconds, 0)) AS c, avg(mem_bytes) AS m,
+		SELECT toInt64(intDiv(toUnixTimestamp(time), step) * step) AS moment, avg(cpu_seconds / nullIf(seconds, 0)) AS c, avg(mem_bytes) AS m,
 			avg(coalesce(net_in_bytes + fabric_in_bytes, net_in_bytes, fabric_in_bytes) / nullIf(seconds, 0)) AS i,
 			avg(coalesce(net_out_bytes + fabric_out_bytes, net_out_bytes, fabric_out_bytes) / nullIf(seconds, 0)) AS o
 		FROM job_samples WHERE WANTED GROUP BY moment, node
 	) GROUP BY moment
 ) AS j LEFT JOIN (
 	SELECT moment, sum(b) AS busy, sum(m) AS gpu_mem FROM (
-		SELECT moment, avg(s.busy) AS b, avg(mem_bytes) AS m FROM gpu_samples AS s WHERE WANTED GROUP BY moment, node, gpu
+		SELECT toInt64(intDiv(toUnixTimestamp(time), step) * step) AS moment, avg(s.busy) AS b, avg(mem_bytes) AS m
+		FROM gpu_samples AS s WHERE WANTED GROUP BY moment, node, gpu
 	) GROUP BY moment
 ) AS g USING moment ORDER BY moment`
 

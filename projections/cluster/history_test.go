@@ -72,7 +72,7 @@ var inventors = []struct {
 	}},
 	{4, func(h history) events.Event { return &events.StepStarted{Step: h.step(), Node: h.node()} }},
 	{8, func(h history) events.Event { return &events.StepEnded{Step: h.step(), Node: h.node(), End: h.end()} }},
-	{2, func(h history) events.Event {
+	{5, func(h history) events.Event {
 		return &events.StepStopOrdered{Step: h.step(), Cause: nodeapi.StopJobEnded, By: h.actor()}
 	}},
 	{1, func(h history) events.Event { return &events.ClientLost{Of: pick(h, h.run(), h.step())} }},

@@ -62,7 +62,6 @@ func TestBadCommandLines(t *testing.T) {
 		"-B":                          "sacct: fatal: When requesting job scripts you must also request specific jobs with the '-j' option.",
 		"--bogus":                     "sacct: unrecognized option '--bogus'",
 		"foo":                         "sacct: error: Unknown arguments:\nsacct: error:  foo",
-		"--json":                      "--json",
 	} {
 		var out strings.Builder
 		if status := Command().Main(t.Context(), testEnv(args, &out)); status != 1 || !strings.Contains(out.String(), want) {

@@ -84,7 +84,6 @@ func TestListings(t *testing.T) {
 		"-j 9,x":                            "Invalid job id: x",
 		"-s9":                               "Invalid job_step id: 9",
 		"-S!":                               "Invalid sort specification: !",
-		"--json":                            "--json is not supported: there is no structured output yet; use --format",
 	} {
 		got := listJobs(clitest.New("squeue", strings.Fields(line)...), queue())
 		if got = strings.Join(strings.Fields(got), " "); got != want {

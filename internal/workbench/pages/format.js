@@ -4,6 +4,9 @@
 /** @param {number | null | undefined} n @param {number} [digits] */
 export const number = (n, digits = 0) => (n ?? 0).toLocaleString("en", { maximumFractionDigits: digits });
 
+/** @param {number | undefined} n @param {string} noun */
+export const counted = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
+
 /** Has more decimals the smaller the number is. @param {number} n */
 export const amount = (n) => number(n, n < 10 ? 2 : n < 1000 ? 1 : 0);
 

@@ -128,7 +128,7 @@ function TimeControl({ shownTime }) {
 export function Dashboard({ params }) {
   const at = momentOf(params);
   const cluster = useCluster(at);
-  const queue = useQueue({ filter: { states: unfinished }, order: "-priority", limit: 10, at });
+  const queue = useQueue({ filter: { states: unfinished }, order: "-id", limit: 10, at });
   const until = at && (cluster.data?.time ?? (at.millis ? at.millis / 1000 : undefined));
   /** @param {Cluster} data */
   function overview(data) {

@@ -2,7 +2,7 @@
 import { link } from "../address.js";
 import { call, changeJobs, useLoaded } from "../api.js";
 import { Chart } from "../chart.js";
-import { amount, bytes, duration, gpusIn, isActive, jobLabel, mebibytes, number, runTime, time } from "../format.js";
+import { amount, bytes, counted, duration, gpusIn, isActive, jobLabel, mebibytes, runTime, time } from "../format.js";
 import { useAction, useDialog } from "../forms.js";
 import { html } from "../lib/preact.js";
 import { Card, Empty, Facts, Heading, Notice, shown, State } from "../widgets.js";
@@ -32,7 +32,7 @@ function Waiting({ job }) {
     <${Notice} tone="wait">${cause}<//>
     <${Facts} facts=${[
       ["Expected start", expected_start && time(expected_start)],
-      ...partitions.map((p) => [`In ${p.partition}`, [`${number(p.ahead)} jobs are ahead`, ...(p.nodes ?? []).map((n) => `${n.count} nodes: ${n.cause ?? "could take a part"}`)].join("; ")]),
+      ...partitions.map((p) => [`In ${p.partition}`, [`${counted(p.ahead, "job")} ahead`, ...(p.nodes ?? []).map((n) => `${counted(n.count, "node")}: ${n.cause ?? "could take a part"}`)].join("; ")]),
       ...advice.map(({ text, command }) => ["To start sooner", html`${text} ${command && html`<code>${command}</code>`}`]),
     ]} />`);
 }
@@ -77,7 +77,7 @@ function Charts({ job }) {
 function factsOf(job, now) {
   const { spec, exit } = job;
   const ended = job.state !== "PENDING" && !isActive(job);
-  const size = [`${number(job.nodes)} nodes`, `${number(job.cpus)} cores`, job.mem && mebibytes(job.mem), gpusIn(job.gres) && `${gpusIn(job.gres)} GPUs`];
+  const size = [counted(job.nodes, "node"), counted(job.cpus, "core"), job.mem && mebibytes(job.mem), gpusIn(job.gres) && counted(gpusIn(job.gres), "GPU")];
   return [
     ["User", job.owner.user], ["Account", spec.account], ["Partition", job.partition], ["QOS", spec.qos],
     ["Size", size.filter(Boolean).join(", ")], ["Nodes", job.node_list], ["Submitted", time(job.submit_time)],
