@@ -37,7 +37,8 @@ type Gate struct {
 	// Read calls look with facts that include every change acknowledged so far.
 	Read func(ctx context.Context, look func(Facts)) error
 
-	site siteKeys
+	site  siteKeys
+	known knownTokens
 }
 
 // Refusal says why a token is no good. Reason is a fixed phrase that quotes nothing of it.
@@ -79,7 +80,6 @@ func (g *Gate) admit(ctx context.Context, token string, link bool) (pass Pass, e
 	if err := g.Read(ctx, func(facts Facts) { pass.Config = facts.Config() }); err != nil {
 		return pass, err
 	}
-	pass.Ticket, _ = ticket.Read(token) // The signature's check covers the form.
 	if err := g.verify(ctx, token, &pass); err != nil {
 		claimed, reason := identity.Explain(token, err)
 		return pass, &Refusal{claimed, reason}
@@ -104,12 +104,17 @@ func (g *Gate) admit(ctx context.Context, token string, link bool) (pass Pass, e
 }
 
 func (g *Gate) verify(ctx context.Context, token string, pass *Pass) (err error) {
-	rules := &pass.Config.Tokens
-	switch pass.own, err = g.Keys().Verify(token); {
+	rules, keys := &pass.Config.Tokens, g.Keys()
+	if g.known.recall(keys, token, pass) {
+		return nil
+	}
+	pass.Ticket, _ = ticket.Read(token) // The signature's check covers the form.
+	switch pass.own, err = keys.Verify(token); {
 	case err == nil && pass.own.Role != identity.RoleUser:
 		return errors.New("not a user's token")
 	case err == nil:
 		pass.User = pass.own.Name
+		g.known.remember(keys, token, pass)
 	case identity.MayBeForeign(err) && rules.KeyFile+rules.JWKS != "":
 		pass.User, err = g.site.verify(ctx, token, rules)
 	}

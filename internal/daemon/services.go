@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -133,6 +134,8 @@ func (h *host) accounting() (runner, error) {
 
 // start returns once each of the named services is active here, or stands by for another instance.
 func (h *host) start(names []string) (err error) {
+	spare := headroom()
+	h.onStop(func() { runtime.KeepAlive(spare) })
 	if h.link, err = h.openLink(); err != nil {
 		return err
 	}

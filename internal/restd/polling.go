@@ -32,13 +32,14 @@ type flights struct {
 
 type flight struct {
 	members []*recipient
-	done    chan struct{}
-	err     error
+	// done releases the members, and rested the next flight.
+	done, rested chan struct{}
+	err          error
 }
 
 var errInterrupted = errors.New("the answer was interrupted")
 
-func (f *flights) join(key flightKey, to *recipient, deliver func([]*recipient) error) error {
+func (f *flights) join(key flightKey, to *recipient, rest time.Duration, deliver func([]*recipient) error) error {
 	f.mu.Lock()
 	if f.boarding == nil {
 		f.boarding, f.underway = map[flightKey]*flight{}, map[flightKey]*flight{}
@@ -49,12 +50,12 @@ func (f *flights) join(key flightKey, to *recipient, deliver func([]*recipient) 
 		<-next.done
 		return next.err
 	}
-	own, before := &flight{members: []*recipient{to}, done: make(chan struct{}), err: errInterrupted}, f.underway[key]
+	own, before := &flight{members: []*recipient{to}, done: make(chan struct{}), rested: make(chan struct{}), err: errInterrupted}, f.underway[key]
 	f.boarding[key] = own
 	f.mu.Unlock()
 	if before != nil {
 		select {
-		case <-before.done:
+		case <-before.rested:
 		case <-time.After(flightPatience):
 		}
 	}
@@ -62,25 +63,30 @@ func (f *flights) join(key flightKey, to *recipient, deliver func([]*recipient) 
 	delete(f.boarding, key)
 	f.underway[key] = own
 	f.mu.Unlock()
-	defer f.land(key, own)
+	defer func() {
+		close(own.done)
+		time.AfterFunc(rest, func() { f.release(key, own) })
+	}()
 	own.err = deliver(own.members)
 	return own.err
 }
 
-func (f *flights) land(key flightKey, own *flight) {
+func (f *flights) release(key flightKey, own *flight) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if close(own.done); f.underway[key] == own {
+	if close(own.rested); f.underway[key] == own {
 		delete(f.underway, key)
 	}
 }
 
 const (
 	// While the log grows by busyFrames a second, long lists share bytesPerCore a second. That is about a
-	// tenth of the machine, so polling cannot take the time that scheduling needs.
+	// twentieth of the machine, so polling cannot take the time that scheduling needs.
 	busyFrames   = 20
-	bytesPerCore = 16 << 20
+	bytesPerCore = 8 << 20
 	burstBytes   = 4 << 20
+	// busyRest is the least time between two makings of one list meanwhile.
+	busyRest = 400 * time.Millisecond
 	// busyWindow is the shortest time over which the log's growth is judged.
 	busyWindow = 200 * time.Millisecond
 )
@@ -113,8 +119,17 @@ func (p *pacer) observe(diag *api.DiagReply, now time.Time) {
 	p.sequence, p.seen = diag.Sequence, now
 }
 
+func (p *pacer) busy() bool { return time.Now().UnixNano() < p.busyUntil.Load() }
+
+func (p *pacer) rest() time.Duration {
+	if p.busy() {
+		return busyRest
+	}
+	return 0
+}
+
 func (p *pacer) spend(bytes int) {
-	for ; bytes > 0 && time.Now().UnixNano() < p.busyUntil.Load(); bytes -= burstBytes {
+	for ; bytes > 0 && p.busy(); bytes -= burstBytes {
 		time.Sleep(p.budget.ReserveN(time.Now(), min(bytes, burstBytes)).Delay())
 	}
 }

@@ -133,7 +133,7 @@ func (s *Server) answer(c *call, to *recipient, r *http.Request) (err error) {
 		return nil
 	}
 	key := flightKey{c.User(), c.Host, r.URL.RequestURI(), to.format, to.compressed}
-	return s.flights.join(key, to, func(members []*recipient) error {
+	return s.flights.join(key, to, s.pace.rest(), func(members []*recipient) error {
 		// The first caller may leave while the others still read.
 		c.ctx, c.began = context.WithoutCancel(c.ctx), time.Now().Unix()
 		return c.deliver(&audience{members: members, pace: s.pace})

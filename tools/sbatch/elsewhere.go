@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/sluice-hpc/sluice/internal/getopt"
 	"github.com/sluice-hpc/sluice/internal/jobenv"
@@ -33,8 +34,10 @@ func FromScript(text string) (request api.JobRequest, warnings []string, err err
 // FromOptions reads sbatch's options on behalf of a user who is somewhere else. It opens no file, and takes
 // nothing from this process. Env has only the variables that the options set.
 func FromOptions(words []string) (request api.JobRequest, warnings []string, err error) {
-	o := newOptions(func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) })
-	if err := o.readElsewhere(words); err != nil {
+	o := readers.Get().(*reader)
+	defer readers.Put(o)
+	o.options = *newOptions(func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) })
+	if err := o.read(words); err != nil {
 		return request, nil, err
 	}
 	job, _ := jobenv.Parse(nil).Exported(o.export)
@@ -44,8 +47,20 @@ func FromOptions(words []string) (request api.JobRequest, warnings []string, err
 	return o.Request, warnings, nil
 }
 
-func (o *options) readElsewhere(words []string) error {
-	matches, stray, err := o.table().Parse(words, getopt.Permute)
+// reader keeps the table that is bound to its options, since making one costs more than the rest of a submission.
+type reader struct {
+	options
+	bound getopt.Table
+}
+
+var readers = sync.Pool{New: func() any {
+	o := new(reader)
+	o.bound = o.table()
+	return o
+}}
+
+func (o *reader) read(words []string) error {
+	matches, stray, err := o.bound.Parse(words, getopt.Permute)
 	if err != nil {
 		return err
 	}
