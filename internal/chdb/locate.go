@@ -16,10 +16,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// LibPathEnv names a libchdb.so to use instead of the fetched one.
+// LibPathEnv names a libchdb.so to use instead of the pinned one.
 const LibPathEnv = "CHDB_LIB_PATH"
 
+// InstallDir is where a package puts the file that Fetch returns, beneath the prefix that has bin/sluiced.
+const InstallDir = "lib/sluice"
+
 const (
+	thisPlatform = runtime.GOOS + "/" + runtime.GOARCH
 	libName      = "libchdb.so"
 	alternatives = "set " + LibPathEnv + " to a " + libName + " of ClickHouse 25.8 or later, or use a ClickHouse server of your own"
 )
@@ -46,23 +50,60 @@ func pinned(platform string) (release, bool) {
 	}, true
 }
 
-// Locate returns the path of the engine's library. On first use it fetches the library into the
-// user's cache folder, and tells progress how that goes. Its errors say what to do instead.
+// Locate returns the path of the engine's library: the one that LibPathEnv names, or the one that
+// was installed with this program, or else what Fetch returns. Its errors say what to do instead.
 func Locate(ctx context.Context, progress io.Writer) (string, error) {
 	if path := os.Getenv(LibPathEnv); path != "" {
 		return chosenLib(path)
 	}
-	platform := runtime.GOOS + "/" + runtime.GOARCH
-	build, ok := pinned(platform)
-	if !ok {
-		return "", fmt.Errorf("no ClickHouse engine is pinned for %s: %s", platform, alternatives)
+	build, ok := pinned(thisPlatform)
+	if program, err := os.Executable(); ok && err == nil {
+		if path, found := build.installedWith(program); found {
+			return path, nil
+		}
 	}
-	path, err := build.cached(ctx, progress)
+	path, err := Fetch(ctx, progress)
 	if err != nil {
-		return "", fmt.Errorf("fetch the ClickHouse engine: %w; or %s", err, alternatives)
+		return "", fmt.Errorf("%w; or %s", err, alternatives)
 	}
 	return path, nil
 }
+
+// Fetch returns the path of the pinned library in the user's cache folder. On first use it
+// fetches the library, and tells progress how that goes.
+func Fetch(ctx context.Context, progress io.Writer) (string, error) {
+	build, ok := pinned(thisPlatform)
+	if !ok {
+		return "", fmt.Errorf("no ClickHouse engine is pinned for %s; use linux/amd64", thisPlatform)
+	}
+	path, err := build.cached(ctx, progress)
+	if err != nil {
+		return "", fmt.Errorf("fetch the ClickHouse engine: %w", err)
+	}
+	return path, nil
+}
+
+// fileName holds the version, so that a program never takes the engine of another release for its own.
+func (r release) fileName() string { return "libchdb-" + r.version + "-" + runtime.GOARCH + ".so" }
+
+// installedWith looks in PREFIX/InstallDir, for a program in PREFIX/bin.
+func (r release) installedWith(program string) (path string, found bool) {
+	self, err := os.Stat(program)
+	if err != nil {
+		return "", false
+	}
+	prefix := filepath.Dir(filepath.Dir(program))
+	path = filepath.Join(prefix, InstallDir, r.fileName())
+	// The prefix may be a folder such as /tmp, where anyone can put a library for us to run.
+	for step := path; step != prefix; step = filepath.Dir(step) {
+		if info, err := os.Lstat(step); err != nil || owner(info) != 0 && owner(info) != owner(self) {
+			return "", false
+		}
+	}
+	return path, true
+}
+
+func owner(info os.FileInfo) int { return int(info.Sys().(*syscall.Stat_t).Uid) }
 
 func chosenLib(path string) (string, error) {
 	info, err := os.Stat(path)
@@ -77,7 +118,7 @@ func chosenLib(path string) (string, error) {
 
 // cached returns the library from the cache. Of several callers that miss it, one fetches.
 func (r release) cached(ctx context.Context, progress io.Writer) (string, error) {
-	name := "libchdb-" + r.version + "-" + runtime.GOARCH + ".so"
+	name := r.fileName()
 	dir, err := cacheDir(name)
 	if err != nil {
 		return "", err
@@ -114,7 +155,7 @@ func cacheDir(name string) (string, error) {
 	}
 	// Anyone can make a folder of that name, and we would run what is in it.
 	info, err := os.Lstat(dir)
-	if err != nil || info.Mode()&(os.ModeDir|0o077) != os.ModeDir || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() {
+	if err != nil || info.Mode()&(os.ModeDir|0o077) != os.ModeDir || owner(info) != os.Geteuid() {
 		return "", fmt.Errorf("%s is not a private folder of yours; set XDG_CACHE_HOME to a folder that you can write", dir)
 	}
 	return dir, nil
