@@ -14,6 +14,17 @@ tasks:
       - CGO_ENABLED=0 go build -o bin/ ./tools/sluice
       - go build -o bin/ ./tools/sluiced
 
+  package:
+    desc: Build a tarball and a Debian package into bin/dist/
+    cmds:
+      - rm -rf bin/dist
+      - go run ./deploy/package -out bin/dist
+
+  package:verify:
+    desc: Run the tour from what package built, and from go install; name ways after --
+    cmds:
+      - deploy/package/verify.sh {{.CLI_ARGS}}
+
   test:
     desc: Run the tests; arguments after -- go to go test
     cmds:

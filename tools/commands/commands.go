@@ -53,7 +53,7 @@ func RunProgram(ctx context.Context, args []string) int {
 		name = "version"
 	}
 	env := cli.ProcessEnv(args)
-	command := find(all(), name)
+	command := find(All(), name)
 	if command == nil {
 		env.Stderrf("%s: error: %v", Program, errUnknown(name))
 		return 1
@@ -61,8 +61,8 @@ func RunProgram(ctx context.Context, args []string) int {
 	return command.Main(ctx, env)
 }
 
-// all returns every command. Sluice's own are named as they are typed: "sluice version".
-func all() []*cli.Command {
+// All returns every command. Sluice's own are named as they are typed: "sluice version".
+func All() []*cli.Command {
 	own := ownCommands()
 	for _, command := range own {
 		command.Name = Program + " " + command.Name
@@ -96,7 +96,7 @@ func helpCommand() *cli.Command {
 				writeOverview(env.Stdout)
 				return nil
 			}
-			command := find(all(), operands[0])
+			command := find(All(), operands[0])
 			if command == nil {
 				return errUnknown(operands[0])
 			}

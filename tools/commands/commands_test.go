@@ -8,7 +8,7 @@ import (
 )
 
 func TestOptionsAreDistinctAndExplained(t *testing.T) {
-	for _, command := range all() {
+	for _, command := range All() {
 		seen := map[string]bool{}
 		for _, option := range command.Options() {
 			if option.Help+option.Refused+option.Ignored == "" {

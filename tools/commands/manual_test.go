@@ -71,7 +71,7 @@ environment.
 | Command | Purpose |
 | --- | --- |
 `)
-	for _, command := range all() {
+	for _, command := range All() {
 		name := strings.ReplaceAll(command.Name, " ", "-") + ".md"
 		pages[name] = page(command)
 		fmt.Fprintf(&index, "| [%s](%s) | %s |\n", command.Name, name, command.Summary)
