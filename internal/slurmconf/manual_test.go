@@ -16,10 +16,6 @@ const (
 	manualMark = "<!-- The rest is generated from internal/slurmconf: run go generate ./internal/slurmconf -->\n"
 )
 
-func allTables() []*table {
-	return append(slurmConfTables(), gresKeys(), cgroupKeys(), jobContainerKeys(), ociKeys(), topologyKeys(), stagingKeys())
-}
-
 func readManual(t *testing.T) (prose, tables string) {
 	t.Helper()
 	text, err := os.ReadFile(manualPath)
@@ -75,28 +71,6 @@ func TestEveryKeyIsListedOnceWithAReason(t *testing.T) {
 			seen[strings.ToLower(k.name)] = true
 		}
 	}
-}
-
-// flatten replaces each key that has options with a key for each option.
-func flatten(keys *table) []key {
-	var flat []key
-	for _, k := range keys.keys {
-		if k.options == nil {
-			flat = append(flat, k)
-			continue
-		}
-		for _, option := range k.options.keys {
-			if option.name == k.def {
-				option.def = "the default"
-			}
-			option.name = k.name + "=" + option.name
-			if k.alias != "" {
-				option.alias = k.alias + strings.TrimPrefix(option.name, k.name)
-			}
-			flat = append(flat, option)
-		}
-	}
-	return flat
 }
 
 func writeSection(out *strings.Builder, keys *table) {
