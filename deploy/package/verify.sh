@@ -66,7 +66,8 @@ check_prefix() {
 way_tarball() {
 	local tarball
 	tarball=$(built .tar.gz)
-	tar -xzf "$tarball" --one-top-level="$scratch/tarball" --strip-components=1
+	mkdir -m 755 "$scratch/tarball"
+	tar -xzf "$tarball" -C "$scratch/tarball" --strip-components=1
 	check_prefix "$scratch/tarball"
 }
 
@@ -97,16 +98,17 @@ way_dpkg() {
 }
 
 way_go() {
-	local commit modules
+	local commit modules go
 	commit=$(git rev-parse HEAD) modules=$(go env GOMODCACHE)
 	go mod download
 	git init -q --bare -b main "$scratch/sluice.git"
 	git push -q "$scratch/sluice.git" "$commit:refs/heads/main"
 	# Other modules come from this machine's cache, and git may only read files, so nothing is asked of the network.
-	env -C "$scratch" GOBIN="$scratch/go" GOMODCACHE="$scratch/modules" GOFLAGS='-modcacherw -trimpath' \
-		GOPROXY="file://$modules/cache/download" GONOPROXY="$module" GOSUMDB=off GIT_ALLOW_PROTOCOL=file \
-		GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0="url.file://$scratch/sluice.git.insteadOf" GIT_CONFIG_VALUE_0="https://$module" \
-		go install "$module/tools/sluice@latest" "$module/tools/sluiced@latest" 2> >(grep -v '^go: downloading' >&2)
+	go=(env -C "$scratch" GOBIN="$scratch/go" GOMODCACHE="$scratch/modules" GOFLAGS='-modcacherw -trimpath'
+		GOPROXY="file://$modules/cache/download" GONOPROXY="$module" GOSUMDB=off GIT_ALLOW_PROTOCOL=file
+		GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0="url.file://$scratch/sluice.git.insteadOf" GIT_CONFIG_VALUE_0="https://$module" go)
+	CGO_ENABLED=0 "${go[@]}" install "$module/tools/sluice@latest"
+	"${go[@]}" install "$module/tools/sluiced@latest"
 	"$scratch/go/sluice" version
 	cp "$repo/docs/examples/tour.sh" "$scratch/"
 	tour env -C "$scratch" "$scratch/go/sluiced" up --state "$scratch/state" -- ./tour.sh
