@@ -47,6 +47,7 @@ func TestClusterInParts(t *testing.T) {
 		{"the stock server makes up the majority", c.killBusServer},
 		{"every acknowledged job ran once", c.checkJobs},
 		{"metrics agree", c.checkMetrics},
+		{"the Grafana dashboard asks for what there is", c.checkDashboard},
 		{"logs are JSON", c.checkLogs},
 	} {
 		if !t.Run(story.name, story.run) {

@@ -174,7 +174,8 @@ func (w *Writer) Float(f float64) {
 // String writes text in double quotes, with the escapes that JSON and YAML share. Bytes that are not UTF-8 become U+FFFD.
 func (w *Writer) String(text string) {
 	w.scalar()
-	buf, plain := append(w.buf, '"'), 0
+	buf, plain := w.buf, 0
+	buf = append(buf, '"')
 	for plain < len(text) && text[plain] >= ' ' && text[plain] <= '~' && text[plain] != '"' && text[plain] != '\\' {
 		plain++
 	}
@@ -191,5 +192,6 @@ func (w *Writer) String(text string) {
 			buf = utf8.AppendRune(buf, r)
 		}
 	}
-	w.buf = append(buf, '"')
+	buf = append(buf, '"')
+	w.buf = buf
 }

@@ -135,6 +135,8 @@ var properties = sync.OnceValue(func() map[string]property {
 func lowered(text string) (string, error) { return strings.ToLower(text), nil }
 
 // inertProperties are Slurm's that have no effect here. They earn a warning, where an unknown one is an error in the old versions.
+//
+//nolint:misspell // The old versions spell it so.
 const inertProperties = "account_gather_frequency account_gather_freqency allocation_node_list allocation_node_port batch_features " +
 	"cluster_constraint cluster_constraints clusters contiguous core_specification cores_per_socket cpu_binding cpu_binding_flags cpu_frequency " +
 	"crontab delay_boot distribution_plane_size extra gpu_frequency immediate kill_on_node_fail maximum_cpus mcs_label memory_binding_type " +

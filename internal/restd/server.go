@@ -148,7 +148,7 @@ func (c *call) deliver(to *audience) error {
 	}
 	answer := c.envelope()
 	if answer.Values = found; slices.Contains(c.route.parts, slurmdata.AnyPart(slurmdata.LastUpdate)) {
-		answer.Values = append(found, slurmdata.LastUpdate.Is(c.began))
+		answer.Values = append(answer.Values, slurmdata.LastUpdate.Is(c.began))
 	}
 	return to.send(http.StatusOK, answer)
 }

@@ -49,7 +49,7 @@ func (c *call) readSubmission() (components []api.JobRequest, err error) {
 	one, oneErr := objects(c.body, "job")
 	several, severalErr := objects(c.body, "jobs")
 	script, scriptErr := slurmdata.ReadText(c.body["script"])
-	described := append(one, several...)
+	described := slices.Concat(one, several)
 	switch {
 	case oneErr != nil || severalErr != nil:
 		return nil, cmp.Or(oneErr, severalErr)

@@ -1,2 +1,2 @@
-// Package history measures what a long history costs a cluster. It has only a benchmark.
+// Package history measures what a long history or a long queue costs a cluster. It has only benchmarks.
 package history

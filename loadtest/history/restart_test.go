@@ -25,7 +25,7 @@ import (
 const jobsPerFrame = 100
 
 var (
-	jobs = flag.Int("jobs", 1_000_000, "how many jobs have finished")
+	jobs = flag.Int("jobs", 1_000_000, "how many jobs there are")
 	must = logtest.Must
 )
 
@@ -71,7 +71,7 @@ func restart(b *testing.B, minJobAge int) {
 		b.StartTimer()
 	}
 	b.ReportMetric(untilSacct.Seconds()/float64(b.N), "s-until-sacct")
-	b.ReportMetric(peakMiB(b, c), "peak-MiB")
+	b.ReportMetric(memoryMiB(b, servicesPID(b, c), "VmHWM"), "peak-MiB")
 }
 
 // writeHistory fills a stopped cluster's log, with the archive service at work as usual.
@@ -108,17 +108,4 @@ func writeHistory(b *testing.B, dir statedir.Dir) {
 		logtest.Lives(uint64(first), jobsPerFrame, log.Write)
 		must(b, fold.Reach(ctx, log.At.Seq)) // A real writer waits for its fold too.
 	}
-}
-
-// peakMiB is the most memory that the process with the bus and the services has had.
-func peakMiB(b *testing.B, c *clustertest.Cluster) float64 {
-	pid, err := os.ReadFile(filepath.Join(c.Dir, "sluiced.pid"))
-	must(b, err)
-	status, err := os.ReadFile(filepath.Join("/proc", strings.TrimSpace(string(pid)), "status"))
-	must(b, err)
-	_, peak, _ := strings.Cut(string(status), "VmHWM:")
-	var kiB float64
-	_, err = fmt.Sscan(peak, &kiB)
-	must(b, err)
-	return kiB / 1024
 }

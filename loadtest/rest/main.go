@@ -132,7 +132,7 @@ func poll() error {
 			time.Sleep(rand.N(time.Second))
 			for ticks := time.Tick(time.Second); ; <-ticks {
 				began := time.Now()
-				if _, err := send(ctx, http.MethodGet, *path, ""); ctx.Err() != nil {
+				if _, err := send(ctx, http.MethodGet, *path, ""); errors.Is(err, context.Canceled) {
 					return nil
 				} else if err != nil {
 					return err

@@ -15,7 +15,7 @@ func sections() []cli.Section {
 				"uhold and release also take `jobname=NAME`."),
 		tableSection("Entities of show", entities(),
 			"hostnames, hostlist and hostlistsorted need no cluster. With `--details`, a job's lines for each\n"+
-				"node give a count, `CPUs=`, where Slurm gives `CPU_IDs=`."),
+				"node count its CPUs in `CPU_IDs`, and do not say which they are."),
 		{
 			Title: "Keys of update",
 			Text: "One key says what to change, and the others say how. `TimeLimit+=10` and `TimeLimit-=10` adjust\n" +
