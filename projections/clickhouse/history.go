@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 
 	ch "github.com/ClickHouse/clickhouse-go/v2"
 
@@ -14,6 +16,8 @@ import (
 const (
 	// pageRows is about what fills a page when the jobs are plain ones.
 	pageRows = 5000
+	// fewRows is how many a page has before room is made for all, since records are dear to move.
+	fewRows = 128
 	// pageSteps is likewise for the steps that are kept apart.
 	pageSteps = 4000
 	// pageBytes leaves room in a message for the rest of the reply.
@@ -92,6 +96,9 @@ func (p *page) add(encoded []byte) error {
 	if !p.req.Steps {
 		record = record.WithoutSteps()
 	}
+	if len(p.records) == fewRows {
+		p.records = slices.Grow(p.records, pageRows-fewRows)
+	}
 	if p.ids.narrow(&record.Job) {
 		p.records, p.sizes, p.stepsApart = append(p.records, record), append(p.sizes, size), p.stepsApart+record.StepsApart
 	}
@@ -100,15 +107,21 @@ func (p *page) add(encoded []byte) error {
 
 // jsonBound is no less than a record's size in either encoding. A byte that JSON escapes takes up
 // to six there. MessagePack's type bytes count as such too, which pays for digits and punctuation.
-func jsonBound(encoded []byte) int {
-	size := len(encoded)
+func jsonBound(encoded []byte) (size int) {
 	for _, c := range encoded {
-		if c < ' ' || c > '~' || c == '"' || c == '\\' || c == '<' || c == '>' || c == '&' {
-			size += 5
-		}
+		size += int(jsonWidths[c])
 	}
 	return size
 }
+
+var jsonWidths = func() (widths [256]uint8) {
+	for c := range widths {
+		if widths[c] = 1; c < ' ' || c > '~' || strings.ContainsRune(`"\<>&`, rune(c)) {
+			widths[c] = 6
+		}
+	}
+	return widths
+}()
 
 // cursor is where a page starts: at an attempt, or with a step above 0 among its steps.
 type cursor struct {
