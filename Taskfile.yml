@@ -62,6 +62,12 @@ tasks:
     cmds:
       - bin/sluiced up {{.CLI_ARGS}}
 
+  scale:
+    desc: Print the scale table's figures, in about 40 minutes; or after --, "tenth" and some of its parts
+    deps: [build]
+    cmds:
+      - loadtest/scale.sh {{.CLI_ARGS}}
+
   sim:
     desc: Run 10,000 seeds of the fault simulation; options go after --
     cmds:

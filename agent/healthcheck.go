@@ -4,14 +4,14 @@ import (
 	"context"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"slices"
-	"syscall"
 	"time"
+
+	"github.com/sluice-hpc/sluice/internal/sitescript"
 )
 
-// healthPatience is how long HealthCheckProgram may run, as in Slurm.
-const healthPatience = time.Minute
+// healthSeconds is how long HealthCheckProgram may run, as in Slurm.
+const healthSeconds = 60
 
 // checkHealth runs HealthCheckProgram when the agent starts, and then at its interval. It is for the
 // program to drain the node: its status is only logged.
@@ -31,18 +31,10 @@ func (a *agent) checkHealth(ctx context.Context) {
 		interval := time.Duration(orders.Monitoring.HealthInterval) * time.Second
 		// Nodes that started together drift apart, and so do not all load a shared service at once.
 		due = time.Now().Add(interval - rand.N(interval/10))
-		if err := a.runHealthProgram(ctx, orders.Monitoring.HealthProgram); err != nil && ctx.Err() == nil {
-			a.Logger.Warn("HealthCheckProgram failed", "program", orders.Monitoring.HealthProgram, "error", err)
+		env := slices.Concat(a.JobEnv, []string{"SLURMD_NODENAME=" + a.Node, "PATH=" + a.preparer.node.WithBinDir(os.Getenv("PATH"))})
+		program := sitescript.Program{Path: orders.Monitoring.HealthProgram, Env: env, Timeout: healthSeconds}
+		if failure := sitescript.Run(ctx, program); failure != nil && ctx.Err() == nil {
+			a.Logger.Warn("HealthCheckProgram failed", "program", program.Path, "error", failure.Cause, "output", failure.Output)
 		}
 	}
-}
-
-func (a *agent) runHealthProgram(ctx context.Context, program string) error {
-	ctx, cancel := context.WithTimeout(ctx, healthPatience)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, program)
-	cmd.Env = slices.Concat(a.JobEnv, []string{"SLURMD_NODENAME=" + a.Node, "PATH=" + a.preparer.node.WithBinDir(os.Getenv("PATH"))})
-	cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	return cmd.Run()
 }
