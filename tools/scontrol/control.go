@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/signal"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/jobref"
@@ -64,6 +66,11 @@ func requeue(what api.Action) action {
 		}
 		if len(lists) == 0 {
 			return cli.Failf("too few arguments for keyword:%s", what)
+		}
+		// A job that requeues itself gets SIGTERM about as soon as scontrol gets the answer, and
+		// submitit gives the job up if scontrol dies of it. SIGKILL still follows after KillWait.
+		if s.env.Getenv("SLURM_JOB_ID") != "" {
+			signal.Ignore(syscall.SIGTERM)
 		}
 		s.control(ctx, what, s.byID(lists, filter))
 		return nil
