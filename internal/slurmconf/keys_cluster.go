@@ -115,7 +115,7 @@ func daemonOptionKeys() []key {
 				"conmgr_connect_timeout conmgr_read_timeout conmgr_write_timeout conmgr_wait_write_delay conmgr_quiesce_timeout")),
 			unsupported(noBinding, texts("contain_spank l3cache_as_socket numa_node_as_socket")),
 			unsupported(noPowerSaving, texts("shutdown_on_reboot"))),
-		openListOf("SlurmctldParameters",
+		openListOf("SlurmctldParameters", []key{sendUserSignal("preempt_send_user_signal")},
 			notNeeded(ownAddresses, texts("cloud_dns cloud_reg_addrs enable_configless no_quick_restart validate_nodeaddr_threads")),
 			notNeeded(ownTuning, texts("conmgr_max_connections conmgr_threads conmgr_use_poll conmgr_connect_timeout "+
 				"conmgr_read_timeout conmgr_write_timeout conmgr_wait_write_delay conmgr_quiesce_timeout disable_triggers "+
@@ -126,7 +126,6 @@ func daemonOptionKeys() []key {
 			unsupported("A node must have all of its RealMemory", texts("node_reg_mem_percent=100")),
 			notNeeded("Power is looked at every second", texts("power_save_interval power_save_min_interval")),
 			unsupported(noPowerSaving, texts("idle_on_node_suspend max_powered_nodes reboot_from_controller")),
-			unsupported(noPreemptWarning, texts("preempt_send_user_signal")),
 			unsupported("Give a reservation the flag USER_DELETE", texts("user_resv_delete"))),
 	}
 }

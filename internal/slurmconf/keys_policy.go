@@ -7,8 +7,6 @@ import (
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
-const noPreemptWarning = "A preempted job gets SIGTERM, and not the signal of --signal"
-
 func policyKeys() []key {
 	return slices.Concat(
 		[]key{
@@ -69,9 +67,8 @@ func preemptKeys() []key {
 		preemptModeKey("What becomes of a preempted job", func(t *target) *string { return &t.cfg.Preempt.Mode }).byDefault("OFF"),
 		honoured("PreemptExemptTime", "How long a job runs before it may be cancelled or requeued for another",
 			to(duration, func(t *target, v int) { t.cfg.Preempt.ExemptTime = max(v, 0) })).byDefault("00:00:00"),
-		openListOf("PreemptParameters", []key{youngestFirst("youngest_first")},
+		openListOf("PreemptParameters", []key{youngestFirst("youngest_first"), sendUserSignal("send_user_signal")},
 			notNeeded("It is always so", texts("strict_order")), notNeeded(ownTuning, texts("reorder_count")),
-			unsupported(noPreemptWarning, texts("send_user_signal")),
 			unsupported("Jobs are preempted for nodes only, whatever their priority", texts("min_exempt_priority reclaim_licenses suspend_grace_time"))),
 	}, unsupported(noTimeSlices, measures("sec", "SchedulerTimeSlice=30")))
 }
@@ -80,6 +77,11 @@ const noTimeSlices = "Jobs do not take turns on a CPU"
 
 func youngestFirst(name string) key {
 	return honoured(name, "Preempt the job that started last, and not the smallest", bare(func(t *target) { t.cfg.Preempt.YoungestFirst = true }))
+}
+
+func sendUserSignal(name string) key {
+	return honoured(name, "Send a preempted job the signal of its --signal, unless it has had it",
+		bare(func(t *target) { t.cfg.Preempt.SendUserSignal = true }))
 }
 
 // preemptModeKey keeps the words as they stand, for scontrol to show.

@@ -46,6 +46,8 @@ type PreemptConfig struct {
 	ExemptTime int `json:"exempt_time,omitempty"`
 	// YoungestFirst prefers, of jobs that rank alike, the one that started last and not the smallest.
 	YoungestFirst bool `json:"youngest_first,omitempty"`
+	// SendUserSignal gives a preempted job the signal that it asked for ahead of its time limit.
+	SendUserSignal bool `json:"send_user_signal,omitempty"`
 }
 
 // The values of PreemptConfig.By.

@@ -18862,8 +18862,8 @@ func (z PowerTimes) Msgsize() (s int) {
 func (z *PreemptConfig) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(4)
-	var zb0001Mask uint8 /* 4 bits */
+	zb0001Len := uint32(5)
+	var zb0001Mask uint8 /* 5 bits */
 	_ = zb0001Mask
 	if z.By == "" {
 		zb0001Len--
@@ -18880,6 +18880,10 @@ func (z *PreemptConfig) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.YoungestFirst == false {
 		zb0001Len--
 		zb0001Mask |= 0x8
+	}
+	if z.SendUserSignal == false {
+		zb0001Len--
+		zb0001Mask |= 0x10
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -18905,6 +18909,11 @@ func (z *PreemptConfig) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "youngest_first"
 			o = append(o, 0xae, 0x79, 0x6f, 0x75, 0x6e, 0x67, 0x65, 0x73, 0x74, 0x5f, 0x66, 0x69, 0x72, 0x73, 0x74)
 			o = msgp.AppendBool(o, z.YoungestFirst)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "send_user_signal"
+			o = append(o, 0xb0, 0x73, 0x65, 0x6e, 0x64, 0x5f, 0x75, 0x73, 0x65, 0x72, 0x5f, 0x73, 0x69, 0x67, 0x6e, 0x61, 0x6c)
+			o = msgp.AppendBool(o, z.SendUserSignal)
 		}
 	}
 	return
@@ -18952,6 +18961,12 @@ func (z *PreemptConfig) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "YoungestFirst")
 				return
 			}
+		case "send_user_signal":
+			z.SendUserSignal, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "SendUserSignal")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -18966,7 +18981,7 @@ func (z *PreemptConfig) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *PreemptConfig) Msgsize() (s int) {
-	s = 1 + 3 + msgp.StringPrefixSize + len(z.By) + 5 + msgp.StringPrefixSize + len(z.Mode) + 12 + msgp.IntSize + 15 + msgp.BoolSize
+	s = 1 + 3 + msgp.StringPrefixSize + len(z.By) + 5 + msgp.StringPrefixSize + len(z.Mode) + 12 + msgp.IntSize + 15 + msgp.BoolSize + 17 + msgp.BoolSize
 	return
 }
 

@@ -12,7 +12,6 @@ import (
 	"github.com/sluice-hpc/sluice/internal/tres"
 	"github.com/sluice-hpc/sluice/projections/cluster"
 	"github.com/sluice-hpc/sluice/schemas/api"
-	"github.com/sluice-hpc/sluice/schemas/nodeapi"
 )
 
 // preemptFor makes room for a record's tasks, and reports whether all that may start have found some.
@@ -68,11 +67,17 @@ func (d *draft) makeRoom(turn *cluster.Turn, victims []*cluster.Job, allowed fun
 }
 
 func (d *draft) evict(victim, preemptor *cluster.Job, terms policy.Preemption) {
-	var notice events.Event = &events.JobStopOrdered{Job: victim.ID, Cause: nodeapi.StopPreempt}
-	if terms.Grace > 0 {
-		notice = &events.JobSignalled{Job: victim.ID, Signal: int(syscall.SIGTERM)}
+	facts := []events.Event{&events.JobPreempted{Job: victim.ID, For: preemptor.ID, Mode: terms.Mode, Grace: terms.Grace}}
+	switch {
+	case d.state.Config().Preempt.SendUserSignal && victim.Spec.Warning != nil && !victim.Run.Warned:
+		facts = append(facts, fulfil(victim, cluster.Warn))
+	case terms.Grace > 0:
+		facts = append(facts, &events.JobSignalled{Job: victim.ID, Signal: int(syscall.SIGTERM)})
 	}
-	d.record(victim, &events.JobPreempted{Job: victim.ID, For: preemptor.ID, Mode: terms.Mode, Grace: terms.Grace}, notice)
+	if terms.Grace == 0 {
+		facts = append(facts, fulfil(victim, cluster.Evict))
+	}
+	d.record(victim, facts...)
 	d.evicted[victim] = true
 }
 
