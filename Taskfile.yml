@@ -72,6 +72,12 @@ tasks:
     cmds:
       - loadtest/guest/run.sh {{.CLI_ARGS | default "agent/cgroup agent/confine tools/scripttest:Scripts/confine_"}}
 
+  clients:
+    desc: Install submitit, Dask, Parsl, TorchX, Snakemake and PyTorch, and run each against a cluster; or name some after --
+    deps: [build]
+    cmds:
+      - loadtest/clients/run.sh {{.CLI_ARGS}}
+
   ci:
     desc: Run everything that CI runs
     cmds:
