@@ -31,7 +31,7 @@ tasks:
       - go test {{.CLI_ARGS | default "./..."}}
 
   lint:
-    desc: Run go vet, golangci-lint, shellcheck, cppcheck, and the JavaScript's checks
+    desc: Run go vet, golangci-lint, shellcheck, cppcheck, and the checks of the JavaScript and the Python
     cmds:
       - .ci/run lint
 
