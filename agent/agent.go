@@ -24,6 +24,7 @@ import (
 	"github.com/sluice-hpc/sluice/agent/meter"
 	"github.com/sluice-hpc/sluice/agent/mps"
 	"github.com/sluice-hpc/sluice/agent/reconcile"
+	"github.com/sluice-hpc/sluice/agent/uplink"
 	"github.com/sluice-hpc/sluice/internal/rpc"
 	"github.com/sluice-hpc/sluice/internal/sitescript"
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
@@ -66,7 +67,7 @@ type agent struct {
 	state    *reconcile.State
 	journal  *journal.Journal
 	keeper   *keeper.Client
-	link     *link
+	link     *uplink.Link
 	preparer *preparer
 	monitor  *monitor
 	scripts  *scriptPool
@@ -150,10 +151,7 @@ func newAgent(o Options) (*agent, error) {
 			hardware: devices, node: o.Node, keeperDir: filepath.Join(o.StateDir, keeperDirName), conn: o.Conn,
 			paced: make(chan struct{}, 1), meter: meter.New(machine.GPUs),
 		},
-		link: &link{
-			conn: o.Conn, node: o.Node, log: o.Logger, machine: machine, join: o.Join,
-			heartbeat: requestTimeout, timer: time.NewTimer(0), replies: make(chan reply, 1),
-		},
+		link: uplink.New(uplink.Options{Conn: o.Conn, Node: o.Node, Logger: o.Logger, Machine: machine, Join: o.Join, Load: readLoad}),
 	}, nil
 }
 
@@ -194,16 +192,16 @@ func (a *agent) serve(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		case o := <-orders:
-			a.link.heed(o)
+			a.link.Heed(o)
 			a.state.Ordered(o)
-		case r := <-a.link.replies:
-			a.link.answered(&r)
+		case r := <-a.link.Replies():
+			a.link.Answered(&r)
 			if a.Synced != nil {
-				a.Synced(r.err)
+				a.Synced(r.Err)
 			}
-			if r.err == nil {
-				a.state.Logged(r.request.Reports, &r.orders)
-				a.monitor.logged(len(r.request.Devices))
+			if r.Err == nil {
+				a.state.Logged(r.Request.Reports, &r.Orders)
+				a.monitor.logged(len(r.Request.Devices))
 			}
 		case prepared := <-a.preparer.done:
 			a.state.Prepared(prepared)
@@ -212,8 +210,8 @@ func (a *agent) serve(ctx context.Context) error {
 				return err
 			}
 		case <-connected:
-			a.link.reconnected()
-		case <-a.link.timer.C:
+			a.link.Reconnected()
+		case <-a.link.Due():
 		case <-a.monitor.news:
 		case <-tidyTicker.C:
 			tidy = true
@@ -230,7 +228,7 @@ func (a *agent) serve(ctx context.Context) error {
 		if err := a.act(ctx, a.state.Decide(time.Now(), tidy)); err != nil {
 			return err
 		}
-		a.link.consider(ctx, a.state.Reports, a.runScripts(ctx), a.monitor.complete)
+		a.link.Consider(ctx, a.state.Reports, a.runScripts(ctx), a.monitor.complete)
 	}
 }
 

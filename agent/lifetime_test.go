@@ -8,7 +8,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
@@ -195,17 +194,6 @@ func TestNodeThatCannotStoreAScriptStopsAndDoesNotBlameTheJob(t *testing.T) {
 	r.startAgent()
 	if end := r.awaitEnd(job); !end.Lost {
 		t.Errorf("got %+v", end)
-	}
-}
-
-func TestARequestIsSentAgainWhenAnotherInstanceTakesOver(t *testing.T) {
-	abandoned := false
-	l := link{term: 1, due: time.Now().Add(time.Hour), abandon: func() { abandoned = true }}
-	if l.heed(&nodeapi.Orders{Term: 1}); abandoned {
-		t.Fatal("orders from the same instance ended a request")
-	}
-	if l.heed(&nodeapi.Orders{Term: 2}); !abandoned || l.due.After(time.Now()) {
-		t.Errorf("abandoned: %v; the next request is due at %v", abandoned, l.due)
 	}
 }
 

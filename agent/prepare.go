@@ -13,6 +13,7 @@ import (
 
 	"github.com/sluice-hpc/sluice/agent/batch"
 	"github.com/sluice-hpc/sluice/agent/reconcile"
+	"github.com/sluice-hpc/sluice/agent/uplink"
 	"github.com/sluice-hpc/sluice/internal/identity"
 	"github.com/sluice-hpc/sluice/internal/rpc"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -159,7 +160,7 @@ func (p *preparer) payload(ctx context.Context, key payloadKey, run nodeapi.RunI
 	if payload, cached := p.payloads.Get(key); cached {
 		return payload, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, uplink.RequestTimeout)
 	defer cancel()
 	payload := new(nodeapi.PayloadReply)
 	err := rpc.Request(ctx, p.conn, nodeapi.RequestSubject(p.node.Name, nodeapi.OpPayload), &nodeapi.PayloadRequest{RunID: run}, payload)
