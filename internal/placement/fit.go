@@ -22,8 +22,12 @@ func (r *Request) Fit(free func(node int) Free) ([]api.Share, bool) {
 			return shares, true
 		}
 	}
+	return r.fitAmong(r.part.runs, free)
+}
+
+func (r *Request) fitAmong(runs []run, free func(node int) Free) ([]api.Share, bool) {
 	var few [4]offer
-	s := search{Request: r, runs: r.part.runs, free: free}
+	s := search{Request: r, runs: runs, free: free}
 	chosen, ok := s.choose(few[:0])
 	if ok && len(chosen) > 1 && r.part.site.network != nil && !r.part.isPool {
 		chosen, ok = s.fitNetwork(slices.Clone(chosen))

@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/policy"
 	"github.com/sluice-hpc/sluice/internal/writer"
 	"github.com/sluice-hpc/sluice/projections/cluster"
+	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
 // fullPassGap is how soon a pass that gave up at default_queue_depth is followed by one that does not.
@@ -108,6 +109,8 @@ type draft struct {
 	arrays     map[*cluster.Array]int
 	charges    policy.Tentative
 	reserved   map[partitionNode]placement.Held // by reservation
+	// sweeps hold until the round takes something back.
+	sweeps map[sweepKey]*placement.Sweep
 	// started counts the tasks started from each record.
 	started map[*cluster.Job]int
 	// gone are the active jobs that the round has ended, and evicted those that it has told to make way.
@@ -116,6 +119,11 @@ type draft struct {
 
 // licenseKey with no reservation is for all jobs.
 type licenseKey struct{ reservation, name string }
+
+type sweepKey struct {
+	partition *placement.Partition
+	resources api.Resources
+}
 
 type partitionNode struct {
 	partition string
@@ -130,6 +138,7 @@ func newDraft(state *cluster.State, now time.Time, round *writer.Round) *draft {
 		licenses: map[licenseKey]int{}, reserved: map[partitionNode]placement.Held{},
 		gone: map[*cluster.Job]bool{}, evicted: map[*cluster.Job]bool{},
 		arrays: map[*cluster.Array]int{}, charges: policy.Tentative{},
+		sweeps: map[sweepKey]*placement.Sweep{},
 	}
 }
 

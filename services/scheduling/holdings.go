@@ -38,6 +38,26 @@ func (d *draft) free(partition *placement.Partition, node int, vacated placement
 	return partition.Ration(free, d.state.Nodes[node].CPUsIn(partition.Name)+d.partitions[partitionNode{partition.Name, node}])
 }
 
+// sweep is shared by the round's jobs that ask the same of a partition. It is nil if the partition refuses what they ask.
+func (d *draft) sweep(job *cluster.Job, partition *placement.Partition) *placement.Sweep {
+	key := sweepKey{partition, job.Spec.Resources}
+	if sweep := d.sweeps[key]; sweep != nil {
+		return sweep
+	}
+	request, err := partition.Request(&job.Spec.Resources)
+	if err != nil {
+		return nil
+	}
+	d.sweeps[key] = request.Sweep(func(node int) placement.Free {
+		// Most nodes of a busy cluster are full, and this is much the cheapest way to tell.
+		if d.state.Nodes[node].Held.CPUs+d.nodes[node].CPUs >= d.state.Site.Capacity(node).CPUs {
+			return placement.Free{}
+		}
+		return d.free(partition, node, placement.Held{})
+	})
+	return d.sweeps[key]
+}
+
 // HeldIn implements cluster.Holdings. So do the next two.
 func (d *draft) HeldIn(reservation string, node int) placement.Held {
 	return d.state.HeldIn(reservation, node).Plus(d.reserved[partitionNode{reservation, node}], +1)
@@ -74,6 +94,9 @@ func (d *draft) useShare(job *cluster.Job, partition string, share api.Share, si
 	node, found := d.state.Site.NodeIndex(share.Node)
 	if !found {
 		return
+	}
+	if sign < 0 {
+		clear(d.sweeps) // They may have passed this node.
 	}
 	held := d.state.Site.Held(node, &share)
 	d.nodes[node] = d.nodes[node].Plus(held, sign)

@@ -173,12 +173,19 @@ func (d *draft) licensed(job *cluster.Job) bool {
 func (d *draft) fit(job *cluster.Job, partition *placement.Partition, minutes int, allowed func(node int) bool, vacated map[int]placement.Held) ([]api.Share, bool) {
 	bounds := d.state.Bounds(job, partition.Name, d.now.Unix(), minutes)
 	among := func(taken func(node int) bool) ([]api.Share, bool) {
-		return cluster.Fit(job, partition, func(node int) placement.Free {
+		free := func(node int) placement.Free {
 			if !allowed(node) || !taken(node) {
 				return placement.Free{}
 			}
 			return bounds.Cut(node, d.free(partition, node, vacated[node]), d)
-		})
+		}
+		if len(vacated) > 0 {
+			return cluster.Fit(job, partition, free)
+		}
+		if sweep := d.sweep(job, partition); sweep != nil {
+			return sweep.Fit(free)
+		}
+		return nil, false
 	}
 	if config := d.state.Config(); config.Power.Enabled() {
 		// The site's own nodes come first, and then those that are paid for already.
