@@ -44,6 +44,8 @@ authorization {
 	auth_callout { account: %[3]q, auth_users: [%[5]q, %[6]q, %[9]q], issuer: %[7]q }
 }
 max_payload: %[8]d
+# The cache holds 1,024 subjects. Every reply has a new one, and each new subscription is checked against them all.
+disable_sublist_cache: true
 `
 
 const clusterConfig = `# A frozen or cut-off peer is dropped within seconds, so that no more requests are sent its way.
