@@ -47,6 +47,8 @@ type service struct {
 
 	loads      map[string]api.Load
 	loadsFresh bool
+	// encoded is reused for each push, since Publish copies.
+	encoded []byte
 
 	// stale are the nodes whose orders have changed since they were last sent.
 	mu    sync.Mutex
@@ -220,9 +222,9 @@ func (s *service) collectOrders(state *cluster.State, syncs []*Sync) (sends []fu
 
 // push sends orders unasked. If they are lost, the agent's next heartbeat fetches them.
 func (s *service) push(node string, orders *nodeapi.Orders) {
-	data, err := orders.MarshalMsg(nil)
-	if err == nil {
-		err = s.Conn.Publish(nodeapi.OrdersSubject(node), data)
+	var err error
+	if s.encoded, err = orders.MarshalMsg(s.encoded[:0]); err == nil {
+		err = s.Conn.Publish(nodeapi.OrdersSubject(node), s.encoded)
 	}
 	if err != nil {
 		s.Logger.Warn("cannot send orders", "node", node, "error", err)
