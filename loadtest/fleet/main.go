@@ -2,7 +2,7 @@
 // synced and accounting on, and gives each node a simulated agent with a connection of its own.
 // Only the disk and the processes of a node are left out.
 //
-//	go run ./loadtest/fleet -size tenth
+//	go run ./loadtest/fleet -size tenth -measure reconnect,rate,soak
 //
 // It prints lines of NAME VALUE UNIT, and fails unless every job ran once and completed.
 package main
@@ -16,17 +16,12 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/sluice-hpc/sluice/internal/identity"
 )
 
-// gcPercent spends memory so that the agents leave more of the machine to the services.
-const gcPercent = 300
-
 func main() {
-	debug.SetGCPercent(gcPercent)
 	// Every agent would report each loss of the bus.
 	slog.SetLogLoggerLevel(slog.LevelError)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

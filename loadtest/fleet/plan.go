@@ -16,6 +16,10 @@ const (
 	maxJobs  = 50_000_000
 )
 
+// mostJobsPerSecond sets how long a job runs by default, so that a fleet of any size could finish
+// so many. Nodes are handed out from the front, and shorter jobs would never reach most of them.
+const mostJobsPerSecond = 10_000
+
 // plan is what to measure, and on what.
 type plan struct {
 	measures     []string
@@ -39,7 +43,7 @@ func parsePlan(args []string) (plan, error) {
 	names := flags.String("measure", "reconnect,rate", "what to measure, in order: any of reconnect, rate and soak")
 	flags.IntVar(&p.nodes, "nodes", 0, "how many nodes, in place of what -size says")
 	flags.IntVar(&p.slots, "slots", 1, "jobs that a node runs at once; with 1, no two jobs share a message")
-	flags.DurationVar(&p.runtime, "runtime", 0, "how long a job runs; from 20ms its start is reported apart from its end")
+	runtime := flags.String("runtime", "", "how long a job runs; from 20ms its start is reported apart from its end (default 1s for 10,000 slots)")
 	flags.DurationVar(&p.window, "window", 30*time.Second, "how long to measure the rate for")
 	flags.IntVar(&p.soakJobs, "soak-jobs", 0, "jobs in the soak, in place of what -size says")
 	flags.DurationVar(&p.soakLimit, "soak-limit", 30*time.Minute, "stop submitting the soak's jobs after this long")
@@ -58,6 +62,12 @@ func parsePlan(args []string) (plan, error) {
 	}
 	p.measures = strings.Split(*names, ",")
 	p.nodes, p.soakJobs = cmp.Or(p.nodes, 10_000/share), cmp.Or(p.soakJobs, 5_000_000/share)
+	if p.runtime = time.Duration(p.nodes*p.slots) * time.Second / mostJobsPerSecond; *runtime != "" {
+		var err error
+		if p.runtime, err = time.ParseDuration(*runtime); err != nil {
+			return p, fmt.Errorf("-runtime: %w", err)
+		}
+	}
 	return p, p.check()
 }
 
@@ -71,7 +81,7 @@ func (p plan) check() error {
 		checkRange("-nodes", p.nodes, 1, maxNodes),
 		checkRange("-slots", p.slots, 1, maxSlots),
 		checkRange("-soak-jobs", p.soakJobs, 1, maxJobs),
-		checkRange("-runtime", p.runtime, 0, time.Minute),
+		checkRange("-runtime", p.runtime, 0, 10*time.Minute),
 		checkRange("-window", p.window, 100*time.Millisecond, time.Hour),
 		checkRange("-soak-limit", p.soakLimit, time.Second, 24*time.Hour),
 		checkRange("-limit", p.limit, time.Second, 24*time.Hour),
