@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Prints the figures of the scale table in docs/performance.md, as lines of NAME VALUE UNIT.
+# Prints the figures of the scale table in docs/performance.md, one to a line.
 #
 #   scale.sh [full|tenth] [PART...]     commands, submit, pending, history or fleet; default: all
 #
@@ -27,7 +27,7 @@ on_cluster() {
 # benchmark NAME JOBS prints a line for each figure that it reports.
 benchmark() {
 	go test ./loadtest/history -run '^$' -bench "$1" -benchtime 1x -timeout 30m -jobs "$(($2 / divisor))" |
-		awk -v name="${1,,}" '/ns\/op/ { for (i = 5; i < NF; i += 2) print name, $i, $(i + 1); next } /FAIL|_test\.go/'
+		awk -v name="${1,,}" '/ns\/op/ { for (i = 5; i < NF; i += 2) print name "-" $(i + 1), $i; next } /FAIL|_test\.go/'
 }
 
 part_commands() {
