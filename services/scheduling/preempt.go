@@ -66,18 +66,21 @@ func (d *draft) makeRoom(turn *cluster.Turn, victims []*cluster.Job, allowed fun
 	return started
 }
 
+// leastWarning is the grace of a job that gets its own signal. A stop on the signal's heels would kill the
+// programs that its handler starts, such as the scontrol with which submitit requeues.
+const leastWarning = 2
+
 func (d *draft) evict(victim, preemptor *cluster.Job, terms policy.Preemption) {
-	facts := []events.Event{&events.JobPreempted{Job: victim.ID, For: preemptor.ID, Mode: terms.Mode, Grace: terms.Grace}}
+	var notice events.Event
 	switch {
 	case d.state.Config().Preempt.SendUserSignal && victim.Spec.Warning != nil && !victim.Run.Warned:
-		facts = append(facts, fulfil(victim, cluster.Warn))
+		notice, terms.Grace = fulfil(victim, cluster.Warn), max(terms.Grace, leastWarning)
 	case terms.Grace > 0:
-		facts = append(facts, &events.JobSignalled{Job: victim.ID, Signal: int(syscall.SIGTERM)})
+		notice = &events.JobSignalled{Job: victim.ID, Signal: int(syscall.SIGTERM)}
+	default:
+		notice = fulfil(victim, cluster.Evict)
 	}
-	if terms.Grace == 0 {
-		facts = append(facts, fulfil(victim, cluster.Evict))
-	}
-	d.record(victim, facts...)
+	d.record(victim, &events.JobPreempted{Job: victim.ID, For: preemptor.ID, Mode: terms.Mode, Grace: terms.Grace}, notice)
 	d.evicted[victim] = true
 }
 
