@@ -91,6 +91,7 @@ func run(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	defer a.monitor.gpus.Close()
+	defer a.monitor.keeper.Close()
 	// Users pass through StateDir to reach their scripts.
 	if err := os.MkdirAll(a.StateDir, 0o711); err != nil {
 		return err
@@ -148,7 +149,7 @@ func newAgent(o Options) (*agent, error) {
 		scripts:  sitescript.NewPool[nodeapi.ScriptID, nodeapi.ScriptReport](maxScripts, devices.news),
 		preparer: newPreparer(batch.Node{Name: o.Node, Host: host, Env: o.JobEnv, BinDir: o.BinDir}, devices, o.Conn, o.Logger),
 		monitor: &monitor{
-			hardware: devices, node: o.Node, keeperDir: filepath.Join(o.StateDir, keeperDirName), conn: o.Conn,
+			hardware: devices, node: o.Node, keeper: keeper.NewCaller(filepath.Join(o.StateDir, keeperDirName)), conn: o.Conn,
 			paced: make(chan struct{}, 1), meter: meter.New(machine.GPUs),
 		},
 		link: uplink.New(uplink.Options{Conn: o.Conn, Node: o.Node, Logger: o.Logger, Machine: machine, Join: o.Join, Load: readLoad}),

@@ -83,7 +83,7 @@ func (d *desk) answer(ctx context.Context, call *rpc.Call) (reply rpc.Message, e
 		}
 		passed.Confined = orders.Confinement != nil
 	}
-	err = keeper.Ask(ctx, d.monitor.keeperDir, passed, request, reply)
+	err = d.monitor.keeper.Ask(ctx, passed, request, reply)
 	if stat, isStat := reply.(*stepio.StatReply); isStat {
 		stat.Metered = stat.Metered.Plus(d.monitor.totals(request.About()))
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/sluice-hpc/sluice/agent/keeper"
 	"github.com/sluice-hpc/sluice/internal/bus"
 	"github.com/sluice-hpc/sluice/internal/bus/bustest"
+	"github.com/sluice-hpc/sluice/internal/busdial"
 	"github.com/sluice-hpc/sluice/internal/identity"
 	"github.com/sluice-hpc/sluice/internal/rpc"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -39,7 +40,7 @@ func TestMain(m *testing.M) {
 	case len(os.Args) > 1 && os.Args[1] == "keeper":
 		os.Exit(keeper.Main(os.Args[2:]))
 	case len(os.Args) > 1 && os.Args[1] == "agent":
-		conn, err := bus.ConnectAgent(os.Args[2], nodeName, func() string { return os.Getenv("TOKEN") })
+		conn, err := bus.ConnectAgent(busdial.Target{URL: os.Args[2]}, nodeName, func() string { return os.Getenv("TOKEN") })
 		if err == nil {
 			err = Run(context.Background(), Options{
 				Node: nodeName, StateDir: os.Args[3], Conn: conn, KeeperCommand: []string{"/proc/self/exe", "keeper"},

@@ -28,9 +28,9 @@ const (
 // for its arithmetic: no driver, keeper or bus can hold up a job through it.
 type monitor struct {
 	*hardware
-	node      string
-	keeperDir string
-	conn      *nats.Conn
+	node   string
+	keeper *keeper.Caller
+	conn   *nats.Conn
 	// paced is told of the first orders, and of those that change the interval.
 	paced chan struct{}
 
@@ -142,7 +142,7 @@ func (m *monitor) read(ctx context.Context, orders *nodeapi.Orders) *meter.Readi
 		ctx, cancel := context.WithTimeout(ctx, surveyPatience)
 		defer cancel()
 		var err error
-		readings.Tasks, err = keeper.TakeSurvey(ctx, m.keeperDir)
+		readings.Tasks, err = m.keeper.Survey(ctx)
 		readings.Surveyed = err == nil
 	}
 	for _, found := range m.gpus.Found {

@@ -7,8 +7,6 @@ import (
 	"net"
 	"time"
 
-	"github.com/tinylib/msgp/msgp"
-
 	"github.com/sluice-hpc/sluice/internal/rpc"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/schemas/stepio"
@@ -20,28 +18,6 @@ const superuser = "root"
 // ErrNoSuchTask refuses a call about a task that has ended or has not been ordered.
 var ErrNoSuchTask = api.ErrInvalidJobID.WithDetail("the node has no such job or step")
 
-// Ask passes a user's request of package stepio to the keeper of dir, on a connection of its own.
-func Ask(ctx context.Context, dir string, call *Call, request msgp.Marshaler, reply msgp.Unmarshaler) error {
-	conn, err := withSocketPath(dir, callsName, dialSocket)
-	if err != nil {
-		return api.Errorf(api.CodeUnavailable, "the node's keeper is not running")
-	}
-	defer func() { _ = conn.Close() }()
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	var answer api.Refusal
-	reader := bufio.NewReader(conn)
-	if err = errors.Join(writeFrame(conn, call), writeFrame(conn, request)); err == nil {
-		err = readFrame(reader, &answer)
-	}
-	if err == nil && answer.Error != nil {
-		return answer.Error
-	}
-	if err != nil || readFrame(reader, reply) != nil {
-		return api.Errorf(api.CodeUnavailable, "the node's keeper did not answer")
-	}
-	return nil
-}
-
 // serveCalls answers beside the main loop. The agent bounds how many calls are open.
 func (k *keeper) serveCalls(listener net.Listener) {
 	for {
@@ -50,33 +26,41 @@ func (k *keeper) serveCalls(listener net.Listener) {
 			time.Sleep(tickInterval) // Out of descriptors or memory, which passes.
 			continue
 		}
-		go k.serveCall(conn)
+		go k.serveLine(conn)
 	}
 }
 
-func (k *keeper) serveCall(conn net.Conn) {
+// serveLine ends at the first failure. An agent that cannot be told has gone, and the client asks its successor.
+func (k *keeper) serveLine(conn net.Conn) {
 	defer func() { _ = conn.Close() }()
-	ctx, cancel := context.WithTimeout(context.Background(), stepio.Wait)
-	defer cancel()
-	var call Call
 	reader := bufio.NewReader(conn)
-	if readFrame(reader, &call) != nil {
-		return
+	for err := error(nil); err == nil; {
+		err = k.serveCall(reader, conn)
+	}
+}
+
+func (k *keeper) serveCall(reader *bufio.Reader, conn net.Conn) error {
+	var call Call
+	if err := readFrame(reader, &call); err != nil {
+		return err
 	}
 	var request rpc.Message = new(api.Empty)
 	if call.Op != opSurvey {
 		request, _ = stepio.Messages(call.Op)
 	}
-	if request == nil || readFrame(reader, request) != nil {
-		return
+	if request == nil {
+		return errors.ErrUnsupported
 	}
+	if err := readFrame(reader, request); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), stepio.Wait)
+	defer cancel()
 	reply, err := k.answer(ctx, &call, request)
-	// An agent that cannot be told has gone, and the client asks its successor.
 	if err != nil {
-		_ = writeFrame(conn, &api.Refusal{Error: rpc.AsRefusal(err)})
-	} else if writeFrame(conn, &api.Refusal{}) == nil {
-		_ = writeFrame(conn, reply)
+		return writeFrames(conn, &api.Refusal{Error: rpc.AsRefusal(err)})
 	}
+	return writeFrames(conn, &api.Refusal{}, reply)
 }
 
 func (k *keeper) answer(ctx context.Context, call *Call, request rpc.Message) (rpc.Message, error) {
@@ -94,7 +78,12 @@ func (k *keeper) answer(ctx context.Context, call *Call, request rpc.Message) (r
 	}
 	switch request := request.(type) {
 	case *stepio.LaunchRequest:
-		return new(api.Empty), s.accept(&request.Launch)
+		if err := s.accept(&request.Launch); err != nil || request.PullBytes == 0 {
+			return new(stepio.PullReply), err
+		}
+		ctx, cancel := context.WithTimeout(ctx, stepio.LaunchWait)
+		defer cancel()
+		return s.outbox.Pull(ctx, &stepio.PullRequest{MaxBytes: request.PullBytes})
 	case *stepio.PullRequest:
 		if request.Follow {
 			s.followed.Store(true)

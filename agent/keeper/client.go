@@ -138,7 +138,7 @@ func dial(ctx context.Context, dir string, log *slog.Logger) (*Client, error) {
 func (c *Client) Send(commands []Command) {
 	var err error
 	for i := 0; i < len(commands) && err == nil; i++ {
-		err = writeFrame(c.writer, &commands[i])
+		err = writeFrames(c.writer, &commands[i])
 	}
 	if err != nil || c.writer.Flush() != nil {
 		_ = c.conn.Close()

@@ -60,7 +60,7 @@ func helperMain(job string, args []string) int {
 	case helperBroadcast:
 		var request stepio.BroadcastRequest
 		if err = readFrame(bufio.NewReader(os.Stdin), &request); err == nil {
-			err = writeFrame(os.Stdout, &api.Refusal{Error: filedrop.Write(args[0], &request)})
+			err = writeFrames(os.Stdout, &api.Refusal{Error: filedrop.Write(args[0], &request)})
 		}
 	default:
 		err = fmt.Errorf("the keeper has no helper named %q", job)
@@ -179,7 +179,7 @@ func writePieces(call *Call, folders privatedir.Set, request *stepio.BroadcastRe
 	err = runHelper(p, helperBroadcast, call.Node)
 	closeAll(socket.Theirs)
 	if err == nil {
-		err = errors.Join(socket.Ours.SetDeadline(time.Now().Add(dropLimit)), writeFrame(socket.Ours, request))
+		err = errors.Join(socket.Ours.SetDeadline(time.Now().Add(dropLimit)), writeFrames(socket.Ours, request))
 	}
 	var result api.Refusal
 	if err == nil {

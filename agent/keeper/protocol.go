@@ -167,17 +167,21 @@ const maxFrameBytes = 64 << 20
 // frameBuffers are reused, since a step's output passes through them a megabyte at a time.
 var frameBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
-// writeFrame writes a message after its length.
-func writeFrame(w io.Writer, message msgp.Marshaler) error {
+// writeFrames writes a message after its length.
+// writeFrames writes a frame for each message, all at once.
+func writeFrames(w io.Writer, messages ...msgp.Marshaler) (err error) {
 	buffer := frameBuffers.Get().(*[]byte)
 	defer frameBuffers.Put(buffer)
-	frame, err := message.MarshalMsg(append((*buffer)[:0], 0, 0, 0, 0))
-	if err != nil {
-		return err
+	frames := (*buffer)[:0]
+	for _, message := range messages {
+		start := len(frames)
+		if frames, err = message.MarshalMsg(append(frames, 0, 0, 0, 0)); err != nil {
+			return err
+		}
+		binary.LittleEndian.PutUint32(frames[start:], uint32(len(frames)-start-4))
 	}
-	*buffer = frame
-	binary.LittleEndian.PutUint32(frame, uint32(len(frame)-4))
-	_, err = w.Write(frame)
+	*buffer = frames
+	_, err = w.Write(frames)
 	return err
 }
 

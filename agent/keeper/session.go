@@ -69,7 +69,7 @@ func (s *session) writeLoop() {
 		s.unsent = nil
 		s.mutex.Unlock()
 		if status != nil {
-			_ = writeFrame(s.conn, status) // The reader notices a lost agent, after its last command.
+			_ = writeFrames(s.conn, status) // The reader notices a lost agent, after its last command.
 		}
 	}
 }

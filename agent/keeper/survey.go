@@ -12,10 +12,10 @@ import (
 // opSurvey is not among the ops that the agent passes on for users.
 const opSurvey api.Op = "survey"
 
-// TakeSurvey asks the keeper of dir about all of its running tasks.
-func TakeSurvey(ctx context.Context, dir string) ([]Surveyed, error) {
+// Survey asks about all of the keeper's running tasks.
+func (c *Caller) Survey(ctx context.Context) ([]Surveyed, error) {
 	var reply Survey
-	err := Ask(ctx, dir, &Call{Op: opSurvey}, new(api.Empty), &reply)
+	err := c.Ask(ctx, &Call{Op: opSurvey}, new(api.Empty), &reply)
 	return reply.Tasks, err
 }
 

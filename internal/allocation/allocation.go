@@ -13,10 +13,13 @@ import (
 )
 
 const (
-	// A job's start is notified. It is also looked for, less and less often: a first time to learn
-	// that it has to wait, and later because a notification can be lost.
-	firstLook = 100 * time.Millisecond
-	lastLook  = 30 * time.Second
+	// A job's start is looked for, less and less often. Most start within a few looks. From watchAfter
+	// it is also notified, which takes a connection of the client's own.
+	firstLook  = time.Millisecond
+	watchAfter = 50 * time.Millisecond
+	lastLook   = 30 * time.Second
+	// watchPause spaces out the attempts to watch in an outage.
+	watchPause = 100 * time.Millisecond
 	// schedulerPatience is how long a job that nothing holds back may take to start without a word.
 	schedulerPatience = 5 * time.Second
 )
@@ -32,8 +35,9 @@ var (
 type Allocation struct {
 	// ID is that of the first component.
 	ID uint64
-	// Jobs are the components, as last seen.
+	// Jobs are the components and Site is the configuration, as last seen.
 	Jobs []api.Job
+	Site *api.Config
 	// Results are the answers to the submission.
 	Results []api.SubmitResult
 
@@ -48,15 +52,14 @@ func Submit(ctx context.Context, conn *client.Client, components []api.JobReques
 		return nil, err
 	}
 	a := &Allocation{ID: results[0].JobID, Results: results, conn: conn, changed: make(chan struct{}, 1)}
-	go a.watch(ctx)
+	time.AfterFunc(watchAfter, func() { a.watch(ctx) })
 	return a, nil
 }
 
-// watch begins after the submission, which can take the relay while the client is still connecting.
 func (a *Allocation) watch(ctx context.Context) {
 	changes, err := a.conn.Watch(ctx)
 	for client.IsOutage(err) {
-		time.Sleep(firstLook)
+		time.Sleep(watchPause)
 		changes, err = a.conn.Watch(ctx)
 	}
 	if err != nil {
@@ -132,10 +135,10 @@ func (a *Allocation) look(ctx context.Context, pause time.Duration) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	jobs, err := Find(ctx, a.conn, strconv.FormatUint(a.ID, 10))
+	jobs, site, err := Find(ctx, a.conn, strconv.FormatUint(a.ID, 10))
 	switch {
 	case err == nil:
-		a.Jobs = jobs
+		a.Jobs, a.Site = jobs, site
 	case api.HasCode(err, api.CodeInvalidJobID):
 		return ErrRevoked
 	case !client.IsOutage(err):
@@ -154,11 +157,11 @@ func (a *Allocation) Release(ctx context.Context, exit api.Exit) error {
 	return nil
 }
 
-// Find returns the live job with this id, or the components of a heterogeneous one.
-func Find(ctx context.Context, conn *client.Client, id string) ([]api.Job, error) {
-	reply, err := conn.Jobs(ctx, api.JobsRequest{Filter: api.JobFilter{IDs: []api.Value{api.Value(id)}}})
+// Find returns the live job with this id, or the components of a heterogeneous one, and the configuration.
+func Find(ctx context.Context, conn *client.Client, id string) ([]api.Job, *api.Config, error) {
+	reply, err := conn.Jobs(ctx, api.JobsRequest{Filter: api.JobFilter{IDs: []api.Value{api.Value(id)}}, Config: true})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	jobs := reply.Jobs
 	if len(jobs) > 1 && jobs[0].Array != nil {
@@ -166,7 +169,7 @@ func Find(ctx context.Context, conn *client.Client, id string) ([]api.Job, error
 		jobs = slices.DeleteFunc(jobs, func(job api.Job) bool { return strconv.FormatUint(job.JobID, 10) != id })
 	}
 	if len(jobs) == 0 {
-		return nil, api.ErrInvalidJobID
+		return nil, nil, api.ErrInvalidJobID
 	}
-	return jobs, nil
+	return jobs, reply.Config, nil
 }

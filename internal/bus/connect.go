@@ -28,24 +28,24 @@ const (
 )
 
 // ConnectService connects a service to the account of users and agents, on a bus that is running.
-func ConnectService(url string, keys *identity.Keys, name string) (*nats.Conn, error) {
-	return connectLocal(url, identity.RoleService, name, func() string { return keys.MachineToken(identity.RoleService, name) })
+func ConnectService(target busdial.Target, keys *identity.Keys, name string) (*nats.Conn, error) {
+	return connectLocal(target, identity.RoleService, name, func() string { return keys.MachineToken(identity.RoleService, name) })
 }
 
 // ConnectLog connects a service to the account that has JetStream, on a bus that is running.
-func ConnectLog(url string, keys *identity.Keys, name string) (*nats.Conn, error) {
-	return connectLocal(url, identity.RoleLog, name, func() string { return keys.MachineToken(identity.RoleLog, name) })
+func ConnectLog(target busdial.Target, keys *identity.Keys, name string) (*nats.Conn, error) {
+	return connectLocal(target, identity.RoleLog, name, func() string { return keys.MachineToken(identity.RoleLog, name) })
 }
 
 // ConnectAgent connects node's agent to a bus that is running.
-func ConnectAgent(url, node string, token func() string) (*nats.Conn, error) {
-	return connectLocal(url, identity.RoleAgent, node, token)
+func ConnectAgent(target busdial.Target, node string, token func() string) (*nats.Conn, error) {
+	return connectLocal(target, identity.RoleAgent, node, token)
 }
 
-func connectLocal(url string, role identity.Role, name string, token func() string) (*nats.Conn, error) {
+func connectLocal(target busdial.Target, role identity.Role, name string, token func() string) (*nats.Conn, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), localPatience)
 	defer cancel()
-	return Connect(ctx, busdial.Target{URL: url}, identity.Principal{Role: role, Name: name}, token)
+	return Connect(ctx, target, identity.Principal{Role: role, Name: name}, token)
 }
 
 // Connect waits for the bus until ctx ends. After that the connection comes back for ever. It calls

@@ -16,6 +16,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/sluice-hpc/sluice/internal/bus"
+	"github.com/sluice-hpc/sluice/internal/busdial"
 	"github.com/sluice-hpc/sluice/internal/identity"
 )
 
@@ -28,7 +29,7 @@ func openStore(t *testing.T, dir string) (*bus.Server, jetstream.JetStream, erro
 		return nil, nil, err
 	}
 	t.Cleanup(server.Close)
-	conn := must(bus.ConnectLog(server.URL(), keys, "test"))
+	conn := must(bus.ConnectLog(busdial.Target{URL: server.URL()}, keys, "test"))
 	t.Cleanup(conn.Close)
 	js := must(jetstream.New(conn, jetstream.WithDefaultTimeout(time.Second)))
 	until(t, func() error {

@@ -29,6 +29,8 @@ type Target struct {
 	// CA is the authority of the servers' certificate, in PEM. It makes every connection use TLS.
 	// Without it TLS trusts the system's authorities.
 	CA []byte
+	// Local, if set, is the bus's only server, in this process. A message then costs no system call.
+	Local nats.InProcessConnProvider
 }
 
 // Option leads nats.Connect("", ...) to the target.
@@ -46,7 +48,7 @@ func (t Target) Option() (nats.Option, error) {
 	}
 	return func(o *nats.Options) error {
 		o.Servers, o.IgnoreDiscoveredServers = servers, true
-		o.Secure, o.TLSConfig = secure != nil, secure
+		o.Secure, o.TLSConfig, o.InProcessServer = secure != nil, secure, t.Local
 		o.PingInterval = lonePingInterval
 		if len(servers) > 1 {
 			o.PingInterval, o.CustomDialer, o.SkipHostLookup = clusterPingInterval, greetedDialer{}, true

@@ -26,16 +26,24 @@ func (e *Env) BeginConnecting() {
 // the list of -M, if there is one.
 func (e *Env) ConnectTo(ctx context.Context, clusters string) (*client.Client, error) {
 	conn, err := e.Connect(ctx)
-	if err != nil || clusters == "" {
-		return conn, err
-	}
-	reply, err := conn.Ping(ctx)
-	if err == nil {
-		err = CheckClusters(clusters, reply.Cluster)
-	}
 	if err != nil {
+		return nil, err
+	}
+	if err := ConfirmClusters(ctx, conn, clusters); err != nil {
 		conn.Close()
 		return nil, err
 	}
 	return conn, nil
+}
+
+// ConfirmClusters checks the list of -M. Without one it asks nothing.
+func ConfirmClusters(ctx context.Context, conn *client.Client, clusters string) error {
+	if clusters == "" {
+		return nil
+	}
+	reply, err := conn.Ping(ctx)
+	if err != nil {
+		return err
+	}
+	return CheckClusters(clusters, reply.Cluster)
 }

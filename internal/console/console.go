@@ -52,6 +52,13 @@ func (w withReturns) Write(text []byte) (int, error) {
 	return len(text), err
 }
 
+// InputIsNull reports whether standard input is /dev/null, as it is in most batch jobs.
+func InputIsNull() bool {
+	input, inputErr := os.Stdin.Stat()
+	null, nullErr := os.Stat(os.DevNull)
+	return inputErr == nil && nullErr == nil && os.SameFile(input, null)
+}
+
 // Input returns standard input. Where a shell's background job would be stopped for reading the
 // terminal, a read of this waits for the foreground.
 func Input() io.Reader {

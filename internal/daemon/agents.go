@@ -19,6 +19,7 @@ import (
 	"github.com/sluice-hpc/sluice/projections/cluster"
 	"github.com/sluice-hpc/sluice/projections/cluster/live"
 	"github.com/sluice-hpc/sluice/schemas/api"
+	"github.com/sluice-hpc/sluice/tools/client"
 )
 
 const (
@@ -112,7 +113,9 @@ func (p *Process) startAgent(ctx context.Context, name string, dir statedir.Dir,
 // serveUsers gives this machine's commands their tokens, and their shortcut to the bus.
 func (p *Process) serveUsers(tokens *identity.TokenServer, env []string) {
 	p.run("tokens", tokens.Serve)
-	p.run("relay", func(ctx context.Context) error { return relayd.Serve(ctx, env) })
+	p.run("relay", func(ctx context.Context) error {
+		return relayd.Serve(ctx, env, client.InProcess(p.access.Target().Local))
+	})
 }
 
 // ownNames lists the names and addresses of this machine. It asks no name server.

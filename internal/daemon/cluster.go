@@ -86,7 +86,7 @@ func (c *Cluster) startBus() error {
 		return err
 	}
 	c.onStop(server.Close)
-	c.local.url, c.settings.BusPort = server.URL(), server.Port()
+	c.local.target, c.settings.BusPort = busdial.Target{URL: server.URL(), Local: server}, server.Port()
 	if err := c.Dir.Save(c.settings); err != nil {
 		return err
 	}
@@ -94,7 +94,7 @@ func (c *Cluster) startBus() error {
 	if err != nil {
 		return err
 	}
-	if c.Env, err = c.Dir.Announce(c.local.url); err == nil {
+	if c.Env, err = c.Dir.Announce(server.URL()); err == nil {
 		c.serveUsers(tokens, c.Env)
 	}
 	return err
@@ -134,21 +134,21 @@ func (c *Cluster) stillFree(port int) int {
 // localAccess is the way into a bus that this process runs.
 type localAccess struct {
 	*identity.Keys
-	url string
+	target busdial.Target
 }
 
 func (a *localAccess) Replicas() int               { return 1 }
 func (a *localAccess) ClusterKeys() *identity.Keys { return a.Keys }
-func (a *localAccess) Target() busdial.Target      { return busdial.Target{URL: a.url} }
+func (a *localAccess) Target() busdial.Target      { return a.target }
 
 func (a *localAccess) ConnectService(_ context.Context, name string) (*nats.Conn, error) {
-	return bus.ConnectService(a.url, a.Keys, name)
+	return bus.ConnectService(a.target, a.Keys, name)
 }
 
 func (a *localAccess) ConnectLog(_ context.Context, name string) (*nats.Conn, error) {
-	return bus.ConnectLog(a.url, a.Keys, name)
+	return bus.ConnectLog(a.target, a.Keys, name)
 }
 
 func (a *localAccess) ConnectAgent(_ context.Context, node string) (*nats.Conn, error) {
-	return bus.ConnectAgent(a.url, node, func() string { return a.AgentToken(node) })
+	return bus.ConnectAgent(a.target, node, func() string { return a.AgentToken(node) })
 }

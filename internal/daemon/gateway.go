@@ -70,7 +70,8 @@ func (p *Process) listen(address front.Address) (*front.Listener, error) {
 // actFor connects with the user's own token, so the bus holds the client to that user's rights.
 func (h *host) actFor(user string) (*client.Client, error) {
 	target := h.access.Target()
-	return client.ForUser(user, func() string { return h.access.ClusterKeys().UserToken(user, connectionLifespan) }, target.URL, target.CA)
+	sign := func() string { return h.access.ClusterKeys().UserToken(user, connectionLifespan) }
+	return client.ForUser(user, sign, target.URL, target.CA, client.InProcess(target.Local))
 }
 
 func (h *host) readFacts(ctx context.Context, look func(admission.Facts)) error {

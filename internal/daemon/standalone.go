@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/sluice-hpc/sluice/internal/bus"
+	"github.com/sluice-hpc/sluice/internal/busdial"
 	"github.com/sluice-hpc/sluice/internal/chdb"
 	"github.com/sluice-hpc/sluice/internal/credential"
 	"github.com/sluice-hpc/sluice/internal/front"
@@ -154,12 +155,12 @@ func Guest(ctx context.Context, s Surroundings, dir statedir.Dir, node string) (
 	if err != nil || settings.BusPort == 0 {
 		return nil, cmp.Or(err, fmt.Errorf("no cluster has been started in %s", dir))
 	}
-	local := &localAccess{url: fmt.Sprint("nats://127.0.0.1:", settings.BusPort)}
+	local := &localAccess{target: busdial.Target{URL: fmt.Sprint("nats://127.0.0.1:", settings.BusPort)}}
 	if local.Keys, err = identity.LoadOrCreateKeys(dir.Keys()); err != nil {
 		return nil, err
 	}
 	return launch(ctx, s, local, func(p *Process) error {
-		env, err := dir.Announce(local.url)
+		env, err := dir.Announce(local.target.URL)
 		if err == nil {
 			p.startAgent(p.ctx, node, dir, env)
 		}

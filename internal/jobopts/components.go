@@ -68,10 +68,3 @@ func Last(matches []getopt.Match, name string) (getopt.Match, bool) {
 	}
 	return getopt.Match{}, false
 }
-
-// Override returns a command's own options, and then the common ones that they do not replace.
-func Override(common, own getopt.Table) getopt.Table {
-	return append(own, slices.DeleteFunc(common, func(option getopt.Option) bool {
-		return slices.ContainsFunc(own, func(other getopt.Option) bool { return other.Long == option.Long })
-	})...)
-}

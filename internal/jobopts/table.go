@@ -10,11 +10,16 @@ import (
 	"github.com/sluice-hpc/sluice/internal/rlimits"
 )
 
-// Table returns the options, bound to o. Their variables start with prefix, such as "SBATCH_".
-func (o *Options) Table(prefix string) getopt.Table {
+// Table returns a command's own options, and then the common ones that they do not replace, bound to o.
+// The variables of those start with prefix, such as "SBATCH_".
+func (o *Options) Table(prefix string, own getopt.Table) getopt.Table {
 	env := func(name string) []string { return []string{prefix + name} }
-	return slices.Concat(o.identityOptions(env), o.resourceOptions(env), o.gresOptions(env), o.timingOptions(env), o.stepOptions(env),
+	table := slices.Concat(own, o.identityOptions(env), o.resourceOptions(env), o.gresOptions(env), o.timingOptions(env), o.stepOptions(env),
 		o.commandOptions(env), ignoredOptions(env), refusedOptions(env), cli.HelpOptions('h'))
+	common := slices.DeleteFunc(table[len(own):], func(option getopt.Option) bool {
+		return slices.ContainsFunc(own, func(other getopt.Option) bool { return other.Long == option.Long })
+	})
+	return table[:len(own)+len(common)]
 }
 
 func (o *Options) commandOptions(env variable) getopt.Table {

@@ -63,6 +63,9 @@ func (v View) Jobs(request *api.JobsRequest) (*api.JobsReply, error) {
 	reply := &api.JobsReply{Time: v.Now, Jobs: []api.Job{}}
 	if request.After == 0 {
 		reply.Unknown = v.State.Unknown(selector, v.Now)
+		if request.Config {
+			reply.Config = &v.Cluster(&api.ClusterRequest{}).Config
+		}
 	}
 	var hidden []string
 	if request.SkipHidden {

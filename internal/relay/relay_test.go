@@ -5,8 +5,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
 func TestDialTrustsOnlyAProperGreeting(t *testing.T) {
@@ -14,8 +12,8 @@ func TestDialTrustsOnlyAProperGreeting(t *testing.T) {
 		greeting [][]byte
 		want     string
 	}{
-		"another cluster": {[][]byte{[]byte("nats://127.0.0.1:2"), []byte("alice")}, "the relay serves nats://127.0.0.1:2"},
-		"a huge chunk":    {[][]byte{make([]byte, api.MaxMessageBytes+1)}, "over the limit"},
+		"another cluster": {[][]byte{[]byte("nats://127.0.0.1:2"), []byte("alice"), []byte("127.0.0.1")}, "the relay serves nats://127.0.0.1:2"},
+		"a huge chunk":    {[][]byte{make([]byte, MaxRequestBytes+1)}, "over the limit"},
 		"silence":         {nil, "timeout"},
 	} {
 		socket := filepath.Join(t.TempDir(), "s")
@@ -25,7 +23,7 @@ func TestDialTrustsOnlyAProperGreeting(t *testing.T) {
 		}
 		go func() {
 			if conn, err := listener.AcceptUnix(); err == nil {
-				_ = Wrap(conn).Send(c.greeting...)
+				_ = Wrap(conn).send(c.greeting...)
 				<-t.Context().Done()
 				_ = conn.Close()
 			}

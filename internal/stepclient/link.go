@@ -42,19 +42,29 @@ type link struct {
 
 func (l *link) run() {
 	defer l.cancel()
-	var err error
-	if !l.step.follow {
-		request := &stepio.LaunchRequest{RunID: l.RunID, Launch: *l.Launch}
-		q := question{node: l.Name, op: stepio.OpLaunch, request: request, reply: new(api.Empty), turns: l.step.launching}
-		err = q.ask(l.ctx, l.step.conn, l.noteSilence())
-	}
+	first, err := l.launch()
 	if err == nil {
 		close(l.launched)
-		err = l.pullAll()
+		l.handleAll(first)
+		err = l.pullAll(first)
 	}
 	if err != nil && l.ctx.Err() == nil {
 		l.emit(Event{Kind: Failed, Err: err})
 	}
+}
+
+// launch may bring the first records. Waiting for them would hold up input, and other nodes' turns.
+func (l *link) launch() (*stepio.PullReply, error) {
+	reply := new(stepio.PullReply)
+	if l.step.follow {
+		return reply, nil
+	}
+	request := &stepio.LaunchRequest{RunID: l.RunID, Launch: *l.Launch}
+	if len(l.step.links) <= launchesOpen && !l.takesInput() {
+		request.PullBytes = l.step.nodeBytes
+	}
+	q := question{node: l.Name, op: stepio.OpLaunch, request: request, reply: reply, turns: l.step.launching}
+	return reply, q.ask(l.ctx, l.step.conn, l.noteSilence())
 }
 
 // noteSilence persists for ever, and says so from time to time.
@@ -77,19 +87,18 @@ func (l *link) emit(event Event) {
 	}
 }
 
-func (l *link) pullAll() error {
+// pullAll carries on from a reply that has been handed on.
+func (l *link) pullAll(reply *stepio.PullReply) (err error) {
 	request := &stepio.PullRequest{RunID: l.RunID, Follow: l.step.follow}
-	for more := false; ; {
-		reply, err := l.pull(request, more)
-		if err != nil {
-			return err
-		}
-		request.From, more = reply.First+uint64(len(reply.Records)), reply.More
+	for err == nil {
+		request.From = reply.First + uint64(len(reply.Records))
 		if last := len(reply.Records) - 1; last >= 0 && reply.Records[last].Kind == stepio.KindEnd {
-			l.acknowledge(request)
-			return nil
+			l.acknowledge(request, slices.ContainsFunc(reply.Records, isText))
+			break
 		}
+		reply, err = l.pull(request, reply.More)
 	}
+	return err
 }
 
 // pull fetches and hands on one reply. A large pull keeps its turn until its text is written, and
@@ -111,10 +120,14 @@ func (l *link) pull(request *stepio.PullRequest, large bool) (*stepio.PullReply,
 	if reply.First > request.From && request.From > 0 {
 		l.emit(Event{Kind: Skipped})
 	}
+	l.handleAll(reply)
+	return reply, nil
+}
+
+func (l *link) handleAll(reply *stepio.PullReply) {
 	for i := range reply.Records {
 		l.handle(&reply.Records[i])
 	}
-	return reply, nil
 }
 
 func (l *link) handle(r *stepio.Record) {
@@ -148,9 +161,12 @@ func (l *link) print(write func(Output) error) {
 	}
 }
 
+func isText(r stepio.Record) bool { return r.Kind == stepio.KindStdout || r.Kind == stepio.KindStderr }
+
 // acknowledge lets the node forget the step. If it cannot be told, it does so when the client has gone.
-func (l *link) acknowledge(request *stepio.PullRequest) {
-	if request.Follow {
+// A step's end waits only for its text to be acknowledged, so without any there is no need to stay.
+func (l *link) acknowledge(request *stepio.PullRequest, text bool) {
+	if request.Follow || !text && l.step.conn.LeaveForNode(l.Name, stepio.OpPull, request) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(l.ctx, farewell)

@@ -110,6 +110,8 @@ func (s *Step) open(ctx context.Context, nodes []Node) *Step {
 		l := &link{Node: node, step: s, index: i, launched: make(chan struct{})}
 		l.ctx, l.cancel = context.WithCancel(ctx)
 		s.links = append(s.links, l)
+	}
+	for _, l := range s.links {
 		links.Go(l.run)
 	}
 	go func() {

@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/sluice-hpc/sluice/internal/bus"
+	"github.com/sluice-hpc/sluice/internal/busdial"
 	"github.com/sluice-hpc/sluice/internal/identity"
 )
 
@@ -73,7 +74,7 @@ func (r reading) rateSince(earlier reading) float64 {
 
 // streamBytes returns the size of each stream.
 func (c *cluster) streamBytes(ctx context.Context, keys *identity.Keys) (map[string]float64, error) {
-	conn, err := bus.ConnectLog(c.url, keys, "fleet")
+	conn, err := bus.ConnectLog(busdial.Target{URL: c.url}, keys, "fleet")
 	if err != nil {
 		return nil, err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/sluice-hpc/sluice/events/eventlog/logtest"
 	"github.com/sluice-hpc/sluice/events/payloads"
 	"github.com/sluice-hpc/sluice/internal/bus"
+	"github.com/sluice-hpc/sluice/internal/busdial"
 	"github.com/sluice-hpc/sluice/internal/clustertest"
 	"github.com/sluice-hpc/sluice/internal/identity"
 	"github.com/sluice-hpc/sluice/internal/statedir"
@@ -82,7 +83,7 @@ func writeHistory(b *testing.B, dir statedir.Dir) {
 	server, err := bus.Start(bus.Options{StoreDir: dir.Bus(), Keys: keys, Logger: quiet})
 	must(b, err)
 	defer server.Close()
-	conn, err := bus.ConnectLog(server.URL(), keys, "history")
+	conn, err := bus.ConnectLog(busdial.Target{URL: server.URL()}, keys, "history")
 	must(b, err)
 	defer conn.Close()
 	log := logtest.On(b, conn)

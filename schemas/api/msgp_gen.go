@@ -13734,8 +13734,8 @@ func (z JobState) Msgsize() (s int) {
 func (z *JobsReply) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(4)
-	var zb0001Mask uint8 /* 4 bits */
+	zb0001Len := uint32(5)
+	var zb0001Mask uint8 /* 5 bits */
 	_ = zb0001Mask
 	if z.Next == 0 {
 		zb0001Len--
@@ -13744,6 +13744,10 @@ func (z *JobsReply) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.Unknown == nil {
 		zb0001Len--
 		zb0001Mask |= 0x8
+	}
+	if z.Config == nil {
+		zb0001Len--
+		zb0001Mask |= 0x10
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -13776,6 +13780,19 @@ func (z *JobsReply) MarshalMsg(b []byte) (o []byte, err error) {
 				o, err = z.Unknown[za0002].MarshalMsg(o)
 				if err != nil {
 					err = msgp.WrapError(err, "Unknown", za0002)
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "config"
+			o = append(o, 0xa6, 0x63, 0x6f, 0x6e, 0x66, 0x69, 0x67)
+			if z.Config == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Config.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Config")
 					return
 				}
 			}
@@ -13852,6 +13869,23 @@ func (z *JobsReply) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
+		case "config":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Config = nil
+			} else {
+				if z.Config == nil {
+					z.Config = new(Config)
+				}
+				bts, err = z.Config.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Config")
+					return
+				}
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -13874,6 +13908,12 @@ func (z *JobsReply) Msgsize() (s int) {
 	for za0002 := range z.Unknown {
 		s += z.Unknown[za0002].Msgsize()
 	}
+	s += 7
+	if z.Config == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Config.Msgsize()
+	}
 	return
 }
 
@@ -13881,8 +13921,8 @@ func (z *JobsReply) Msgsize() (s int) {
 func (z *JobsRequest) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(8)
-	var zb0001Mask uint8 /* 8 bits */
+	zb0001Len := uint32(9)
+	var zb0001Mask uint16 /* 9 bits */
 	_ = zb0001Mask
 	if z.SkipHidden == false {
 		zb0001Len--
@@ -13904,13 +13944,17 @@ func (z *JobsRequest) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x20
 	}
-	if z.After == 0 {
+	if z.Config == false {
 		zb0001Len--
 		zb0001Mask |= 0x40
 	}
-	if z.At == nil {
+	if z.After == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x80
+	}
+	if z.At == nil {
+		zb0001Len--
+		zb0001Mask |= 0x100
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -13950,11 +13994,16 @@ func (z *JobsRequest) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendBool(o, z.Factors)
 		}
 		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "config"
+			o = append(o, 0xa6, 0x63, 0x6f, 0x6e, 0x66, 0x69, 0x67)
+			o = msgp.AppendBool(o, z.Config)
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
 			// string "after"
 			o = append(o, 0xa5, 0x61, 0x66, 0x74, 0x65, 0x72)
 			o = msgp.AppendUint64(o, z.After)
 		}
-		if (zb0001Mask & 0x80) == 0 { // if not omitted
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
 			// string "at"
 			o = append(o, 0xa2, 0x61, 0x74)
 			if z.At == nil {
@@ -14048,6 +14097,12 @@ func (z *JobsRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Factors")
 				return
 			}
+		case "config":
+			z.Config, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Config")
+				return
+			}
 		case "after":
 			z.After, bts, err = msgp.ReadUint64Bytes(bts)
 			if err != nil {
@@ -14114,7 +14169,7 @@ func (z *JobsRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *JobsRequest) Msgsize() (s int) {
-	s = 1 + 7 + z.Filter.Msgsize() + 12 + msgp.BoolSize + 9 + msgp.BoolSize + 6 + msgp.BoolSize + 6 + msgp.BoolSize + 8 + msgp.BoolSize + 6 + msgp.Uint64Size + 3
+	s = 1 + 7 + z.Filter.Msgsize() + 12 + msgp.BoolSize + 9 + msgp.BoolSize + 6 + msgp.BoolSize + 6 + msgp.BoolSize + 8 + msgp.BoolSize + 7 + msgp.BoolSize + 6 + msgp.Uint64Size + 3
 	if z.At == nil {
 		s += msgp.NilSize
 	} else {

@@ -30,6 +30,8 @@ type JobsRequest struct {
 	Steps bool `json:"steps,omitempty"`
 	// Factors adds the parts of each pending job's priority.
 	Factors bool `json:"factors,omitempty"`
+	// Config adds the cluster's configuration to the first page, as a ClusterReply has it.
+	Config bool `json:"config,omitempty"`
 	// After continues a long answer: pass the last reply's Next.
 	After uint64 `json:"after,omitempty"`
 	// At asks about a past moment.
@@ -45,6 +47,7 @@ type JobsReply struct {
 	Next uint64 `json:"next,omitempty"`
 	// Unknown lists the filter's ids that name no live job, whatever the rest of the filter says.
 	Unknown []Value `json:"unknown,omitempty"`
+	Config  *Config `json:"config,omitempty"`
 }
 
 // ClusterRequest asks for the configuration and, if wanted, the nodes and the reservations.

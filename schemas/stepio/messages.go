@@ -27,7 +27,7 @@ func Ops() []api.Op { return []api.Op{OpLaunch, OpPull, OpInput, OpControl, OpSt
 func Messages(op api.Op) (Request, Message) {
 	switch op {
 	case OpLaunch:
-		return new(LaunchRequest), new(api.Empty)
+		return new(LaunchRequest), new(PullReply)
 	case OpPull:
 		return new(PullRequest), new(PullReply)
 	case OpInput:

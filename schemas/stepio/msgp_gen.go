@@ -1204,20 +1204,38 @@ func (z *Launch) Msgsize() (s int) {
 // MarshalMsg implements msgp.Marshaler
 func (z *LaunchRequest) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
-	// map header, size 2
-	// string "run_id"
-	o = append(o, 0x82, 0xa6, 0x72, 0x75, 0x6e, 0x5f, 0x69, 0x64)
-	o, err = z.RunID.MarshalMsg(o)
-	if err != nil {
-		err = msgp.WrapError(err, "RunID")
-		return
+	// check for omitted fields
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
+	_ = zb0001Mask
+	if z.PullBytes == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x4
 	}
-	// string "launch"
-	o = append(o, 0xa6, 0x6c, 0x61, 0x75, 0x6e, 0x63, 0x68)
-	o, err = z.Launch.MarshalMsg(o)
-	if err != nil {
-		err = msgp.WrapError(err, "Launch")
-		return
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "run_id"
+		o = append(o, 0xa6, 0x72, 0x75, 0x6e, 0x5f, 0x69, 0x64)
+		o, err = z.RunID.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "RunID")
+			return
+		}
+		// string "launch"
+		o = append(o, 0xa6, 0x6c, 0x61, 0x75, 0x6e, 0x63, 0x68)
+		o, err = z.Launch.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Launch")
+			return
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "pull_bytes"
+			o = append(o, 0xaa, 0x70, 0x75, 0x6c, 0x6c, 0x5f, 0x62, 0x79, 0x74, 0x65, 0x73)
+			o = msgp.AppendInt(o, z.PullBytes)
+		}
 	}
 	return
 }
@@ -1252,6 +1270,12 @@ func (z *LaunchRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Launch")
 				return
 			}
+		case "pull_bytes":
+			z.PullBytes, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "PullBytes")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -1266,7 +1290,7 @@ func (z *LaunchRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *LaunchRequest) Msgsize() (s int) {
-	s = 1 + 7 + z.RunID.Msgsize() + 7 + z.Launch.Msgsize()
+	s = 1 + 7 + z.RunID.Msgsize() + 7 + z.Launch.Msgsize() + 11 + msgp.IntSize
 	return
 }
 

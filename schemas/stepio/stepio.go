@@ -39,6 +39,8 @@ func Subject(node, user string, op api.Op) string {
 const (
 	// Wait is the longest that a node holds a request which has nothing to answer yet.
 	Wait = 3 * time.Second
+	// LaunchWait is the same for a launch's own pull.
+	LaunchWait = 20 * time.Millisecond
 	// MaxPullBytes bounds a pull. One that asks for this much gets a record of any size.
 	MaxPullBytes = 1 << 20
 	// MaxLineBytes is the longest line that is sure to come in one record.
@@ -49,11 +51,13 @@ const (
 	MaxSenders = 10_000
 )
 
-// LaunchRequest starts a node's tasks of a step that is in the log. Only the first one counts. The
-// reply is api.Empty, and what becomes of the tasks is told in records.
+// LaunchRequest starts a node's tasks of a step that is in the log. Only the first one counts. What
+// becomes of the tasks is told in records. The reply is a PullReply, which is empty without PullBytes.
 type LaunchRequest struct {
 	RunID  nodeapi.RunID `json:"run_id"`
 	Launch Launch        `json:"launch"`
+	// PullBytes, if set, makes this the first pull too, so that a short step takes one request.
+	PullBytes int `json:"pull_bytes,omitempty"`
 }
 
 // Launch is one node's part of a step.

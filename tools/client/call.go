@@ -9,8 +9,10 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/sluice-hpc/sluice/internal/relay"
 	"github.com/sluice-hpc/sluice/internal/rpc"
 	"github.com/sluice-hpc/sluice/schemas/api"
+	"github.com/sluice-hpc/sluice/schemas/stepio"
 )
 
 // How long one attempt waits for its reply. A request may have been lost, so the first is short; or
@@ -77,23 +79,36 @@ func (c *Client) exchange(ctx context.Context, op api.Op, request Message) (repl
 // Forward makes one attempt at a request that is already in MessagePack. A refusal comes back both
 // as the reply and as the error.
 func (c *Client) Forward(ctx context.Context, op api.Op, body []byte, timeout time.Duration) ([]byte, error) {
-	if reply, tried, err := c.tryRelay(ctx, op, body, timeout); tried {
-		return reply, err
-	}
-	conn, err := c.connection(ctx)
-	if err != nil {
-		return nil, err
-	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	reply, err := conn.RequestWithContext(ctx, api.RequestSubject(c.user, op), body)
+	reply, err := c.send(ctx, relay.Request{Op: op, Body: body})
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, nats.ErrTimeout
 	}
 	if err != nil {
 		return nil, err
 	}
-	return reply.Data, rpc.Refusal(reply.Data)
+	return reply, rpc.Refusal(reply)
+}
+
+// send makes one attempt, and waits for as long as ctx allows.
+func (c *Client) send(ctx context.Context, request relay.Request) ([]byte, error) {
+	if reply, tried, err := c.shortcut.try(ctx, request); tried {
+		return reply, err
+	}
+	conn, err := c.connection(ctx)
+	if err != nil {
+		return nil, err
+	}
+	subject := api.RequestSubject(c.user, request.Op)
+	if request.Node != "" {
+		subject = stepio.Subject(request.Node, c.user, request.Op)
+	}
+	reply, err := conn.RequestWithContext(ctx, subject, request.Body)
+	if err != nil {
+		return nil, err
+	}
+	return reply.Data, nil
 }
 
 // ask is Call for a reply of a known type.

@@ -26,7 +26,6 @@ import (
 
 	"github.com/sluice-hpc/sluice/internal/busdial"
 	"github.com/sluice-hpc/sluice/internal/locate"
-	"github.com/sluice-hpc/sluice/internal/relay"
 	"github.com/sluice-hpc/sluice/internal/ticket"
 	"github.com/sluice-hpc/sluice/internal/tokensocket"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -44,7 +43,8 @@ type Client struct {
 	retryFor time.Duration
 	asUser   string
 	sign     func() string
-	viaRelay bool
+	// shortcut is nil for a client that does not use the relay.
+	shortcut *shortcut
 	user     string
 	// at and source are set for a client that looks at the past.
 	at     *api.Moment
@@ -55,10 +55,8 @@ type Client struct {
 
 	// NATS can reconnect by itself, but then a request that was in flight waits out its timeout.
 	// A connection that closes for good fails it at once, and the retry makes a new one.
-	mu   sync.Mutex
-	conn *nats.Conn
-	// relay is set while it is idle and there is no conn.
-	relay  *relay.Conn
+	mu     sync.Mutex
+	conn   *nats.Conn
 	closed bool
 }
 
@@ -74,14 +72,15 @@ func Begin(options ...Option) func(context.Context) (*Client, error) {
 	if err != nil {
 		return func(context.Context) (*Client, error) { return nil, err }
 	}
-	c.dialRelay()
+	c.shortcut.dial()
 	return c.connect
 }
 
 // ForUser is for a server that has the cluster's keys, and acts for a user whom it has identified. It
 // connects with the first call, and calls sign for each connection. ca is PEM, or empty for no TLS.
-func ForUser(user string, sign func() string, url string, ca []byte) (*Client, error) {
-	route, err := busdial.Target{URL: url, CA: ca}.Option()
+// Of the options, only [InProcess] applies.
+func ForUser(user string, sign func() string, url string, ca []byte, options ...Option) (*Client, error) {
+	route, err := busdial.Target{URL: url, CA: ca, Local: gather(options).local}.Option()
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +90,7 @@ func ForUser(user string, sign func() string, url string, ca []byte) (*Client, e
 }
 
 func (c *Client) connect(ctx context.Context) (*Client, error) {
-	if c.joinRelay() {
+	if c.user = c.shortcut.join(); c.user != "" {
 		return c, nil
 	}
 	err := c.retry(ctx, func() (err error) {
@@ -116,7 +115,7 @@ func (c *Client) Close() {
 	}
 	c.closed = true
 	c.conn.Close()
-	c.leaveRelay()
+	c.shortcut.leave()
 }
 
 // connection returns the current connection, or makes one attempt at a new one.
@@ -148,7 +147,7 @@ func (c *Client) connection(ctx context.Context) (*nats.Conn, error) {
 		return nil, ErrClosed
 	}
 	c.conn = fresh
-	c.leaveRelay()
+	c.shortcut.leave()
 	return fresh, nil
 }
 

@@ -3,6 +3,7 @@ package client
 import (
 	"fmt"
 	"math"
+	"net"
 	"os"
 	"strconv"
 	"strings"
@@ -32,6 +33,7 @@ type settings struct {
 	getenv   func(string) string
 	asUser   string
 	viaRelay bool
+	local    Server
 }
 
 // WithURL names the cluster's servers, with commas between them, in place of SLUICE_URL. The
@@ -63,17 +65,33 @@ func AsUser(name string) Option { return func(s *settings) { s.asUser = name } }
 // them over a connection that the machine keeps for the user, and connects only if it has to.
 func ViaRelay() Option { return func(s *settings) { s.viaRelay = true } }
 
-func configure(options []Option) (*Client, error) {
+// Server is a NATS server that runs in this process.
+type Server interface {
+	InProcessConn() (net.Conn, error)
+}
+
+// InProcess reaches the bus through a server in this process, unless that is nil. The login is the same.
+func InProcess(server Server) Option { return func(s *settings) { s.local = server } }
+
+func gather(options []Option) settings {
 	s := settings{getenv: os.Getenv}
 	for _, apply := range options {
 		apply(&s)
 	}
+	return s
+}
+
+func configure(options []Option) (*Client, error) {
+	s := gather(options)
 	cluster, err := locate.Find(s.cluster, s.getenv, os.Args[0])
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{cluster: cluster, asUser: s.asUser, viaRelay: s.viaRelay, dialing: make(chan struct{}, 1)}
-	if c.route, err = routeTo(cluster); err != nil {
+	c := &Client{cluster: cluster, asUser: s.asUser, dialing: make(chan struct{}, 1)}
+	if s.viaRelay && cluster.Token == "" && s.asUser == "" {
+		c.shortcut = &shortcut{cluster: cluster}
+	}
+	if c.route, err = routeTo(cluster, s.local); err != nil {
 		return nil, err
 	}
 	if s.retryFor != nil {
@@ -85,8 +103,8 @@ func configure(options []Option) (*Client, error) {
 }
 
 // routeTo catches a mistyped address or path, which would otherwise be retried as if the cluster were down.
-func routeTo(cluster locate.Cluster) (nats.Option, error) {
-	target := busdial.Target{URL: cluster.URL}
+func routeTo(cluster locate.Cluster, local Server) (nats.Option, error) {
+	target := busdial.Target{URL: cluster.URL, Local: local}
 	if cluster.CA != "" {
 		var err error
 		if target.CA, err = os.ReadFile(cluster.CA); err != nil {

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"slices"
@@ -44,6 +45,7 @@ func (c *Client) Jobs(ctx context.Context, request api.JobsRequest) (*api.JobsRe
 			return nil, err
 		}
 		all.Time, all.Jobs, pages = page.Time, page.Jobs, append(pages, page.Jobs)
+		all.Config = cmp.Or(all.Config, page.Config)
 		for _, id := range page.Unknown {
 			if !unknown[id] {
 				unknown[id], all.Unknown = true, append(all.Unknown, id)

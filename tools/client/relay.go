@@ -2,62 +2,135 @@ package client
 
 import (
 	"context"
-	"time"
+	"errors"
+	"sync"
 
-	"github.com/nats-io/nats.go"
-
+	"github.com/sluice-hpc/sluice/internal/locate"
 	"github.com/sluice-hpc/sluice/internal/relay"
-	"github.com/sluice-hpc/sluice/internal/rpc"
-	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
-func (c *Client) dialRelay() {
-	if c.viaRelay && c.cluster.Token == "" && c.asUser == "" {
-		c.relay, _ = relay.Dial(c.cluster.Socket) // Connecting directly reports any real fault.
+// maxRelayed bounds the requests that a client has open with the relay. With more, it connects itself.
+const maxRelayed = 4
+
+// shortcut is a client's way through the relay, with a socket for each open request. Once it has been
+// left it takes no more. A nil one never takes any.
+type shortcut struct {
+	cluster locate.Cluster
+	// address is the machine's, as the bus sees it.
+	address string
+
+	mu   sync.Mutex
+	idle []*relay.Conn
+	busy int
+	left bool
+}
+
+// dial opens the first socket, and does not wait for the relay.
+func (s *shortcut) dial() {
+	if s == nil {
+		return
+	}
+	if conn, err := relay.Dial(s.cluster.Socket); err == nil { // Connecting directly reports any real fault.
+		s.idle = append(s.idle, conn)
 	}
 }
 
-func (c *Client) joinRelay() bool {
-	if c.relay == nil {
+// join returns whom the relay takes this process for, or "" if it is of no use.
+func (s *shortcut) join() (user string) {
+	if s != nil && len(s.idle) > 0 {
+		if greeting, err := s.idle[0].Greeting(s.cluster.URL); err == nil {
+			s.address = greeting.Address
+			return greeting.User
+		}
+	}
+	s.leave()
+	return ""
+}
+
+func (s *shortcut) inUse() bool {
+	if s == nil {
 		return false
 	}
-	var err error
-	if c.user, err = c.relay.Greeting(c.cluster.URL); err != nil {
-		c.leaveRelay()
-	}
-	return err == nil
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return !s.left
 }
 
-// leaveRelay needs c.mu.
-func (c *Client) leaveRelay() {
-	if c.relay != nil {
-		_ = c.relay.Close()
-		c.relay = nil
+// leave lets the open requests finish.
+func (s *shortcut) leave() {
+	if s == nil {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, conn := range s.idle {
+		_ = conn.Close()
+	}
+	s.idle, s.left = nil, true
+}
+
+// take returns a socket that must be given back, or nil.
+func (s *shortcut) take() *relay.Conn {
+	if s == nil {
+		return nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.left || s.busy == maxRelayed {
+		return nil
+	}
+	if len(s.idle) == 0 {
+		s.dial()
+		if len(s.idle) == 0 {
+			return nil
+		}
+	}
+	conn := s.idle[0]
+	s.idle, s.busy = s.idle[1:], s.busy+1
+	return conn
+}
+
+func (s *shortcut) giveBack(conn *relay.Conn, usable bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.busy--; usable && !s.left {
+		s.idle = append(s.idle, conn)
+	} else {
+		_ = conn.Close()
 	}
 }
 
-// tryRelay leaves the request to a direct connection unless the relay answers it or time runs out.
+// try leaves the request to a direct connection unless the relay answers it or time runs out.
 // Sending it twice is safe for the same reason that a retry is.
-func (c *Client) tryRelay(ctx context.Context, op api.Op, body []byte, timeout time.Duration) (reply []byte, tried bool, err error) {
-	c.mu.Lock()
-	conn := c.relay
-	c.relay = nil
-	c.mu.Unlock()
+func (s *shortcut) try(ctx context.Context, request relay.Request) (reply []byte, tried bool, err error) {
+	if !request.Fits() {
+		return nil, false, nil
+	}
+	conn := s.take()
 	if conn == nil {
 		return nil, false, nil
 	}
-	hangUp := func() { _ = conn.Close() }
-	stop := context.AfterFunc(ctx, hangUp)
-	reply, err = conn.Request(op, body, time.Now().Add(timeout))
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if stop() && err == nil && c.conn == nil && !c.closed {
-		c.relay = conn
-	} else {
-		hangUp()
+	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
+	if _, err = conn.Greeting(s.cluster.URL); err == nil {
+		reply, err = conn.Ask(request)
 	}
-	if err != nil {
-		return nil, isTimeout(err), nats.ErrTimeout
+	s.giveBack(conn, stop() && err == nil)
+	if err == nil {
+		return reply, true, nil
 	}
-	return reply, true, rpc.Refusal(reply)
+	if !errors.Is(ctx.Err(), context.Canceled) {
+		s.leave()
+	}
+	return nil, ctx.Err() != nil, ctx.Err()
+}
+
+// drop sends a request whose reply nobody waits for, and reports whether the relay took it.
+func (s *shortcut) drop(request relay.Request) bool {
+	conn := s.take()
+	if conn == nil {
+		return false
+	}
+	defer s.giveBack(conn, false)
+	_, err := conn.Greeting(s.cluster.URL)
+	return err == nil && conn.Tell(request) == nil
 }

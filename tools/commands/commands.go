@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"path/filepath"
 	"slices"
 
@@ -19,13 +20,7 @@ import (
 const Program = "sluice"
 
 // Names returns the names of Slurm's commands, each of which is installed as a link.
-func Names() []string {
-	var names []string
-	for _, command := range slurmCommands() {
-		names = append(names, command.Name)
-	}
-	return names
-}
+func Names() []string { return slices.Sorted(maps.Keys(linked())) }
 
 // Run runs the command that argv[0] names: one of Names, or Program. For any other name it does
 // nothing, and found is false.
@@ -34,8 +29,8 @@ func Run(ctx context.Context, argv []string) (status int, found bool) {
 	if name == Program {
 		return RunProgram(ctx, args), true
 	}
-	if command := find(slurmCommands(), name); command != nil {
-		return command.Main(ctx, cli.ProcessEnv(args)), true
+	if command := linked()[name]; command != nil {
+		return command().Main(ctx, cli.ProcessEnv(args)), true
 	}
 	return 0, false
 }

@@ -30,33 +30,42 @@ import (
 	"github.com/sluice-hpc/sluice/tools/why"
 )
 
-// slurmCommands are those that a link of the same name runs.
-func slurmCommands() []*cli.Command {
-	return []*cli.Command{
-		foreign.Bjobs(),
-		foreign.Bkill(),
-		foreign.Bsub(),
-		foreign.Qdel(),
-		foreign.Qstat(),
-		foreign.Qsub(),
-		sacct.Command(),
-		sacctmgr.Command(),
-		salloc.Command(),
-		sattach.Command(),
-		sbatch.Command(),
-		sbcast.Command(),
-		scancel.Command(),
-		scontrol.Command(),
-		sdiag.Command(),
-		seff.Command(),
-		sinfo.Command(),
-		sprio.Command(),
-		squeue.Command(),
-		sreport.Command(),
-		srun.Command(),
-		sshare.Command(),
-		sstat.Command(),
+// linked makes the commands that a link of the same name runs. Making only the one that is wanted
+// keeps the others' code from being paged in.
+func linked() map[string]func() *cli.Command {
+	return map[string]func() *cli.Command{
+		"bjobs":    foreign.Bjobs,
+		"bkill":    foreign.Bkill,
+		"bsub":     foreign.Bsub,
+		"qdel":     foreign.Qdel,
+		"qstat":    foreign.Qstat,
+		"qsub":     foreign.Qsub,
+		"sacct":    sacct.Command,
+		"sacctmgr": sacctmgr.Command,
+		"salloc":   salloc.Command,
+		"sattach":  sattach.Command,
+		"sbatch":   sbatch.Command,
+		"sbcast":   sbcast.Command,
+		"scancel":  scancel.Command,
+		"scontrol": scontrol.Command,
+		"sdiag":    sdiag.Command,
+		"seff":     seff.Command,
+		"sinfo":    sinfo.Command,
+		"sprio":    sprio.Command,
+		"squeue":   squeue.Command,
+		"sreport":  sreport.Command,
+		"srun":     srun.Command,
+		"sshare":   sshare.Command,
+		"sstat":    sstat.Command,
 	}
+}
+
+func slurmCommands() (commands []*cli.Command) {
+	makers := linked()
+	for _, name := range Names() {
+		commands = append(commands, makers[name]())
+	}
+	return commands
 }
 
 // ownCommands run only as "sluice NAME".

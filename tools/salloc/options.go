@@ -28,7 +28,7 @@ const defaultKill = -1
 
 func (o *options) table() getopt.Table {
 	env := func(name string) []string { return []string{"SALLOC_" + name} }
-	table := jobopts.Override(o.Table("SALLOC_"), getopt.Table{
+	table := o.Table("SALLOC_", getopt.Table{
 		jobopts.Immediate("SALLOC_", &o.immediate),
 		{Long: "no-shell", Help: "run no command, and keep the job until it is cancelled or its time is up", Set: getopt.Flag(&o.noShell)},
 		{

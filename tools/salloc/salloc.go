@@ -83,8 +83,7 @@ func (s *session) allocate(ctx context.Context, conn *client.Client, components 
 	if components[0].Client = jobspec.Unattended; !s.noShell {
 		components[0].Client = conn.Attend(ctx)
 	}
-	site := allocation.FetchSite(ctx, conn)
-	if err := allocation.CheckClusters(site, s.Clusters); err != nil {
+	if err := cli.ConfirmClusters(ctx, conn, s.Clusters); err != nil {
 		return err
 	}
 	if s.job, err = allocation.Submit(ctx, conn, components); err != nil {
@@ -96,10 +95,8 @@ func (s *session) allocate(ctx context.Context, conn *client.Client, components 
 			s.infof("warning: %s", warning)
 		}
 	}
-	if err := s.await(ctx); err != nil {
-		return err
-	}
-	s.site, err = site()
+	err = s.await(ctx)
+	s.site = s.job.Site
 	return err
 }
 

@@ -26,7 +26,7 @@ const (
 func (o *options) table() getopt.Table {
 	req := &o.Request
 	env := func(name string) []string { return []string{"SBATCH_" + name} }
-	return jobopts.Override(o.Table("SBATCH_"), getopt.Table{
+	return o.Table("SBATCH_", getopt.Table{
 		{Long: optionWrap, Arg: "command", Help: "run this shell command, in place of a script"},
 		{Long: "array", Short: 'a', Arg: "indices[%max]", Env: env("ARRAY_INX"), Help: "submit one task for each index, such as 0-99:2%10", Set: o.setArray},
 		{Long: "kill-on-invalid-dep", Arg: "yes|no", Help: "cancel the job if its dependency can never be met", Set: o.setKillOnInvalidDep},

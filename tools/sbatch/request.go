@@ -42,7 +42,7 @@ func prepare(env *cli.Env) (*options, []api.JobRequest, error) {
 	typed, operands, err := jobopts.ParseComponents(table, env.Args, jobopts.IsSeparator)
 	allTyped := slices.Concat(typed...)
 	// A first pass answers --help or a mistake at once, and not after a wait for standard input.
-	if err := cmp.Or(tryOut(allTyped), err); err != nil {
+	if err := cmp.Or(first.tryOut(allTyped), err); err != nil {
 		return nil, nil, jobopts.Failure(env, err)
 	}
 	source, err := loadScript(allTyped, operands, env.Stdin)
@@ -50,7 +50,7 @@ func prepare(env *cli.Env) (*options, []api.JobRequest, error) {
 		return nil, nil, err
 	}
 	inherited := jobopts.FromEnv(table, env.Environ())
-	written, err := source.directives(env, table, has(inherited, optionIgnorePBS) || has(allTyped, optionIgnorePBS))
+	written, err := source.directives(env, first, table, has(inherited, optionIgnorePBS) || has(allTyped, optionIgnorePBS))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -90,14 +90,15 @@ func has(matches []getopt.Match, option string) bool {
 	return found
 }
 
-// tryOut applies the options to a spare set. It leaves out those that may name a file, since a
-// pipe can be read only once.
-func tryOut(matches []getopt.Match) error {
-	quiet := func(string, ...any) {}
-	spare := slices.DeleteFunc(jobopts.Rebind(newOptions(quiet).table(), matches), func(m getopt.Match) bool {
+// tryOut applies the options to o, which has had none yet, and then undoes that. It leaves out those that
+// may name a file, since a pipe can be read only once.
+func (o *options) tryOut(matches []getopt.Match) error {
+	defer func(blank options) { *o = blank }(*o)
+	o.Warn = func(string, ...any) {}
+	harmless := slices.DeleteFunc(slices.Clone(matches), func(m getopt.Match) bool {
 		return m.Long == "nodefile" || m.Long == "nodelist" || m.Long == "exclude"
 	})
-	return getopt.Apply(spare, quiet)
+	return getopt.Apply(harmless, o.Warn)
 }
 
 func loadScript(typed []getopt.Match, operands []string, stdin io.Reader) (script, error) {
@@ -133,7 +134,7 @@ func loadScript(typed []getopt.Match, operands []string, stdin io.Reader) (scrip
 }
 
 // directives returns the options that the script's header gives to each component.
-func (s script) directives(env *cli.Env, table getopt.Table, ignorePBS bool) ([][]getopt.Match, error) {
+func (s script) directives(env *cli.Env, o *options, table getopt.Table, ignorePBS bool) ([][]getopt.Match, error) {
 	if s.wrapped {
 		return nil, nil
 	}
@@ -151,7 +152,7 @@ func (s script) directives(env *cli.Env, table getopt.Table, ignorePBS bool) ([]
 		return nil, err
 	case len(stray) > 0:
 		// In "--time = 5", the first mistake is the value "=".
-		return nil, jobopts.Failure(env, cmp.Or(tryOut(matches), fmt.Errorf("Invalid directive found in batch script: %.200s", stray[0])))
+		return nil, jobopts.Failure(env, cmp.Or(o.tryOut(matches), fmt.Errorf("Invalid directive found in batch script: %.200s", stray[0])))
 	case has(matches, optionWrap):
 		env.Warnf("--wrap is ignored in a script")
 	}

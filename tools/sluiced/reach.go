@@ -14,6 +14,7 @@ import (
 
 	"github.com/sluice-hpc/sluice/events/eventlog"
 	"github.com/sluice-hpc/sluice/internal/bus"
+	"github.com/sluice-hpc/sluice/internal/busdial"
 	"github.com/sluice-hpc/sluice/internal/credential"
 	"github.com/sluice-hpc/sluice/internal/getopt"
 	"github.com/sluice-hpc/sluice/internal/identity"
@@ -114,7 +115,7 @@ func reachFolder(ctx context.Context, state string, create bool, work func(conte
 			defer server.Close()
 			url = server.URL()
 		}
-		if access.conn, err = bus.ConnectLog(url, keys, "administration"); err != nil {
+		if access.conn, err = bus.ConnectLog(busdial.Target{URL: url}, keys, "administration"); err != nil {
 			return err
 		}
 		defer access.conn.Close()

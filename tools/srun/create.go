@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sluice-hpc/sluice/internal/cli"
+	"github.com/sluice-hpc/sluice/internal/console"
 	"github.com/sluice-hpc/sluice/internal/stepclient"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/tools/client"
@@ -66,7 +67,7 @@ func (l *launcher) stepInterrupted(ctx context.Context) error {
 
 // plan makes all that the launch needs.
 func (l *launcher) plan(ctx context.Context) (*streams, []stepclient.Node, error) {
-	l.step.address = l.conn.LocalAddress(ctx)
+	l.step.address, l.step.noInput = l.conn.LocalAddress(ctx), console.InputIsNull()
 	nodes, err := l.step.nodes()
 	if err == nil {
 		err = l.broadcast(ctx, nodes)

@@ -16,8 +16,7 @@ const noResources = "Unable to allocate resources"
 
 // acquire finds the running job, or asks for one and waits.
 func (l *launcher) acquire(ctx context.Context) (err error) {
-	site := allocation.FetchSite(ctx, l.conn)
-	if err := allocation.CheckClusters(site, l.Clusters); err != nil {
+	if err := cli.ConfirmClusters(ctx, l.conn, l.Clusters); err != nil {
 		return err
 	}
 	if l.jobID == "" {
@@ -28,14 +27,11 @@ func (l *launcher) acquire(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if l.step.site, err = site(); err != nil {
-		return l.failed(noResources, err)
-	}
 	return l.step.chooseJobs()
 }
 
 func (l *launcher) findJob(ctx context.Context) (err error) {
-	l.step.jobs, err = allocation.Find(ctx, l.conn, l.jobID)
+	l.step.jobs, l.step.site, err = allocation.Find(ctx, l.conn, l.jobID)
 	switch {
 	case api.HasCode(err, api.CodeInvalidJobID):
 		defer l.infof("Check SLURM_JOB_ID environment variable. Expired or invalid job %s", l.jobID)
@@ -64,6 +60,7 @@ func (l *launcher) components(client string) []api.JobRequest {
 }
 
 func (l *launcher) allocate(ctx context.Context) (err error) {
+	l.signals() // From here on there is a job to give back.
 	if l.own, err = allocation.Submit(ctx, l.conn, l.components(l.client)); err != nil {
 		return l.failed(noResources, err)
 	}
@@ -87,7 +84,7 @@ func (l *launcher) allocate(ctx context.Context) (err error) {
 	if queued {
 		l.infof("job %d has been allocated resources", l.own.ID)
 	}
-	l.step.jobs, l.step.ownsJob = l.own.Jobs, true
+	l.step.jobs, l.step.site, l.step.ownsJob = l.own.Jobs, l.own.Site, true
 	return nil
 }
 

@@ -60,7 +60,7 @@ func env(names ...string) []string {
 }
 
 func (o *options) table() getopt.Table {
-	table := jobopts.Override(o.Table("SLURM_"), slices.Concat(o.placementOptions(), o.taskOptions(), o.streamOptions(), o.endingOptions(), o.bcast.table(), idleOptions()))
+	table := o.Table("SLURM_", slices.Concat(o.placementOptions(), o.taskOptions(), o.streamOptions(), o.endingOptions(), o.bcast.table(), idleOptions()))
 	// A job tells its steps its shape in these.
 	for name, variables := range map[string][]string{
 		"nodes": env("NNODES", "JOB_NUM_NODES"), "ntasks": env("NPROCS", "NTASKS"), "ntasks-per-node": env("NTASKS_PER_NODE"),

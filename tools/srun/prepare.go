@@ -30,7 +30,9 @@ type segment struct {
 
 // prepare reads the command line and the environment, and returns the step's parts.
 func prepare(env *cli.Env) ([]*part, error) {
-	segments, err := split(new(options).table(), env.Args)
+	o := newOptions(env)
+	table := o.table()
+	segments, err := split(table, env.Args)
 	if err != nil {
 		return nil, err
 	}
@@ -56,8 +58,12 @@ func prepare(env *cli.Env) ([]*part, error) {
 			if slices.ContainsFunc(parts, func(p *part) bool { return p.group == group }) {
 				return nil, env.Fatalf("Duplicate het groups in single srun not supported")
 			}
-			p := &part{group: group, environ: environ, limits: map[string]string{}}
-			if p.options, err = read(env, environ.InComponent(group), slices.Concat(common, matches), s.command); err != nil {
+			if len(parts) > 0 {
+				o = newOptions(env)
+				table = o.table()
+			}
+			p := &part{options: o, group: group, environ: environ, limits: map[string]string{}}
+			if err := o.read(env, table, environ.InComponent(group), slices.Concat(common, matches), s.command); err != nil {
 				return nil, err
 			}
 			rlimits.Record(p.limits, p.Propagate)
@@ -125,32 +131,35 @@ func groupsOf(matches []getopt.Match, place int) ([]int, error) {
 	return groups, nil
 }
 
-// read makes the options of one part from the variables that it sees and from what was typed.
-func read(env *cli.Env, environ jobenv.Set, typed []getopt.Match, command []string) (*options, error) {
-	o := &options{Options: jobopts.New(env.Warnf), typed: map[string]bool{}, command: command}
-	table := o.table()
+func newOptions(env *cli.Env) *options {
+	return &options{Options: jobopts.New(env.Warnf), typed: map[string]bool{}}
+}
+
+// read sets the options of one part, through their table, from the variables that it sees and from what was typed.
+func (o *options) read(env *cli.Env, table getopt.Table, environ jobenv.Set, typed []getopt.Match, command []string) error {
+	o.command = command
 	for _, m := range typed {
 		o.typed[m.Long] = true
 	}
 	if err := o.Apply(env, append(jobopts.FromEnv(table, environ.Entries()), jobopts.Rebind(table, typed)...)); err != nil {
-		return nil, err
+		return err
 	}
 	if err := o.settleDistribution(environ["SLURM_DIST_PLANESIZE"]); err != nil {
-		return nil, jobopts.Failure(env, err)
+		return jobopts.Failure(env, err)
 	}
 	if err := o.checkMPI(env); err != nil {
-		return nil, err
+		return err
 	}
 	if len(command) == 0 {
 		if !o.Request.TestOnly {
-			return nil, env.Fatalf("No command given to execute.")
+			return env.Fatalf("No command given to execute.")
 		}
 		command = []string{env.Name}
 	}
 	if o.jobID != "" && !o.typed["job-name"] {
 		o.Request.Name = "" // It is the job's.
 	}
-	return o, cmp.Or(o.checkTogether(), o.readHostFile(environ["SLURM_HOSTFILE"]), o.readPrograms(), o.Complete(env, filepath.Base(command[0])))
+	return cmp.Or(o.checkTogether(), o.readHostFile(environ["SLURM_HOSTFILE"]), o.readPrograms(), o.Complete(env, filepath.Base(command[0])))
 }
 
 func (o *options) checkTogether() error {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/signal"
 	"strconv"
+	"sync"
 	"syscall"
 	"time"
 
@@ -20,22 +21,27 @@ const (
 	jobLookUp = 2 * time.Second
 )
 
-// catchSignals takes SIGPIPE too, so that a closed pipe is an error and not the end of this process.
-func catchSignals() <-chan os.Signal {
-	signals := make(chan os.Signal, 16)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT,
-		syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM, syscall.SIGWINCH, syscall.SIGPIPE)
-	if !signal.Ignored(syscall.SIGHUP) { // It is, under nohup.
-		signal.Notify(signals, syscall.SIGHUP)
-	}
-	return signals
+// catchSignals returns what waits until they are caught. Each costs the runtime a trip to another thread,
+// which need not hold up srun's first request. With SIGPIPE, a closed pipe is an error and not the end of this process.
+func catchSignals() func() <-chan os.Signal {
+	caught := sync.OnceValue(func() <-chan os.Signal {
+		signals := make(chan os.Signal, 16)
+		signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT,
+			syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM, syscall.SIGWINCH, syscall.SIGPIPE)
+		if !signal.Ignored(syscall.SIGHUP) { // It is, under nohup.
+			signal.Notify(signals, syscall.SIGHUP)
+		}
+		return signals
+	})
+	go caught()
+	return caught
 }
 
 // unlessInterrupted runs a wait that a signal ends. There are no tasks yet to pass it on to.
 func (l *launcher) unlessInterrupted(ctx context.Context, wait func(context.Context) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	done := make(chan error)
+	signals, done := l.signals(), make(chan error)
 	go func() { done <- wait(ctx) }()
 	for interrupted := false; ; {
 		select {
@@ -44,7 +50,7 @@ func (l *launcher) unlessInterrupted(ctx context.Context, wait func(context.Cont
 				return context.Canceled
 			}
 			return err
-		case caught := <-l.signals:
+		case caught := <-signals:
 			if caught != syscall.SIGWINCH && caught != syscall.SIGPIPE {
 				interrupted = true
 				cancel()
@@ -75,7 +81,7 @@ func (s *supervisor) onSignal(ctx context.Context, caught syscall.Signal) {
 func (s *supervisor) isJobStopping(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, jobLookUp)
 	defer cancel()
-	jobs, err := allocation.Find(ctx, s.conn, strconv.FormatUint(s.step.jobs[0].JobID, 10))
+	jobs, _, err := allocation.Find(ctx, s.conn, strconv.FormatUint(s.step.jobs[0].JobID, 10))
 	return err == nil && jobs[0].State == api.Completing
 }
 

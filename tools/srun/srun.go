@@ -40,7 +40,7 @@ type launcher struct {
 	conn *client.Client
 	// client is the name under which the cluster looks for this process.
 	client  string
-	signals <-chan os.Signal
+	signals func() <-chan os.Signal
 	step    *step
 	// own is the job that srun asked for, if it did.
 	own *allocation.Allocation
@@ -62,7 +62,11 @@ func run(ctx context.Context, env *cli.Env) error {
 	if l.Request.TestOnly {
 		return l.estimate(ctx)
 	}
-	l.client = l.conn.Attend(ctx)
+	attend := l.conn.AttendSoon
+	if env.Terminal {
+		attend = l.conn.Attend // Ctrl-Z may come at any moment.
+	}
+	l.client = attend(ctx)
 	l.signals = catchSignals()
 	result, err := l.launch(ctx)
 	if l.own != nil {

@@ -26,6 +26,8 @@ type step struct {
 	ownsJob bool
 	// address is this machine's, as the bus sees it.
 	address string
+	// noInput says that srun's own input is /dev/null, which a task can open for itself.
+	noInput bool
 
 	// The rest is set once the step has been created. shares are those of all parts.
 	number int

@@ -54,7 +54,10 @@ func (s *step) route(p *part, mode string, node, rank int) route {
 func (p *part) errorMode() string { return cmp.Or(p.errors, p.output) }
 
 func (s *step) redirect(p *part, node int, task *stepio.Task) {
-	task.Stdin = s.route(p, p.input, node, task.Rank).onNode
+	input := s.route(p, p.input, node, task.Rank)
+	if task.Stdin = input.onNode; s.noInput && input == (route{}) {
+		task.Stdin = os.DevNull
+	}
 	task.Stdout = s.route(p, p.output, node, task.Rank).onNode
 	task.Stderr = s.route(p, p.errorMode(), node, task.Rank).onNode
 }

@@ -57,7 +57,7 @@ func (l *launcher) supervise(ctx context.Context, nodes []stepclient.Node, strea
 				return s.outcome
 			}
 			s.onEvent(ctx, event)
-		case signal := <-l.signals:
+		case signal := <-l.signals():
 			s.onSignal(ctx, signal.(syscall.Signal))
 		case do := <-s.later:
 			do()

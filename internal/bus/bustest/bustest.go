@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/sluice-hpc/sluice/internal/bus"
+	"github.com/sluice-hpc/sluice/internal/busdial"
 	"github.com/sluice-hpc/sluice/internal/identity"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -80,21 +81,21 @@ func (b *Bus) Restart(t testing.TB) {
 // Service connects as a service.
 func (b *Bus) Service(t testing.TB) *nats.Conn {
 	t.Helper()
-	nc, err := bus.ConnectService(b.URL, b.Keys, "test")
+	nc, err := bus.ConnectService(busdial.Target{URL: b.URL}, b.Keys, "test")
 	return keep(t, nc, err)
 }
 
 // Log connects to the JetStream account.
 func (b *Bus) Log(t testing.TB) *nats.Conn {
 	t.Helper()
-	nc, err := bus.ConnectLog(b.URL, b.Keys, "test")
+	nc, err := bus.ConnectLog(busdial.Target{URL: b.URL}, b.Keys, "test")
 	return keep(t, nc, err)
 }
 
 // Agent connects as node's agent.
 func (b *Bus) Agent(t testing.TB, node string) *nats.Conn {
 	t.Helper()
-	nc, err := bus.ConnectAgent(b.URL, node, func() string { return b.Keys.AgentToken(node) })
+	nc, err := bus.ConnectAgent(busdial.Target{URL: b.URL}, node, func() string { return b.Keys.AgentToken(node) })
 	return keep(t, nc, err)
 }
 

@@ -3,15 +3,20 @@
 package relayd
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"net"
 	"os"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/sluice-hpc/sluice/internal/hostlist"
 	"github.com/sluice-hpc/sluice/internal/identity"
 	"github.com/sluice-hpc/sluice/internal/locate"
 	"github.com/sluice-hpc/sluice/internal/relay"
@@ -21,8 +26,10 @@ import (
 )
 
 const (
-	// maxCommands bounds one user's commands, and so the memory that they can take here. More connect themselves.
-	maxCommands = 16
+	// maxSockets bounds one user's sockets, and maxLongReplies those that are sent more than a request
+	// may hold. That bounds the memory that a user can take here. Further commands connect themselves.
+	maxSockets     = 256
+	maxLongReplies = 16
 	// idleTimeout is how long a user's connection to the bus, or a silent command's socket, is kept.
 	idleTimeout = time.Minute
 	acceptPause = 50 * time.Millisecond
@@ -30,7 +37,7 @@ const (
 
 type server struct {
 	cluster locate.Cluster
-	getenv  func(string) string
+	options []client.Option
 
 	mu    sync.Mutex
 	users map[uint32]*user
@@ -38,8 +45,9 @@ type server struct {
 
 // user is what one uid's commands share.
 type user struct {
-	commands int // guarded by server.mu
-	idle     *time.Timer
+	sockets     int // guarded by server.mu
+	idle        *time.Timer
+	longReplies atomic.Int32
 
 	mu  sync.Mutex
 	bus *client.Client
@@ -47,9 +55,10 @@ type user struct {
 
 // Serve relays for the cluster that the variables in env lead to, until ctx ends. The caller must be
 // serving that cluster's token socket.
-func Serve(ctx context.Context, env []string) error {
-	s := &server{getenv: lookUpIn(env), users: map[uint32]*user{}}
-	s.cluster = locate.Cluster{URL: s.getenv(locate.EnvURL), Socket: s.getenv(locate.EnvSocket)}
+func Serve(ctx context.Context, env []string, options ...client.Option) error {
+	getenv := lookUpIn(env)
+	s := &server{options: append(options, client.WithEnv(getenv), client.WithRetry(0)), users: map[uint32]*user{}}
+	s.cluster = locate.Cluster{URL: getenv(locate.EnvURL), Socket: getenv(locate.EnvSocket)}
 	listener, err := listen(relay.Path(s.cluster.Socket))
 	if err != nil {
 		return err
@@ -107,33 +116,47 @@ func (s *server) serve(ctx context.Context, conn *relay.Conn) {
 	}
 	bus, err := s.connect(ctx, uid, u)
 	if err == nil {
-		err = conn.Send([]byte(s.cluster.URL), []byte(bus.User()))
+		err = conn.Greet(relay.Greeting{URL: s.cluster.URL, User: bus.User(), Address: bus.LocalAddress(ctx)})
 	}
 	for err == nil {
-		err = forward(ctx, conn, bus)
+		err = u.forward(ctx, conn, bus)
 	}
 }
 
-func forward(ctx context.Context, conn *relay.Conn, bus *client.Client) error {
+func (u *user) forward(ctx context.Context, conn *relay.Conn, bus *client.Client) error {
 	if err := conn.SetDeadline(time.Now().Add(idleTimeout)); err != nil {
 		return err
 	}
-	op, err := conn.Receive()
+	request, err := conn.Next()
 	if err != nil {
 		return err
 	}
-	body, err := conn.Receive()
-	if err != nil {
-		return err
-	}
-	if len(op) == 0 || api.EscapeName(string(op)) != string(op) {
-		return errors.New("an op is one subject token")
-	}
-	reply, err := bus.Forward(ctx, api.Op(op), body, idleTimeout)
+	reply, err := ask(ctx, bus, request)
 	if reply == nil {
-		return err
+		return cmp.Or(err, io.ErrUnexpectedEOF)
 	}
-	return conn.Send(reply)
+	if len(reply) > relay.MaxRequestBytes {
+		defer u.longReplies.Add(-1)
+		if u.longReplies.Add(1) > maxLongReplies {
+			return errors.New("too many long replies wait to be read")
+		}
+	}
+	return conn.Reply(reply)
+}
+
+func ask(ctx context.Context, bus *client.Client, request relay.Request) ([]byte, error) {
+	if op := string(request.Op); op == "" || api.EscapeName(op) != op {
+		return nil, errors.New("an op is one subject token")
+	}
+	if request.Node == "" {
+		return bus.Forward(ctx, request.Op, request.Body, idleTimeout)
+	}
+	if len(request.Node) > hostlist.MaxNameBytes {
+		return nil, errors.New("no node has so long a name")
+	}
+	ctx, cancel := context.WithTimeout(ctx, idleTimeout)
+	defer cancel()
+	return bus.ForwardToNode(ctx, request.Node, request.Op, request.Body)
 }
 
 func (s *server) enter(uid uint32) (u *user, admitted bool) {
@@ -144,21 +167,21 @@ func (s *server) enter(uid uint32) (u *user, admitted bool) {
 		u.idle = time.AfterFunc(idleTimeout, func() { s.retire(uid, u) })
 		s.users[uid] = u
 	}
-	u.commands++
-	return u, u.commands <= maxCommands
+	u.sockets++
+	return u, u.sockets <= maxSockets
 }
 
 func (s *server) leave(u *user) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	u.commands--
+	u.sockets--
 	u.idle.Reset(idleTimeout)
 }
 
 func (s *server) retire(uid uint32, u *user) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if u.commands > 0 || s.users[uid] != u {
+	if u.sockets > 0 || s.users[uid] != u {
 		return
 	}
 	delete(s.users, uid)
@@ -181,6 +204,6 @@ func (s *server) connect(ctx context.Context, uid uint32, u *user) (*client.Clie
 	if err != nil || account.UID != uid {
 		return nil, errors.Join(api.ErrAccessDenied, err)
 	}
-	u.bus, err = client.Connect(ctx, client.WithEnv(s.getenv), client.AsUser(account.Name), client.WithRetry(0))
+	u.bus, err = client.Connect(ctx, append(slices.Clip(s.options), client.AsUser(account.Name))...)
 	return u.bus, err
 }

@@ -1,6 +1,7 @@
 package relayd
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -15,6 +16,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/locate"
 	"github.com/sluice-hpc/sluice/internal/relay"
 	"github.com/sluice-hpc/sluice/schemas/api"
+	"github.com/sluice-hpc/sluice/schemas/stepio"
 )
 
 const (
@@ -80,7 +82,7 @@ func join(t *testing.T, b *bustest.Bus, uid int) *relay.Conn {
 func checkSpeaksAs(t *testing.T, conn *relay.Conn, uid int) {
 	t.Helper()
 	want := api.RequestSubject(must(identity.LookupUID(uint32(uid))).Name, api.OpPing)
-	if got, err := conn.Request(api.OpPing, nil, time.Now().Add(patience)); string(got) != want {
+	if got, err := conn.Ask(relay.Request{Op: api.OpPing}); string(got) != want {
 		t.Errorf("the request came on %q (%v), want %q", got, err, want)
 	}
 }
@@ -104,9 +106,55 @@ func TestEachUserSpeaksAsThemselves(t *testing.T) {
 func TestAnOpCannotChangeTheSubject(t *testing.T) {
 	b := start(t)
 	for _, op := range []api.Op{"bob.ping", "*", ">", "ping x", "ping\r\nPING", ""} {
-		if reply, err := join(t, b, os.Getuid()).Request(op, nil, time.Now().Add(patience)); err == nil {
+		if reply, err := join(t, b, os.Getuid()).Ask(relay.Request{Op: op}); err == nil {
 			t.Errorf("the op %q was answered with %q", op, reply)
 		}
+	}
+	checkSpeaksAs(t, join(t, b, os.Getuid()), os.Getuid())
+}
+
+func TestANodesNameStaysOneToken(t *testing.T) {
+	b := start(t)
+	conn, user := join(t, b, os.Getuid()), must(identity.LookupUID(uint32(os.Getuid()))).Name
+	for _, node := range []string{"n1", "n1.bob", "n1.*", "n1 x\r\nPING"} {
+		agent := b.Agent(t, node)
+		must(agent.Subscribe(stepio.Subject(node, user, stepio.OpStat), func(msg *nats.Msg) { _ = msg.Respond([]byte(node)) }))
+		must(agent.RTT())
+		if got, err := conn.Ask(relay.Request{Node: node, Op: stepio.OpStat}); string(got) != node {
+			t.Errorf("a request for %q reached %q (%v)", node, got, err)
+		}
+	}
+}
+
+func TestARequestIsPassedOnAfterItsCommandHasGone(t *testing.T) {
+	b := start(t)
+	service := b.Service(t)
+	heard := must(service.SubscribeSync("sluice.api.>"))
+	must(service.RTT())
+	conn := join(t, b, os.Getuid())
+	if err := errors.Join(conn.Tell(relay.Request{Op: api.OpPing, Body: []byte("last words")}), conn.Close()); err != nil {
+		t.Fatal(err)
+	}
+	if got := must(heard.NextMsg(patience)).Data; string(got) != "last words" {
+		t.Errorf("the service heard %q", got)
+	}
+}
+
+func TestUnreadLongRepliesAreBounded(t *testing.T) {
+	b := start(t)
+	agent, user := b.Agent(t, "n1"), must(identity.LookupUID(uint32(os.Getuid()))).Name
+	must(agent.Subscribe(stepio.Subject("n1", user, stepio.OpPull), func(msg *nats.Msg) { _ = msg.Respond(make([]byte, 2<<20)) }))
+	must(agent.RTT())
+	pull := relay.Request{Node: "n1", Op: stepio.OpPull}
+	for range maxLongReplies {
+		conn := join(t, b, os.Getuid())
+		if err := conn.Tell(pull); err != nil {
+			t.Fatal(err)
+		}
+		must(conn.Read(make([]byte, 1))) // The rest is more than the socket holds.
+	}
+	if _, err := join(t, b, os.Getuid()).Ask(pull); err == nil {
+		t.Error("one more long reply was sent")
 	}
 	checkSpeaksAs(t, join(t, b, os.Getuid()), os.Getuid())
 }
@@ -114,7 +162,7 @@ func TestAnOpCannotChangeTheSubject(t *testing.T) {
 func TestCommandsPastTheLimitAreTurnedAway(t *testing.T) {
 	b := start(t)
 	var last *relay.Conn
-	for range maxCommands {
+	for range maxSockets {
 		last = join(t, b, os.Getuid())
 	}
 	if _, err := dial(b); err == nil {
