@@ -1,6 +1,7 @@
 package columns
 
 import (
+	"iter"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -34,6 +35,18 @@ func (l *Layout[R]) AppendRow(out []byte, record R) []byte {
 		out = append(out, column.Suffix...)
 	}
 	return append(out, '\n')
+}
+
+// Lines yields the records' lines, each of which lasts until the next.
+func (l *Layout[R]) Lines(records iter.Seq[R]) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		var line []byte
+		for record := range records {
+			if line = l.AppendRow(line[:0], record); !yield(line) {
+				return
+			}
+		}
+	}
 }
 
 // appendCell measures in bytes, as Slurm does, but never leaves half a character.

@@ -54,50 +54,96 @@ func (o Order[R]) Letters() []byte {
 
 // Sorted returns the records in order. Ties stay as they came.
 func (o Order[R]) Sorted(records []R) []R {
-	var comparisons []func(i, j int) int
-	for _, key := range o {
-		if compare := key.comparison(records); compare != nil {
-			comparisons = append(comparisons, compare)
-		}
+	sorter := o.NewSorter()
+	for _, record := range records {
+		sorter.Add(record)
 	}
-	places := make([]int, len(records))
-	for i := range places {
-		places[i] = i
-	}
-	slices.SortFunc(places, func(i, j int) int {
-		for _, compare := range comparisons {
-			if c := compare(i, j); c != 0 {
-				return c
-			}
-		}
-		return i - j
-	})
 	sorted := make([]R, len(records))
-	for i, place := range places {
+	for i, place := range sorter.Places() {
 		sorted[i] = records[place]
 	}
 	return sorted
 }
 
-func (k sortKey[R]) comparison(records []R) func(i, j int) int {
-	switch {
-	case k.Rank != nil:
-		return compareBy(records, k.Rank, cmp.Compare, k.sign)
-	case k.Host != nil:
-		return compareBy(records, k.Host, hostlist.Compare, k.sign)
-	}
-	return compareBy(records, k.Text, strings.Compare, k.sign)
+// Sorter orders records without keeping them. It reads each key once, because records are large and
+// a sort would otherwise spend its time on cache misses.
+type Sorter[R any] struct {
+	keys  []keyList[R]
+	count int
 }
 
-// compareBy reads each record's key once, because records are large and a sort would otherwise
-// spend its time on cache misses. It returns nil for a key that all records share.
-func compareBy[R any, K comparable](records []R, key func(R) K, compare func(a, b K) int, sign int) func(i, j int) int {
-	keys := make([]K, len(records))
-	for i, record := range records {
-		keys[i] = key(record)
-	}
-	if !slices.ContainsFunc(keys, func(k K) bool { return k != keys[0] }) {
-		return nil
-	}
-	return func(i, j int) int { return sign * compare(keys[i], keys[j]) }
+// keyList holds one key of every record.
+type keyList[R any] interface {
+	add(record R, count int)
+	// compare is for a list that is not uniform.
+	compare(i, j int) int
+	uniform() bool
 }
+
+// NewSorter returns one that has no records.
+func (o Order[R]) NewSorter() *Sorter[R] {
+	s := new(Sorter[R])
+	for _, key := range o {
+		s.keys = append(s.keys, key.newList())
+	}
+	return s
+}
+
+// Add gives a record the next place, from 0.
+func (s *Sorter[R]) Add(record R) {
+	for _, keys := range s.keys {
+		keys.add(record, s.count)
+	}
+	s.count++
+}
+
+// Places returns the records' places in order. Ties stay as they came.
+func (s *Sorter[R]) Places() []int {
+	telling := slices.DeleteFunc(slices.Clone(s.keys), keyList[R].uniform)
+	places := make([]int, s.count)
+	for i := range places {
+		places[i] = i
+	}
+	slices.SortFunc(places, func(i, j int) int {
+		for _, keys := range telling {
+			if c := keys.compare(i, j); c != 0 {
+				return c
+			}
+		}
+		return i - j
+	})
+	return places
+}
+
+func (k sortKey[R]) newList() keyList[R] {
+	switch {
+	case k.Rank != nil:
+		return &keysOf[R, int64]{read: k.Rank, order: cmp.Compare[int64], sign: k.sign}
+	case k.Host != nil:
+		return &keysOf[R, string]{read: k.Host, order: hostlist.Compare, sign: k.sign}
+	}
+	return &keysOf[R, string]{read: k.Text, order: strings.Compare, sign: k.sign}
+}
+
+// keysOf holds one key for as long as all records share it, as they often do.
+type keysOf[R any, K comparable] struct {
+	read  func(R) K
+	order func(a, b K) int
+	sign  int
+	keys  []K
+}
+
+func (l *keysOf[R, K]) add(record R, count int) {
+	key := l.read(record)
+	if len(l.keys) == 1 {
+		if key == l.keys[0] {
+			return
+		}
+		l.keys = slices.Repeat(l.keys, count)
+	}
+	l.keys = append(l.keys, key)
+}
+
+func (l *keysOf[R, K]) uniform() bool { return len(l.keys) <= 1 }
+
+func (l *keysOf[R, K]) compare(i, j int) int { return l.sign * l.order(l.keys[i], l.keys[j]) }

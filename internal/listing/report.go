@@ -58,9 +58,9 @@ type Page[R any] struct {
 	// Cluster is named above the header, if -M was given.
 	Cluster string
 	// Time is the moment that the page describes, in Unix seconds.
-	Time    int64
-	Layout  *columns.Layout[R]
-	Records iter.Seq[R]
+	Time   int64
+	Layout *columns.Layout[R]
+	Lines  iter.Seq[[]byte]
 }
 
 // Print writes the page under the lines that the options ask for.
@@ -75,10 +75,8 @@ func (p Page[R]) Print(env *cli.Env, o *Options) error {
 		}
 		fmt.Fprintf(out, "%s", p.Layout.AppendHeader(nil))
 	}
-	var line []byte
 	count := 0
-	for record := range p.Records {
-		line = p.Layout.AppendRow(line[:0], record)
+	for line := range p.Lines {
 		if _, err := out.Write(line); err != nil {
 			return err
 		}

@@ -51,6 +51,8 @@ type View struct {
 	// Plan and Loads are not in the log, so the past has none.
 	Plan  iter.Seq[*Start]
 	Loads map[string]api.Load
+	// Room, if set, is overwritten with a page of jobs, in place of new memory.
+	Room []api.Job
 }
 
 // Jobs returns a page of jobs.
@@ -61,6 +63,9 @@ func (v View) Jobs(request *api.JobsRequest) (*api.JobsReply, error) {
 	}
 	selector.AnyCase, selector.Visible = request.AnyCase, v.seesJob
 	reply := &api.JobsReply{Time: v.Now, Jobs: []api.Job{}}
+	if v.Room != nil {
+		reply.Jobs = v.Room[:0]
+	}
 	if request.After == 0 {
 		reply.Unknown = v.State.Unknown(selector, v.Now)
 		if request.Config {

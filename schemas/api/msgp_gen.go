@@ -13739,7 +13739,7 @@ func (z *JobsReply) MarshalMsg(b []byte) (o []byte, err error) {
 	_ = zb0001Mask
 	if z.Next == 0 {
 		zb0001Len--
-		zb0001Mask |= 0x4
+		zb0001Mask |= 0x2
 	}
 	if z.Unknown == nil {
 		zb0001Len--
@@ -13757,6 +13757,11 @@ func (z *JobsReply) MarshalMsg(b []byte) (o []byte, err error) {
 		// string "time"
 		o = append(o, 0xa4, 0x74, 0x69, 0x6d, 0x65)
 		o = msgp.AppendInt64(o, z.Time)
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "next"
+			o = append(o, 0xa4, 0x6e, 0x65, 0x78, 0x74)
+			o = msgp.AppendUint64(o, z.Next)
+		}
 		// string "jobs"
 		o = append(o, 0xa4, 0x6a, 0x6f, 0x62, 0x73)
 		o = msgp.AppendArrayHeader(o, uint32(len(z.Jobs)))
@@ -13766,11 +13771,6 @@ func (z *JobsReply) MarshalMsg(b []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Jobs", za0001)
 				return
 			}
-		}
-		if (zb0001Mask & 0x4) == 0 { // if not omitted
-			// string "next"
-			o = append(o, 0xa4, 0x6e, 0x65, 0x78, 0x74)
-			o = msgp.AppendUint64(o, z.Next)
 		}
 		if (zb0001Mask & 0x8) == 0 { // if not omitted
 			// string "unknown"
@@ -13825,6 +13825,12 @@ func (z *JobsReply) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Time")
 				return
 			}
+		case "next":
+			z.Next, bts, err = msgp.ReadUint64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Next")
+				return
+			}
 		case "jobs":
 			var zb0002 uint32
 			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
@@ -13843,12 +13849,6 @@ func (z *JobsReply) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					err = msgp.WrapError(err, "Jobs", za0001)
 					return
 				}
-			}
-		case "next":
-			z.Next, bts, err = msgp.ReadUint64Bytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Next")
-				return
 			}
 		case "unknown":
 			var zb0003 uint32
@@ -13900,11 +13900,11 @@ func (z *JobsReply) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *JobsReply) Msgsize() (s int) {
-	s = 1 + 5 + msgp.Int64Size + 5 + msgp.ArrayHeaderSize
+	s = 1 + 5 + msgp.Int64Size + 5 + msgp.Uint64Size + 5 + msgp.ArrayHeaderSize
 	for za0001 := range z.Jobs {
 		s += z.Jobs[za0001].Msgsize()
 	}
-	s += 5 + msgp.Uint64Size + 8 + msgp.ArrayHeaderSize
+	s += 8 + msgp.ArrayHeaderSize
 	for za0002 := range z.Unknown {
 		s += z.Unknown[za0002].Msgsize()
 	}

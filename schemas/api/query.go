@@ -42,9 +42,9 @@ type JobsRequest struct {
 type JobsReply struct {
 	// Time is the moment that the answer describes.
 	Time int64 `json:"time"`
-	Jobs []Job `json:"jobs"`
-	// Next is set when there are more pages.
+	// Next is set when there are more pages. It comes first, so that a client can ask before it decodes them.
 	Next uint64 `json:"next,omitempty"`
+	Jobs []Job  `json:"jobs"`
 	// Unknown lists the filter's ids that name no live job, whatever the rest of the filter says.
 	Unknown []Value `json:"unknown,omitempty"`
 	Config  *Config `json:"config,omitempty"`

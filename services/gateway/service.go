@@ -8,6 +8,7 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -137,13 +138,23 @@ func (s *service) jobs(ctx context.Context, call *rpc.Call) (rpc.Message, error)
 	if err := s.Fold.Confirm(ctx, jobref.Highest(request.Filter.IDs...)); err != nil {
 		return nil, writer.Unavailable(err)
 	}
+	room := pageRooms.Get().(*[]api.Job)
+	defer pageRooms.Put(room)
 	var reply *api.JobsReply
 	err := s.readAt(ctx, withGroups(call), request.At, func(v query.View) (err error) {
+		v.Room = *room
 		reply, err = v.Jobs(&request)
 		return err
 	})
-	return reply, err
+	if err == nil {
+		*room = reply.Jobs
+		call.Reply(reply) // Now, before the room has another use. Only a call's first answer counts.
+	}
+	return new(api.Empty), err
 }
+
+// pageRooms are reused, since a page of jobs takes a megabyte and collecting it took as long as filling it.
+var pageRooms = sync.Pool{New: func() any { return new([]api.Job) }}
 
 func (s *service) queue(ctx context.Context, call *rpc.Call) (reply rpc.Message, err error) {
 	var request api.QueueRequest

@@ -61,13 +61,27 @@ func (c *Client) Jobs(ctx context.Context, request api.JobsRequest) (*api.JobsRe
 // JobPages yields what Jobs returns a page at a time, which spares a copy of a long list. An error
 // is the last thing yielded.
 func (c *Client) JobPages(ctx context.Context, request api.JobsRequest) iter.Seq2[*api.JobsReply, error] {
+	return c.jobPages(ctx, request, func() *api.JobsReply { return new(api.JobsReply) })
+}
+
+// ScanJobs is JobPages for a caller that keeps no page. Each overwrites the one before, which is much quicker.
+func (c *Client) ScanJobs(ctx context.Context, request api.JobsRequest) iter.Seq2[*api.JobsReply, error] {
+	page := new(api.JobsReply)
+	return c.jobPages(ctx, request, func() *api.JobsReply {
+		clear(page.Jobs[:cap(page.Jobs)]) // Decoding leaves what a message omits.
+		*page = api.JobsReply{Jobs: page.Jobs[:0]}
+		return page
+	})
+}
+
+func (c *Client) jobPages(ctx context.Context, request api.JobsRequest, blank func() *api.JobsReply) iter.Seq2[*api.JobsReply, error] {
 	return func(yield func(*api.JobsReply, error) bool) {
 		request := request
 		advance := func(next []byte) bool {
 			request.After, _, _ = msgp.ReadUint64Bytes(next)
 			return request.After != 0
 		}
-		decoded[api.JobsReply](c.pages(ctx, api.OpJobs, &request, advance), yield)
+		decoded(c.pages(ctx, api.OpJobs, &request, advance), blank, yield)
 	}
 }
 
@@ -79,22 +93,20 @@ func (c *Client) History(ctx context.Context, request api.HistoryRequest) iter.S
 			request.After, _, _ = msgp.ReadStringBytes(next)
 			return request.After != ""
 		}
-		decoded[api.HistoryReply](c.pages(ctx, api.OpHistory, &request, advance), yield)
+		decoded(c.pages(ctx, api.OpHistory, &request, advance), func() *api.HistoryReply { return new(api.HistoryReply) }, yield)
 	}
 }
 
 // decoded yields each body as a reply, up to the first error.
-func decoded[T any, P interface {
-	*T
-	Message
-}](bodies iter.Seq2[[]byte, error], yield func(P, error) bool) {
+func decoded[P Message](bodies iter.Seq2[[]byte, error], blank func() P, yield func(P, error) bool) {
 	for body, err := range bodies {
-		page := P(new(T))
+		page := blank()
 		if err == nil {
 			err = rpc.DecodeReply(body, page)
 		}
 		if err != nil {
-			yield(nil, err)
+			var none P
+			yield(none, err)
 			return
 		}
 		if !yield(page, nil) {

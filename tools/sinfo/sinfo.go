@@ -96,10 +96,11 @@ func (l *lister) print(env *cli.Env, cluster *api.ClusterReply, who cli.Viewer) 
 		return nil
 	}
 	groups := l.order.Sorted(l.merge(cluster, who, l.layout))
-	page := listing.Page[*group]{Cluster: cluster.Config.ClusterName, Time: cluster.Time, Layout: l.layout, Records: slices.Values(groups)}
+	page := listing.Page[*group]{Cluster: cluster.Config.ClusterName, Time: cluster.Time, Layout: l.layout}
 	if l.fitted {
 		page.Layout = fit(l.layout, groups)
 	}
+	page.Lines = page.Layout.Lines(slices.Values(groups))
 	return page.Print(env, &l.Options)
 }
 

@@ -4,7 +4,6 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/sluice-hpc/sluice/internal/columns"
 	"github.com/sluice-hpc/sluice/internal/taskset"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -12,28 +11,21 @@ import (
 // row is one line of the listing: a job, which with --steps holds just one of its steps.
 type row = *api.Job
 
-// arrange turns the server's answer into the lines to print, in order. Slurm leaves ties in no
-// set order; here they keep the server's, which is by id.
-func (o *options) arrange(pages []*api.JobsReply, user string, order columns.Order[row]) iter.Seq[row] {
-	rows := make([]row, 0, len(pages)*len(pages[0].Jobs))
-	for _, page := range pages {
-		for i := range page.Jobs {
-			switch job := &page.Jobs[i]; {
-			case !o.wants(job, user):
-			case o.steps:
-				rows = append(rows, o.splitBySteps(job)...)
-			case o.byPartition && job.State == api.Pending && len(job.Spec.Partitions) > 1:
-				rows = append(rows, o.splitByPartition(job)...)
-			default:
-				rows = append(rows, job)
-			}
+// rows returns a page's lines, before sorting and with arrays still folded.
+func (o *options) rows(page *api.JobsReply, user string) []row {
+	rows := make([]row, 0, len(page.Jobs))
+	for i := range page.Jobs {
+		switch job := &page.Jobs[i]; {
+		case !o.wants(job, user):
+		case o.steps:
+			rows = append(rows, o.splitBySteps(job)...)
+		case o.byPartition && job.State == api.Pending && len(job.Spec.Partitions) > 1:
+			rows = append(rows, o.splitByPartition(job)...)
+		default:
+			rows = append(rows, job)
 		}
 	}
-	rows = order.Sorted(rows)
-	if o.array {
-		return eachTask(rows)
-	}
-	return slices.Values(rows)
+	return rows
 }
 
 // wants applies the filters that the server does not have.
@@ -65,8 +57,10 @@ func eachTask(rows []row) iter.Seq[row] {
 	}
 }
 
+func isFolded(job row) bool { return job.Array != nil && job.Array.Task == nil }
+
 func yieldTasks(job row, yield func(row) bool) bool {
-	if job.Array == nil || job.Array.Task != nil {
+	if !isFolded(job) {
 		return yield(job)
 	}
 	tasks, err := taskset.Parse(job.Array.Tasks)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -70,16 +69,10 @@ func newLister(env *cli.Env) (*lister, error) {
 	return l, err
 }
 
-// oneShotGCPercent spares a single listing from collecting: nearly all that it allocates stays live.
-const oneShotGCPercent = 800
-
 func run(ctx context.Context, env *cli.Env) error {
 	l, err := newLister(env)
 	if err != nil {
 		return err
-	}
-	if l.Interval == 0 {
-		debug.SetGCPercent(oneShotGCPercent)
 	}
 	conn, err := l.AsOf.Connect(ctx, env, "")
 	if err != nil {
@@ -93,21 +86,37 @@ func run(ctx context.Context, env *cli.Env) error {
 		l.filter.Users = []string{conn.User()}
 	}
 	return l.Repeat(ctx, env, func() error {
-		pages, err := l.load(ctx, conn)
-		if err != nil {
-			return l.loadError(err)
-		}
 		if l.Data.Wanted() {
-			return l.Data.PrintJobs(ctx, env, conn, l.arrange(pages, conn.User(), l.order), pages[len(pages)-1].Time)
+			return l.printData(ctx, env, conn)
 		}
-		return l.print(env, pages, conn.User())
+		return l.print(ctx, env, conn)
 	})
 }
 
-func (l *lister) print(env *cli.Env, pages []*api.JobsReply, user string) error {
-	l.view.now = pages[len(pages)-1].Time
-	page := listing.Page[row]{Cluster: l.view.cluster, Time: l.view.now, Layout: l.layout, Records: l.arrange(pages, user, l.order)}
+func (l *lister) print(ctx context.Context, env *cli.Env, conn *client.Client) error {
+	sheet := newSheet(l.layout, l.order, l.array)
+	if err := l.load(ctx, conn, sheet.add); err != nil {
+		return l.loadError(err)
+	}
+	return l.printSheet(env, sheet)
+}
+
+func (l *lister) printSheet(env *cli.Env, sheet *sheet) error {
+	page := listing.Page[row]{Cluster: l.view.cluster, Time: l.view.now, Layout: l.layout, Lines: sheet.sorted}
 	return page.Print(env, &l.Options)
+}
+
+func (l *lister) printData(ctx context.Context, env *cli.Env, conn *client.Client) error {
+	var all []row
+	if err := l.load(ctx, conn, func(rows []row) { all = append(all, rows...) }); err != nil {
+		return l.loadError(err)
+	}
+	all = l.order.Sorted(all)
+	jobs := slices.Values(all)
+	if l.array {
+		jobs = eachTask(all)
+	}
+	return l.Data.PrintJobs(ctx, env, conn, jobs, l.view.now)
 }
 
 // loadError words a failure as tools expect it: they take this prefix to mean "ask again later".
@@ -167,28 +176,33 @@ func resolveNodes(list string, nodes []api.Node) (string, error) {
 	return hostlist.FoldSorted(names), nil
 }
 
-func (l *lister) load(ctx context.Context, conn *client.Client) ([]*api.JobsReply, error) {
+// load hands on the rows of each page, with the view at that page's time.
+func (l *lister) load(ctx context.Context, conn *client.Client, take func([]row)) error {
 	named := len(l.filter.IDs) > 0 || len(l.filter.Partitions) > 0
 	request := api.JobsRequest{Filter: l.filter, SkipHidden: !l.All && !named, AnyCase: true, Brief: l.brief() && !l.Data.Wanted(), Steps: l.steps}
-	var pages []*api.JobsReply
-	for page, err := range conn.JobPages(ctx, request) {
-		if err != nil {
-			return nil, err
-		}
-		pages = append(pages, page)
+	pages, unknown := conn.ScanJobs, false
+	if l.Data.Wanted() {
+		pages = conn.JobPages // Its rows are kept.
 	}
-	if len(pages[0].Unknown) == 0 || len(l.refs) != 1 || l.steps {
-		return pages, nil
+	for page, err := range pages(ctx, request) {
+		if err != nil {
+			return err
+		}
+		l.view.now, unknown = page.Time, unknown || len(page.Unknown) > 0
+		take(l.rows(page, conn.User()))
+	}
+	if !unknown || len(l.refs) != 1 || l.steps {
+		return nil
 	}
 	// A lone unknown job is an error, but an unknown task of a known array is not.
 	if ref := l.refs[0]; ref.Tasks != nil {
 		id := api.Value(strconv.FormatUint(ref.ID, 10))
 		array, err := conn.Jobs(ctx, api.JobsRequest{Filter: api.JobFilter{IDs: []api.Value{id}, States: []api.JobState{api.Pending}}})
 		if err != nil || !slices.Contains(array.Unknown, id) {
-			return pages, err
+			return err
 		}
 	}
-	return nil, api.ErrInvalidJobID
+	return api.ErrInvalidJobID
 }
 
 // briefLetters are the fields that a reply to api.JobsRequest.Brief is enough for.

@@ -3,6 +3,7 @@ package squeue
 import (
 	"bufio"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 
@@ -48,7 +49,12 @@ func listJobs(session *clitest.Session, jobs []api.Job) string {
 				jobs[i].Steps = nil
 			}
 		}
-		err = l.print(session.Env, []*api.JobsReply{{Time: now, Jobs: jobs}}, "ann")
+		sheet := newSheet(l.layout, l.order, l.array)
+		l.view.now = now
+		for page := range slices.Chunk(jobs, max(3, len(jobs)/10)) {
+			sheet.add(l.rows(&api.JobsReply{Jobs: page}, "ann"))
+		}
+		err = l.printSheet(session.Env, sheet)
 	}
 	if err != nil {
 		return session.Output() + err.Error()
