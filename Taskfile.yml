@@ -90,7 +90,7 @@ tasks:
       - loadtest/guest/run.sh {{.CLI_ARGS | default "agent/cgroup agent/confine tools/scripttest:Scripts/confine_"}}
 
   clients:
-    desc: Install submitit, Dask, Parsl, TorchX, Snakemake and PyTorch, and run each against a cluster; or name some after --
+    desc: Install submitit, Dask, Parsl, TorchX, Snakemake, PyTorch and HTCondor, and run each against a cluster; or name some after --
     deps: [build]
     cmds:
       - loadtest/clients/run.sh {{.CLI_ARGS}}

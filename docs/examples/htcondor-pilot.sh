@@ -1,11 +1,13 @@
 #!/bin/bash
 # A pilot that lends its allocation to an HTCondor pool. The nodes need HTCondor, and the owner a
-# token of that pool in ~/.condor/tokens.d.
+# token of that pool. If no pilot joins, give --output a file: HTCondor's log goes there.
 #SBATCH --nodes=1 --cpus-per-task=4 --mem=8G --time=12:00:00
 #SBATCH --output=/dev/null
 set -euo pipefail
 
 central_manager=cm.example.org
+release=/usr
+tokens=$HOME/.condor/tokens.d
 idle_seconds=600
 
 scratch=$(mktemp -d)
@@ -16,28 +18,30 @@ export CONDOR_CONFIG=$scratch/condor_config
 cat >"$CONDOR_CONFIG" <<END
 CONDOR_HOST = $central_manager
 CCB_ADDRESS = $central_manager
-DAEMON_LIST = MASTER STARTD
-RELEASE_DIR = /usr
+RELEASE_DIR = $release
+LIBEXEC = $release/libexec/condor
 LOCAL_DIR = $scratch
-LOG = $scratch/log
-SPOOL = $scratch/spool
-EXECUTE = $scratch/execute
 USE_SHARED_PORT = False
-SEC_DEFAULT_AUTHENTICATION_METHODS = FS IDTOKENS
-SEC_TOKEN_DIRECTORY = $HOME/.condor/tokens.d
-ALLOW_DAEMON = *
+SEC_DEFAULT_AUTHENTICATION = REQUIRED
+SEC_DEFAULT_AUTHENTICATION_METHODS = IDTOKENS
+SEC_TOKEN_DIRECTORY = $tokens
+# Otherwise a central manager on this machine turns the first updates away.
+SEC_USE_FAMILY_SESSION = False
 
-MASTER_NAME = glidein-$SLURM_JOB_ID
 STARTD_NAME = glidein-$SLURM_JOB_ID
 NUM_CPUS = $SLURM_CPUS_ON_NODE
 MEMORY = $SLURM_MEM_PER_NODE
+# HTCondor would offer all of the node's GPUs, and the job holds none.
+STARTD_DETECT_GPUS =
 use FEATURE : PartitionableSlot
-
-# Give the allocation back when no work comes.
+RUNBENCHMARKS = False
 STARTD_NOCLAIM_SHUTDOWN = $idle_seconds
-MASTER.DAEMON_SHUTDOWN_FAST = STARTD_StartTime =?= 0 && time() - DaemonStartTime > 60
+# Preemption sends SIGTERM to every process, and the startd would wait for a procd to come back.
+USE_PROCD = False
 END
 
-# Preemption sends SIGTERM to the master too, which then hands its jobs back to the pool.
-trap : TERM
-condor_master -foreground
+# On SIGTERM the startd hands its jobs back to the pool. When no work comes, it sends that to this script.
+"$release"/sbin/condor_startd -foreground -t &
+startd=$!
+trap 'kill $startd; wait $startd; exit' TERM
+wait $startd
