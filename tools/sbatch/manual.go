@@ -65,7 +65,6 @@ func sections() []cli.Section {
 			Title: "Differences from Slurm", ManualOnly: true,
 			Text: "- Without a MailProg no mail is sent. sbatch says so on a terminal and with `-v`, and stays silent for programs.\n" +
 				"- Lists of sizes in `--nodes` and a choice of licenses are refused.\n" +
-				"- A job that a partition's account or QOS list bars is refused, whatever `EnforcePartLimits` says.\n" +
 				"- `--exclusive=user`, `mcs` and `topo` give whole nodes, with a warning.\n" +
 				"- `--overcommit` does not shrink the allocation, and warns of that.\n" +
 				"- `--test-only` uses up no job id, and fails for a job that a partition's state or limits would keep waiting.",
