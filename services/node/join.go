@@ -27,7 +27,7 @@ func (c *Core) join(state *cluster.State, round *writer.Round, sync *Sync) error
 	case len(nodes) != 1 || nodes[0].Name != sync.Node || nodes[0].State != "":
 		return api.ErrInvalidNode.WithDetail("an agent joins as the one node that its credential names, and with no State")
 	case len(state.Nodes)+c.joined >= state.Config().MaxNodeCount:
-		return api.Errorf(api.CodeTooLarge, "the cluster may have %d nodes (MaxNodeCount)", state.Config().MaxNodeCount)
+		return api.Errorf(api.CodeTooLarge, "the cluster has %d nodes, and MaxNodeCount is %d", len(state.Nodes)+c.joined, state.Config().MaxNodeCount)
 	}
 	if c.joined++; len(nodes[0].Gres) == 0 {
 		nodes[0].AutoDetect = api.DetectAll

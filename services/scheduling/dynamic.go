@@ -24,7 +24,7 @@ func createNodes(asked Asked, body *api.UpdateNodesRequest) Request {
 		case err != nil:
 			return nil, err
 		case len(config.Nodes)+len(nodes) > config.MaxNodeCount:
-			return nil, api.Errorf(api.CodeTooLarge, "the cluster may have %d nodes (MaxNodeCount)", config.MaxNodeCount)
+			return nil, api.Errorf(api.CodeTooLarge, "the cluster has %d nodes, and MaxNodeCount is %d", len(config.Nodes), config.MaxNodeCount)
 		case nodes[0].State != string(api.FlagCloud) && nodes[0].State != string(api.NodeFuture):
 			return nil, api.Errorf(api.CodeInvalidNodeState, "a node is created with State=CLOUD or State=FUTURE")
 		}
