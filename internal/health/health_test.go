@@ -3,7 +3,9 @@ package health
 import (
 	"context"
 	"errors"
+	"io"
 	"net"
+	"net/http"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -41,10 +43,28 @@ func TestReadinessSaysWhatIsMissing(t *testing.T) {
 	if err := probe("/readyz"); err == nil || err.Error() != "503 Service Unavailable: no quorum" {
 		t.Errorf("before it is ready: %v", err)
 	}
+	expectMetric(t, address, "sluice_ready 0")
 	ready.Store(true)
+	expectMetric(t, address, "sluice_ready 1")
 	err = errors.Join(probe("/readyz"), probe("/metrics"))
 	if stop(); errors.Join(err, <-served) != nil {
 		t.Errorf("once it is ready, or on stopping: %v", err)
+	}
+}
+
+func expectMetric(t *testing.T, address, line string) {
+	t.Helper()
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+address+"/metrics", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	if body, err := io.ReadAll(response.Body); err != nil || !strings.Contains(string(body), "\n"+line+"\n") {
+		t.Errorf("the metrics lack %q (%v)", line, err)
 	}
 }
 
