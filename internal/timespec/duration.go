@@ -64,10 +64,19 @@ func Short(seconds int64) string {
 	case seconds < 0 || seconds >= day:
 		return Long(seconds)
 	case seconds >= hour:
-		return fmt.Sprintf("%d:%02d:%02d", seconds/hour, seconds%hour/minute, seconds%minute)
+		return joinClock(seconds/hour, seconds%hour/minute, seconds%minute)
 	default:
-		return fmt.Sprintf("%d:%02d", seconds/minute, seconds%minute)
+		return joinClock(seconds/minute, seconds%minute)
 	}
+}
+
+// joinClock is "%d:%02d..." without fmt, which took a tenth of a long listing's time.
+func joinClock(first int64, rest ...int64) string {
+	text := strconv.AppendInt(make([]byte, 0, len("23:59:59")), first, 10)
+	for _, part := range rest {
+		text = append(text, ':', byte('0'+part/10), byte('0'+part%10))
+	}
+	return string(text)
 }
 
 // Long writes a duration as scontrol and sacct do: "00:05:00", "1-02:03:00".

@@ -66,6 +66,30 @@ func TestWaitReturnsEveryTaskOfAnArray(t *testing.T) {
 	}
 }
 
+func TestScanJobsLeavesNothingOfOnePageInTheNext(t *testing.T) {
+	ctx, _, c := startCluster(t)
+	jobs := make([]api.JobRequest, 900)
+	for i := range jobs {
+		if jobs[i] = heldJob(); i%7 != 0 {
+			jobs[i].Comment = strings.Repeat("c", 4000) // Long enough to make several pages.
+		}
+	}
+	must(c.Submit(ctx, jobs...))
+	pages, seen := 0, 0
+	for page, err := range c.ScanJobs(ctx, api.JobsRequest{}) {
+		for _, job := range must(page, err).Jobs {
+			if got, want := job.Spec.Comment, jobs[seen].Comment; got != want {
+				t.Fatalf("job %d has a comment of %d bytes, want %d", job.JobID, len(got), len(want))
+			}
+			seen++
+		}
+		pages++
+	}
+	if pages < 2 || seen != len(jobs) {
+		t.Errorf("got %d jobs in %d pages", seen, pages)
+	}
+}
+
 func TestCallsAndKeysSurviveACrash(t *testing.T) {
 	ctx, cluster, c := startCluster(t)
 	id, filter := submit(ctx, t, c, heldJob())
