@@ -68,10 +68,10 @@ func TestWaitReturnsEveryTaskOfAnArray(t *testing.T) {
 
 func TestScanJobsLeavesNothingOfOnePageInTheNext(t *testing.T) {
 	ctx, _, c := startCluster(t)
-	jobs := make([]api.JobRequest, 900)
+	jobs := make([]api.JobRequest, 1000)
 	for i := range jobs {
 		if jobs[i] = heldJob(); i%7 != 0 {
-			jobs[i].Comment = strings.Repeat("c", 4000) // Long enough to make several pages.
+			jobs[i].Comment = strings.Repeat("c", 1000) // Long enough to make several pages.
 		}
 	}
 	must(c.Submit(ctx, jobs...))
