@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/sluice-hpc/sluice/events"
+	"github.com/sluice-hpc/sluice/internal/parcel"
 )
 
 // streamSegments is how many segments' worth the stream holds before one is archived: the one that
@@ -37,7 +38,7 @@ func (l *Log) listArchive(ctx context.Context) (spans []Span, fence uint64, err 
 }
 
 func (l *Log) segment(ctx context.Context, span Span) (*Segment, error) {
-	content, err := l.archive.get(ctx, span.label())
+	content, err := l.archive.get(ctx, span.label(), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +80,7 @@ func (l *Log) Archive(ctx context.Context, segmentBytes int, lastFrames map[even
 	if err := l.trim(ctx, end.Seq, lastFrames); err != nil {
 		return false, err
 	}
-	err = l.archive.put(ctx, next.span().label(), next.Encode(), jetstream.WithExpectLastSequence(fence))
+	err = l.archive.put(ctx, next.span().label(), parcel.Wrap(next.Encode()), jetstream.WithExpectLastSequence(fence))
 	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok &&
 		(refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || refusal.ErrorCode == errCodeAppendInFlight) {
 		return false, nil // Another process was quicker.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"reflect"
 	"slices"
 	"sync"
@@ -137,20 +138,22 @@ func TestASnapshotComesBackWholeOrNotAtAll(t *testing.T) {
 	for name, harm := range logtest.Harms {
 		t.Run(name, func(t *testing.T) {
 			log := logtest.Start(t)
-			must(t, log.SaveSnapshot(t.Context(), eventlog.Snapshot{Seq: 7, Nanos: 8, Records: 9}, state, 1000))
+			packer := eventlog.NewPacker(1000)
+			_, _ = packer.Write(state)
+			must(t, log.SaveSnapshot(t.Context(), eventlog.Snapshot{Seq: 7, Nanos: 8, Records: 9}, packer))
 			listed, err := log.Snapshots(t.Context())
 			if err != nil || len(listed) != 1 || listed[0].Unfinished || listed[0].Records != 9 || listed[0].Bytes != len(state) {
 				t.Fatalf("listed %+v, %v", listed, err)
 			}
-			if got, err := log.LoadSnapshot(t.Context(), listed[0]); !bytes.Equal(got, state) {
+			if got, err := io.ReadAll(log.OpenSnapshot(t.Context(), listed[0])); !bytes.Equal(got, state) {
 				t.Fatalf("loaded %d bytes, %v", len(got), err)
 			}
 			log.Damage(eventlog.SnapshotStream, log.Subjects(eventlog.SnapshotStream)[1], harm)
-			if _, err := log.LoadSnapshot(t.Context(), listed[0]); !errors.Is(err, eventlog.ErrDamaged) {
+			if _, err := io.ReadAll(log.OpenSnapshot(t.Context(), listed[0])); !errors.Is(err, eventlog.ErrDamaged) {
 				t.Errorf("after the damage: %v", err)
 			}
 			must(t, log.DropSnapshot(t.Context(), listed[0]))
-			if _, err := log.LoadSnapshot(t.Context(), listed[0]); !errors.Is(err, eventlog.ErrWithdrawn) {
+			if _, err := io.ReadAll(log.OpenSnapshot(t.Context(), listed[0])); !errors.Is(err, eventlog.ErrWithdrawn) {
 				t.Errorf("after its removal: %v", err)
 			}
 		})

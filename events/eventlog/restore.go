@@ -8,6 +8,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/sluice-hpc/sluice/internal/parcel"
 	"github.com/sluice-hpc/sluice/internal/streams"
 )
 
@@ -74,7 +75,7 @@ func (l *Log) checkEmpty(ctx context.Context) error {
 
 // Add stores the next segment.
 func (r *Restoration) Add(ctx context.Context, segment *Segment) error {
-	return r.archive.put(ctx, segment.span().label(), segment.Encode())
+	return r.archive.put(ctx, segment.span().label(), parcel.Wrap(segment.Encode()))
 }
 
 // Finish lets the log be opened. Each writer must have a frame in the stream by now, as its fence.

@@ -98,21 +98,21 @@ func (s shelf) list(ctx context.Context, length int) (labels [][]uint64, last ui
 	return labels, last, err
 }
 
-func (s shelf) put(ctx context.Context, label []uint64, content []byte, options ...jetstream.PublishOpt) error {
-	data := parcel.Wrap(content)
+func (s shelf) put(ctx context.Context, label []uint64, wrapped []byte, options ...jetstream.PublishOpt) error {
 	ctx, cancel := context.WithTimeout(ctx, bulkTimeout)
 	defer cancel()
-	if _, err := s.js.Publish(ctx, s.subject(label), data, options...); err != nil {
+	if _, err := s.js.Publish(ctx, s.subject(label), wrapped, options...); err != nil {
 		return fmt.Errorf("%s: %w", s.stream, err)
 	}
 	return nil
 }
 
-func (s shelf) get(ctx context.Context, label []uint64) (content []byte, err error) {
+// get returns the content of a parcel. It may overwrite spare.
+func (s shelf) get(ctx context.Context, label []uint64, spare []byte) (content []byte, err error) {
 	err = onStream(ctx, s.js, s.stream, func(ctx context.Context, stream jetstream.Stream) error {
 		msg, err := stream.GetLastMsgForSubject(ctx, s.subject(label))
 		if err == nil {
-			content, err = parcel.Unwrap(msg.Data)
+			content, err = parcel.UnwrapInto(spare, msg.Data)
 		} else if !errors.Is(err, jetstream.ErrMsgNotFound) {
 			return err
 		}

@@ -6,7 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"slices"
+
+	"github.com/sluice-hpc/sluice/internal/parcel"
 )
 
 // Snapshot describes the stored state after some frame. The log does not look into it.
@@ -50,16 +53,46 @@ func (l *Log) Snapshots(ctx context.Context) ([]Snapshot, error) {
 	return list, err
 }
 
-// SaveSnapshot stores a state in parts, and reads it back. Of s, it needs Seq, Nanos and Records.
-func (l *Log) SaveSnapshot(ctx context.Context, s Snapshot, state []byte, partBytes int) error {
-	parts := slices.Collect(slices.Chunk(state, partBytes))
-	s.Bytes, s.checksum, s.parts = len(state), crc32.ChecksumIEEE(state), len(parts)
+// Packer takes a state's bytes and keeps them as compressed parts, a small fraction of their size.
+type Packer struct {
+	partBytes int
+	part      []byte
+	parcels   [][]byte
+	bytes     int
+	checksum  uint32
+}
+
+// NewPacker returns a Packer that cuts parts of the given size.
+func NewPacker(partBytes int) *Packer { return &Packer{partBytes: partBytes} }
+
+// Write never fails.
+func (p *Packer) Write(data []byte) (int, error) {
+	for rest := data; len(rest) > 0; {
+		fitting := min(len(rest), p.partBytes-len(p.part))
+		if p.part, rest = append(p.part, rest[:fitting]...), rest[fitting:]; len(p.part) == p.partBytes {
+			p.closePart()
+		}
+	}
+	return len(data), nil
+}
+
+func (p *Packer) closePart() {
+	if len(p.part) > 0 {
+		p.bytes, p.checksum = p.bytes+len(p.part), crc32.Update(p.checksum, crc32.IEEETable, p.part)
+		p.parcels, p.part = append(p.parcels, parcel.Wrap(p.part)), p.part[:0]
+	}
+}
+
+// SaveSnapshot stores a state, and reads it back. Of s, it needs Seq, Nanos and Records.
+func (l *Log) SaveSnapshot(ctx context.Context, s Snapshot, state *Packer) error {
+	state.closePart()
+	s.Bytes, s.checksum, s.parts = state.bytes, state.checksum, len(state.parcels)
 	var err error
-	for i := 0; err == nil && i < len(parts); i++ {
-		err = l.snapshots.put(ctx, append(s.name(), uint64(i+1)), parts[i])
+	for i := 0; err == nil && i < s.parts; i++ {
+		err = l.snapshots.put(ctx, append(s.name(), uint64(i+1)), state.parcels[i])
 	}
 	if err == nil {
-		err = l.readParts(ctx, s, func([]byte) {})
+		_, err = io.Copy(io.Discard, l.OpenSnapshot(ctx, s))
 	}
 	if err != nil {
 		return errors.Join(fmt.Errorf("save a snapshot: %w", err), l.DropSnapshot(ctx, s))
@@ -67,35 +100,51 @@ func (l *Log) SaveSnapshot(ctx context.Context, s Snapshot, state []byte, partBy
 	return nil
 }
 
-// LoadSnapshot returns a stored state.
-func (l *Log) LoadSnapshot(ctx context.Context, s Snapshot) ([]byte, error) {
-	var parts [][]byte
-	err := l.readParts(ctx, s, func(part []byte) { parts = append(parts, part) })
-	if errors.Is(err, ErrDamaged) {
-		if now, listErr := l.Snapshots(ctx); listErr == nil && !slices.Contains(now, s) {
-			return nil, ErrWithdrawn
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	return slices.Concat(parts...), nil
+// Unpacker reads a stored state, a part at a time. Only a reader that gets to io.EOF knows that it is sound.
+type Unpacker struct {
+	// Err is what ended the reading early, if anything did.
+	Err error
+
+	ctx      context.Context
+	log      *Log
+	snapshot Snapshot
+	fetched  int
+	checksum uint32
+	part     []byte
+	// unread is the end of part.
+	unread []byte
 }
 
-func (l *Log) readParts(ctx context.Context, s Snapshot, take func([]byte)) error {
-	var checksum uint32
-	for i := range s.parts {
-		part, err := l.snapshots.get(ctx, append(s.name(), uint64(i+1)))
-		if err != nil {
-			return err
+// OpenSnapshot starts to read a stored state.
+func (l *Log) OpenSnapshot(ctx context.Context, s Snapshot) *Unpacker {
+	return &Unpacker{ctx: ctx, log: l, snapshot: s}
+}
+
+func (u *Unpacker) Read(into []byte) (int, error) {
+	for len(u.unread) == 0 && u.Err == nil && u.fetched < u.snapshot.parts {
+		u.Err = u.fetch()
+	}
+	if u.Err != nil || len(u.unread) == 0 {
+		return 0, cmp.Or(u.Err, io.EOF)
+	}
+	count := copy(into, u.unread)
+	u.unread = u.unread[count:]
+	return count, nil
+}
+
+func (u *Unpacker) fetch() (err error) {
+	u.fetched++
+	u.part, err = u.log.snapshots.get(u.ctx, append(u.snapshot.name(), uint64(u.fetched)), u.part)
+	u.unread, u.checksum = u.part, crc32.Update(u.checksum, crc32.IEEETable, u.part)
+	if err == nil && u.fetched == u.snapshot.parts && u.checksum != u.snapshot.checksum {
+		err = fmt.Errorf("%w: the parts of the snapshot do not belong together", ErrDamaged)
+	}
+	if errors.Is(err, ErrDamaged) {
+		if now, listErr := u.log.Snapshots(u.ctx); listErr == nil && !slices.Contains(now, u.snapshot) {
+			return ErrWithdrawn
 		}
-		checksum = crc32.Update(checksum, crc32.IEEETable, part)
-		take(part)
 	}
-	if checksum != s.checksum {
-		return fmt.Errorf("%w: the parts of the snapshot do not belong together", ErrDamaged)
-	}
-	return nil
+	return err
 }
 
 // DropSnapshot removes a snapshot.

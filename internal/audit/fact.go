@@ -31,7 +31,7 @@ type fact struct {
 	step *int
 
 	// These are as they were before the frame.
-	spec *api.JobSpec
+	spec *cluster.Spec
 	site *placement.Site
 	book *policy.Book
 }
@@ -73,7 +73,7 @@ func factsBefore(state *cluster.State, entry *events.Entry) []fact {
 	if state.Writers[entry.Writer].Term != entry.Term {
 		facts = append(facts, fact{frame: entry})
 	}
-	var splitSpec *api.JobSpec
+	var splitSpec *cluster.Spec
 	for _, event := range entry.Events {
 		f := fact{event: event, frame: entry, site: state.Site, book: state.Book(), spec: splitSpec}
 		f.readJob()

@@ -52,7 +52,11 @@ func (f *fact) jobSentence(w words) string {
 	case *events.JobReleased:
 		return w.who + " released " + w.what
 	case *events.JobUpdated:
-		return fmt.Sprintf("%s updated %s: %s", w.who, w.what, listChanges(differences(cmp.Or(f.spec, &api.JobSpec{}), &e.Spec)))
+		var old api.JobSpec
+		if f.spec != nil {
+			old = f.spec.Whole()
+		}
+		return fmt.Sprintf("%s updated %s: %s", w.who, w.what, listChanges(differences(&old, &e.Spec)))
 	case *events.JobAllocated:
 		return fmt.Sprintf("%s was given %s on %s in partition %s", w.what, size(e.Shares), w.where, e.Partition) +
 			onlyIf(e.Backfilled, ", by backfill") + onlyIf(e.TimeLimit != 0, ", with its time limit cut to "+limit(e.TimeLimit))

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -116,7 +115,7 @@ func (h *host) accounting() (runner, error) {
 	samples, err := h.connect(h.Process, h.access.ConnectLog, "accounting samples")
 	return func(ctx context.Context, t term) error {
 		options := accounting.Options{
-			Conn: t.conn, LogConn: samples, Log: log, Payloads: h.payloads,
+			Conn: t.conn, LogConn: samples, Log: log, Leader: h.fold, Payloads: h.payloads,
 			DSN: h.history.dsn, Unavailable: h.history.unavailable, Logger: t.logger, Ready: t.ready,
 		}
 		var stop func()
@@ -134,8 +133,7 @@ func (h *host) accounting() (runner, error) {
 
 // start returns once each of the named services is active here, or stands by for another instance.
 func (h *host) start(names []string) (err error) {
-	spare := headroom()
-	h.onStop(func() { runtime.KeepAlive(spare) })
+	h.run("memory", paceCollector)
 	if h.link, err = h.openLink(); err != nil {
 		return err
 	}

@@ -40,7 +40,10 @@ func Wrap(content []byte) []byte {
 }
 
 // Unwrap checks a parcel and returns its content.
-func Unwrap(data []byte) ([]byte, error) {
+func Unwrap(data []byte) ([]byte, error) { return UnwrapInto(nil, data) }
+
+// UnwrapInto is Unwrap that overwrites spare, if that has room.
+func UnwrapInto(spare, data []byte) ([]byte, error) {
 	parts, data, partsErr := msgp.ReadArrayHeaderBytes(data)
 	version, data, versionErr := msgp.ReadUintBytes(data)
 	if versionErr == nil && version > format {
@@ -54,5 +57,5 @@ func Unwrap(data []byte) ([]byte, error) {
 	if sum := sha256.Sum256(body); !bytes.Equal(sum[:], want) {
 		return nil, errors.New("its checksum is wrong")
 	}
-	return decoder().DecodeAll(body, nil)
+	return decoder().DecodeAll(body, spare[:0])
 }

@@ -80,6 +80,7 @@ func (l *Ledger) Enrol(key Key) *Member {
 	member := l.members[key]
 	if member == nil {
 		member = &Member{Key: key, Standing: l.resolve(key, l.keptHolder), ledger: l}
+		member.single = member.Waiting(1)
 		l.members[key] = member
 	}
 	return member

@@ -22,6 +22,8 @@ type Member struct {
 	ledger *Ledger
 	// own is this member's part of its holders' tallies.
 	own Tally
+	// single is the charge of one waiting job.
+	single Charge
 	// Pins counts references that are not charges. A member with neither is forgotten.
 	Pins int
 }
@@ -192,6 +194,17 @@ func (d *Demand) seconds() int64 {
 
 // Waiting is the charge of jobs that have not started.
 func (m *Member) Waiting(jobs int) Charge { return Charge{Member: m, Jobs: int64(jobs)} }
+
+// Kept returns a copy that must never change. A member's single waiting jobs, who may be millions, get the same.
+func (c Charge) Kept() *Charge {
+	if c.Member == nil {
+		return nil
+	}
+	if single := &c.Member.single; c.Equal(single) && c.TRES == nil {
+		return single
+	}
+	return new(c)
+}
 
 // Running is the charge of a job whose time has been counting since start.
 func (m *Member) Running(d Demand, start int64) Charge {

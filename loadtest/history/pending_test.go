@@ -1,6 +1,7 @@
 package history
 
 import (
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -11,6 +12,8 @@ import (
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/tools/client"
 )
+
+var varied = flag.Bool("varied", false, "give each pending job its own script, arguments, folder, output and submit line, and not only its own name")
 
 // BenchmarkPending has separately submitted jobs wait for a node that another job fills.
 func BenchmarkPending(b *testing.B) {
@@ -40,10 +43,22 @@ func BenchmarkPending(b *testing.B) {
 	}
 }
 
+func pendingJob(i int) api.JobRequest {
+	name := fmt.Sprint("sample", i)
+	job := api.JobRequest{Script: "#!/bin/sh\ntrue\n", Name: name, Chdir: os.TempDir(), Output: os.DevNull}
+	if *varied {
+		job.Script, job.Args = job.Script+"# "+name+"\n", []string{"--reads", name + ".fastq.gz"}
+		job.Chdir, job.Output, job.Command = "/scratch/genomes/batch-7/"+name, "logs/"+name+"-%j.out", "/home/ann/pipeline/align.sh"
+		job.Time, job.SubmitHost = api.Value(fmt.Sprint(10+i%500)), "login1"
+		job.SubmitLine = fmt.Sprintf("sbatch -J %s -t %s -o %s %s --reads %s", name, job.Time, job.Output, job.Command, job.Args[1])
+	}
+	return job
+}
+
 func submitPending(b *testing.B, c *clustertest.Cluster) {
 	each := func(yield func(api.JobRequest) bool) {
 		for i := range *jobs {
-			if !yield(api.JobRequest{Script: "#!/bin/sh\ntrue\n", Name: fmt.Sprint("sample", i), Chdir: os.TempDir(), Output: os.DevNull}) {
+			if !yield(pendingJob(i)) {
 				return
 			}
 		}

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/sluice-hpc/sluice/events"
@@ -23,29 +24,31 @@ func (j *Job) keyIn(partition string) policy.Key {
 // Member says which limits and shares apply to a job in a partition.
 func (s *State) Member(job *Job, partition string) *policy.Member {
 	key := job.keyIn(partition)
-	if member := job.index.charge.Member; member != nil && member.Key == key {
+	if member := job.Member(); member != nil && member.Key == key {
 		return member
 	}
 	return s.ledger.Member(key)
 }
 
 // Charge is what the job counts against limits now.
-func (j *Job) Charge() *policy.Charge { return &j.index.charge }
+func (j *Job) Charge() *policy.Charge { return cmp.Or(j.index.charge, &uncharged) }
+
+var uncharged policy.Charge
 
 // LeastDemand is what a job would count against limits with the smallest allocation that could do.
 func LeastDemand(job *Job, member *policy.Member, partition *placement.Partition) policy.Demand {
-	return member.Demand(partition.Least(&job.Spec.Resources), job.Spec)
+	return member.Demand(partition.Least(&job.Spec.Resources), job.Spec.Terms)
 }
 
 func (s *State) fileInLedger(job *Job) {
 	charge := chargeFor(job, func(key policy.Key) *policy.Member {
-		if member := job.index.charge.Member; member != nil && member.Key == key {
+		if member := job.Member(); member != nil && member.Key == key {
 			return member
 		}
 		return s.ledger.Enrol(key)
 	})
-	s.ledger.Replace(&job.index.charge, &charge, s.Now())
-	job.index.charge = charge
+	s.ledger.Replace(job.Charge(), &charge, s.Now())
+	job.index.charge = charge.Kept()
 }
 
 // chargeFor charges a waiting job to its first partition, and a running one to its own.
@@ -53,7 +56,7 @@ func chargeFor(job *Job, enrol func(policy.Key) *policy.Member) policy.Charge {
 	switch {
 	case job.Active():
 		member, run := enrol(job.keyIn(job.Run.Partition)), job.Run
-		demand := member.Demand(placement.SizeOf(run.Shares), job.Spec)
+		demand := member.Demand(placement.SizeOf(run.Shares), job.Spec.Terms)
 		charge := member.Running(demand, run.StartTime+run.SuspendedSeconds)
 		if job.State == api.Suspended {
 			return charge.Suspended(run.SuspendTime)
@@ -82,7 +85,7 @@ func (s *State) checkLedger() error {
 func (s *State) openLedger(book *policy.Book, usage []policy.Saved) {
 	s.ledger = policy.NewLedger(s.Site, book)
 	for job := range s.Jobs() {
-		job.index.charge = policy.Charge{}
+		job.index.charge = nil
 		s.fileInLedger(job)
 	}
 	s.ledger.Load(usage)

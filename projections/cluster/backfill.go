@@ -38,7 +38,7 @@ func (s *State) BackfillInput(now int64, maxJobs int) backfill.Input {
 		if count > 0 && !listed[job] {
 			listed[job], room[job.Array] = true, room[job.Array]+count
 			input.Jobs = append(input.Jobs, backfill.Job{
-				ID: job.ID, UID: job.Owner.UID, Spec: job.Spec, Partitions: job.Partitions(), Count: count,
+				ID: job.ID, UID: job.Owner.UID, Spec: job.Spec.Terms, Partitions: job.Partitions(), Count: count,
 				Estimate: s.predict(job), NoReserve: turn.Member.NoReserve,
 			})
 		}

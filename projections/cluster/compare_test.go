@@ -9,6 +9,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/placement"
 	"github.com/sluice-hpc/sluice/internal/policy"
 	"github.com/sluice-hpc/sluice/internal/taskset"
+	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
 // transient are the only fields in which a state may differ from the one read from its snapshot.
@@ -18,6 +19,7 @@ var transient = map[string]string{
 	"State.awakened":        "empty between frames",
 	"State.hardwareChanged": "false between frames",
 	"State.waiters":         "pruned lazily; a missing waiter shows when later frames are folded",
+	"State.pool":            "decides only which of two equal values a job points to",
 	"jobIndex.dirty":        "false between frames",
 	"jobIndex.reported":     "only matters within a frame",
 }
@@ -126,6 +128,11 @@ func meaning(v reflect.Value) reflect.Value {
 	switch value := v.Addr().Interface().(type) {
 	case *taskset.Set:
 		return reflect.ValueOf(value.String())
+	case *Spec:
+		return reflect.ValueOf(&struct {
+			Name  string
+			Whole api.JobSpec
+		}{value.Name, value.Whole()}).Elem()
 	case *placement.Site:
 		return reflect.ValueOf(value.Config)
 	case *placement.Partition:

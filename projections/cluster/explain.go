@@ -136,7 +136,7 @@ func (e *Explainer) Breach(job *Job, partition *placement.Partition) *policy.Bre
 		return breach
 	}
 	if shares := e.fitNow(job, partition); shares != nil {
-		return member.CheckStart(member.Demand(placement.SizeOf(shares), job.Spec), now, nil)
+		return member.CheckStart(member.Demand(placement.SizeOf(shares), job.Spec.Terms), now, nil)
 	}
 	return nil
 }

@@ -246,6 +246,7 @@ func (h history) spec() api.JobSpec {
 		Begin: soon(), Deadline: soon(), Warning: pick(h, nil, &api.Warning{Signal: 10, Seconds: 30}), Client: pick(h, "", "", "", "c"),
 		Account: pick(h, "lab", "root"), QOS: pick(h, "normal", "high"), AnyDependency: h.rarely(), KillOnInvalidDep: h.rarely(),
 		Reservation: pick(h, "", "", "", "day"), Buffer: pick(h, nil, nil, &api.Buffer{}),
+		Output: pick(h, "", "out"), Args: pick(h, nil, nil, []string{""}, []string{"x", "y"}),
 	}
 	for range pick(h, 0, 0, 1, 1, 2) {
 		dependency := api.Dependency{

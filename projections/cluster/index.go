@@ -17,9 +17,9 @@ type jobIndex struct {
 	reported uint64
 	wake     int64
 	ended    int64
-	namedBy  *api.JobSpec
+	namedBy  *Spec
 	places   []place
-	charge   policy.Charge
+	charge   *policy.Charge
 }
 
 // reindex derives all of a job's index entries from its fields and the time.
@@ -62,9 +62,7 @@ func (s *State) assess(job *Job, wake *earliest) bool {
 		s.report(job)
 	}
 	if eligible != 0 && job.Spec.Resources.Switches > 0 && wake.reached(eligible+int64(job.Spec.SwitchWait), s.Now()) {
-		spec := *job.Spec
-		spec.Resources.Switches = 0
-		job.Spec = &spec
+		s.amend(job, func(spec *api.JobSpec) { spec.Resources.Switches = 0 })
 		s.report(job)
 	}
 	return eligible != 0 && wake.reached(eligible, s.Now())

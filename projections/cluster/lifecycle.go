@@ -8,12 +8,13 @@ import (
 
 func (s *State) submitted(e *events.JobSubmitted) {
 	job := &Job{
-		ID: e.Job, Owner: &e.Owner, Spec: &e.Spec, Script: e.Script, Env: e.Env,
+		ID: e.Job, Owner: s.pool.owner(&e.Owner), Spec: s.pool.spec(e.Job, &e.Spec), Script: e.Script, Env: e.Env,
 		Het: e.Het, Hold: e.Hold, SubmitTime: s.Now(),
 	}
 	if e.Job < s.nextJobID || e.Array != nil && !s.makeArray(job, e.Array) {
 		return
 	}
+	s.pool.sharePayloads(job)
 	job.wantBuffer()
 	s.issue(e.Job, e.Job+uint64(job.Count()))
 	s.Counts.Submitted += int64(job.Count())
@@ -59,13 +60,13 @@ func (s *State) updated(e *events.JobUpdated) {
 		return
 	}
 	if job.Active() {
-		s.holdLicenses(job.Spec, -1)
+		s.holdLicenses(job.Spec.Terms, -1)
 		s.holdLicenses(&e.Spec, +1)
 		job.Run.Warned = job.Run.Warned && e.Spec.TimeLimit == job.Spec.TimeLimit
 	} else if job.State == api.Pending && e.Spec.Begin != job.Spec.Begin {
 		job.EligibleTime = 0
 	}
-	job.Spec = &e.Spec
+	job.Spec = s.pool.spec(job.ID, &e.Spec)
 	if e.NewDependencies && job.State == api.Pending {
 		s.startWaiting(job)
 	}
@@ -78,9 +79,7 @@ func (s *State) allocated(e *events.JobAllocated) {
 		return
 	}
 	if e.TimeLimit != 0 {
-		spec := *job.Spec
-		spec.TimeLimit = e.TimeLimit
-		job.Spec = &spec
+		s.amend(job, func(spec *api.JobSpec) { spec.TimeLimit = e.TimeLimit })
 	}
 	if job.Array != nil {
 		job.Array.single(job)
@@ -108,7 +107,7 @@ func notAfter(moment, limit int64) int64 {
 
 // occupy takes or gives back what a job's run holds.
 func (s *State) occupy(job *Job, sign int) {
-	s.holdLicenses(job.Spec, sign)
+	s.holdLicenses(job.Spec.Terms, sign)
 	s.holdShares(job, sign)
 	s.ordersChanged(job.Run.Shares)
 }
@@ -198,9 +197,7 @@ func (s *State) requeued(e *events.JobRequeued) {
 	s.changes.Transitions = append(s.changes.Transitions, Transition{job, api.Requeued})
 
 	if e.Delay > 0 {
-		spec := *job.Spec
-		spec.Begin = s.Now() + int64(e.Delay)
-		job.Spec = &spec
+		s.amend(job, func(spec *api.JobSpec) { spec.Begin = s.Now() + int64(e.Delay) })
 	}
 	job.Restarts++
 	job.wantBuffer()

@@ -25,7 +25,7 @@ func (j *Job) Leaving() bool {
 }
 
 // Member is the one that an unfinished job is charged to.
-func (j *Job) Member() *policy.Member { return j.index.charge.Member }
+func (j *Job) Member() *policy.Member { return j.Charge().Member }
 
 // Preempts reports whether a job that waits in a partition may take an active one's place, at once or
 // when that is no longer exempt. Heterogeneous jobs take no part, and no job reaches across a reservation.

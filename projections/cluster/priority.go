@@ -31,7 +31,7 @@ func (s *State) queueKey(job *Job, member *policy.Member, partition *placement.P
 		return float64(priority), fixed
 	}
 	weights := &s.Config().Priority
-	factors := member.Factors(job.Spec, partition, 0)
+	factors := member.Factors(job.Spec.Terms, partition, 0)
 	key := factors.Steady(weights) - float64(job.Spec.Nice)
 	switch {
 	case weights.WeightAge == 0 || weights.MaxAge <= 0:
@@ -57,7 +57,7 @@ func (s *State) Factors(job *Job, partition *placement.Partition) policy.Factors
 	if job.EligibleTime != 0 {
 		age = until - job.EligibleTime
 	}
-	return s.Member(job, partition.Name).Factors(job.Spec, partition, age)
+	return s.Member(job, partition.Name).Factors(job.Spec.Terms, partition, age)
 }
 
 // Priority is the job's priority as people see it: 0 while held, and otherwise at least 1.

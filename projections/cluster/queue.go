@@ -116,7 +116,7 @@ func (s *State) fileInQueues(job *Job, runnable bool, wake *earliest) {
 
 // barrier is why a job cannot start in a partition whatever other jobs do, or "".
 func barrier(job *Job, member *policy.Member, partition *placement.Partition) string {
-	if reason := partition.Blocks(job.Spec); reason != "" {
+	if reason := partition.Blocks(job.Spec.Terms); reason != "" {
 		return reason
 	}
 	if member.Fault == "" && member.Limited() {

@@ -19,9 +19,9 @@ import (
 // Job is the record of one job, or of several tasks of an array that have not started.
 type Job struct {
 	ID uint64 `msg:"id"`
-	// Owner and Spec are replaced, never changed, so an array's tasks share them.
+	// Owner and Spec are replaced, never changed, so jobs share them.
 	Owner  *api.Owner        `msg:"-"`
-	Spec   *api.JobSpec      `msg:"-"`
+	Spec   *Spec             `msg:"-"`
 	Script events.PayloadRef `msg:"script,omitzero"`
 	Env    events.PayloadRef `msg:"env,omitzero"`
 

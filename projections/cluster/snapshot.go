@@ -1,11 +1,11 @@
 package cluster
 
 import (
-	"cmp"
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
-	"reflect"
 	"slices"
 
 	"github.com/tinylib/msgp/msgp"
@@ -14,6 +14,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/packcheck"
 	"github.com/sluice-hpc/sluice/internal/policy"
 	"github.com/sluice-hpc/sluice/internal/taskset"
+	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
 // snapshotFormat is the version of a snapshot: the MessagePack array [format, head, job..., answer...].
@@ -21,6 +22,13 @@ const snapshotFormat = 1
 
 // Snapshot encodes the state. Equal states give equal bytes.
 func (s *State) Snapshot() ([]byte, error) {
+	var data bytes.Buffer
+	err := s.WriteSnapshot(&data)
+	return data.Bytes(), err
+}
+
+// WriteSnapshot is Snapshot, a record at a time.
+func (s *State) WriteSnapshot(to io.Writer) (err error) {
 	head := snapshotHead{
 		Position: s.Position, Config: *s.Config(), ConfigDigest: s.ConfigDigest, Nodes: s.Nodes, Counts: s.Counts,
 		NextJobID: s.nextJobID, Jobs: s.jobs.Len(), Answers: len(s.answers.order),
@@ -34,27 +42,35 @@ func (s *State) Snapshot() ([]byte, error) {
 		head.Writers = append(head.Writers, savedWriter{name, s.Writers[name]})
 	}
 	data := msgp.AppendUint(msgp.AppendArrayHeader(nil, uint32(2+head.Jobs+head.Answers)), snapshotFormat)
-	data, err := head.MarshalMsg(data)
-	previous := &Job{}
-	for job := range s.Jobs() {
+	write := func(record msgp.Marshaler) {
 		if err == nil {
-			data, err = save(job, previous).MarshalMsg(data)
+			data, err = record.MarshalMsg(data)
 		}
-		previous = job
+		if err == nil {
+			_, err = to.Write(data)
+		}
+		data = data[:0]
 	}
-	for i := 0; err == nil && i < head.Answers; i++ {
-		data, err = s.answers.order[i].MarshalMsg(data)
+	write(&head)
+	previous, saved, spec := &Job{}, new(savedJob), new(api.JobSpec)
+	for job := range s.Jobs() {
+		*saved, previous = save(job, previous, spec), job
+		write(saved)
 	}
-	return data, err
+	for i := range s.answers.order {
+		write(&s.answers.order[i])
+	}
+	return err
 }
 
-func save(job, previous *Job) *savedJob {
-	saved := &savedJob{Job: job, InArray: job.Array != nil}
+// save uses spec as scratch.
+func save(job, previous *Job, spec *api.JobSpec) savedJob {
+	saved := savedJob{Job: job, InArray: job.Array != nil}
 	if previous.Owner == nil || *job.Owner != *previous.Owner {
 		saved.Owner = job.Owner
 	}
-	if job.Spec != previous.Spec && !reflect.DeepEqual(job.Spec, previous.Spec) {
-		saved.Spec = job.Spec
+	if previous.Spec == nil || !job.Spec.equal(previous.Spec) {
+		*spec, saved.Spec = job.Spec.Whole(), spec
 	}
 	if job.Tasks != nil {
 		saved.Tasks = job.Tasks.String()
@@ -66,21 +82,25 @@ func save(job, previous *Job) *savedJob {
 }
 
 // Restore reads a snapshot. Folding the frames after it gives what folding all of them would.
-func Restore(data []byte) (*State, error) {
-	if err := packcheck.Whole(data); err != nil {
+func Restore(data []byte) (*State, error) { return ReadSnapshot(bytes.NewReader(data), nil) }
+
+// ReadSnapshot is Restore, a record at a time. The lender may be nil.
+func ReadSnapshot(from io.Reader, lender Lender) (*State, error) {
+	records, count, err := packcheck.OpenStream(from)
+	var first []byte
+	if err == nil {
+		first, err = records.Next()
+	}
+	if err != nil {
 		return nil, fmt.Errorf("not a snapshot: %w", err)
 	}
-	var format uint
-	_, data, err := msgp.ReadArrayHeaderBytes(data)
-	if err == nil {
-		format, data, err = msgp.ReadUintBytes(data)
-	}
+	format, _, err := msgp.ReadUintBytes(first)
 	if err == nil && format != snapshotFormat {
 		err = fmt.Errorf("format %d: %w", format, events.ErrNewerFormat)
 	}
-	s := New()
+	s := NewBeside(lender)
 	if err == nil {
-		err = s.restore(data)
+		err = s.restore(records, int(count))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("snapshot: %w", err)
@@ -88,13 +108,16 @@ func Restore(data []byte) (*State, error) {
 	return s, nil
 }
 
-func (s *State) restore(data []byte) (err error) {
+func (s *State) restore(records *packcheck.Stream, count int) error {
 	var head snapshotHead
-	if data, err = head.UnmarshalMsg(data); err != nil {
+	if err := records.Decode(&head); err != nil {
 		return err
 	}
 	if err := events.CheckVersion(head.Version); err != nil {
 		return err
+	}
+	if count != 2+head.Jobs+head.Answers {
+		return errors.New("it does not have the records that its head counts")
 	}
 	if len(head.Nodes) != len(head.Config.Nodes) || slices.Contains(head.Nodes, nil) {
 		return errors.New("its nodes are not those of its configuration")
@@ -114,7 +137,7 @@ func (s *State) restore(data []byte) (err error) {
 	previous := &Job{}
 	for range head.Jobs {
 		var saved savedJob
-		if data, err = saved.UnmarshalMsg(data); err != nil {
+		if err := records.Decode(&saved); err != nil {
 			return err
 		}
 		if err := s.load(&saved, previous); err != nil {
@@ -124,10 +147,13 @@ func (s *State) restore(data []byte) (err error) {
 	}
 	for range head.Answers {
 		var answer answered
-		if data, err = answer.UnmarshalMsg(data); err != nil {
+		if err := records.Decode(&answer); err != nil {
 			return err
 		}
 		s.answers.add(answer)
+	}
+	if err := records.End(); err != nil {
+		return err
 	}
 	book := policy.BookOf(&head.Accounts)
 	book.LastAssociationID, book.LastQOSID, s.rankedAt = head.LastAssociationID, head.LastQOSID, head.RankedAt
@@ -139,7 +165,7 @@ func (s *State) restore(data []byte) (err error) {
 	}
 	s.Counts = head.Counts
 	s.settle()
-	s.changes = Changes{}
+	s.changes, s.dirty = Changes{}, nil
 	return nil
 }
 
@@ -148,7 +174,13 @@ func (s *State) load(saved *savedJob, previous *Job) (err error) {
 	if job == nil {
 		return errors.New("a job is missing")
 	}
-	job.Owner, job.Spec = cmp.Or(saved.Owner, previous.Owner), cmp.Or(saved.Spec, previous.Spec)
+	if job.Owner = previous.Owner; saved.Owner != nil {
+		job.Owner = s.pool.owner(saved.Owner)
+	}
+	if job.Spec = previous.Spec; saved.Spec != nil {
+		job.Spec = s.pool.spec(job.ID, saved.Spec)
+	}
+	s.pool.sharePayloads(job)
 	if saved.InArray {
 		job.Array = previous.Array
 	}

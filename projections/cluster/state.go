@@ -72,6 +72,8 @@ type State struct {
 	namesakes *btree.BTreeG[namesake]
 	waiters   map[waitKey][]*Job
 
+	pool *pool
+
 	// What the frame being applied has done so far.
 	changes  Changes
 	dirty    []*Job
@@ -79,7 +81,10 @@ type State struct {
 }
 
 // New returns the state before the first frame.
-func New() *State {
+func New() *State { return NewBeside(nil) }
+
+// NewBeside is New for a process that has another state of the same log.
+func NewBeside(lender Lender) *State {
 	site := placement.NewSite(&api.Config{})
 	return &State{
 		Writers:      map[events.Writer]LastFrame{},
@@ -93,6 +98,7 @@ func New() *State {
 		ended:        newTree(timer.less),
 		namesakes:    newTree(namesake.less),
 		waiters:      map[waitKey][]*Job{},
+		pool:         newPool(lender),
 	}
 }
 

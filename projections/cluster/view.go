@@ -16,7 +16,7 @@ import (
 // turns: an Explainer knows the rest. The result shares slices that the fold never changes.
 func (s *State) View(job *Job) api.Job {
 	view := api.Job{
-		JobID: job.ID, Array: job.ArrayPart(), Het: job.Het, Owner: *job.Owner, Spec: *job.Spec,
+		JobID: job.ID, Array: job.ArrayPart(), Het: job.Het, Owner: *job.Owner, Spec: job.Spec.Whole(),
 		State: job.State, Reason: job.Reason, Priority: s.Priority(job), Restarts: job.Restarts,
 		SubmitTime: job.SubmitTime, EligibleTime: job.EligibleTime, EndTime: job.EndTime,
 		CancelledBy: job.CancelledBy,

@@ -75,6 +75,7 @@ func openFeed(ctx context.Context, o *Options) (*feed, error) {
 		return nil, errors.Join(err, db.Close())
 	}
 	f := &feed{db: db, fold: live.NewFrom(o.Log, resume.Sequence), payloads: o.Payloads, resume: resume, saved: resume.Sequence}
+	f.fold.Trail(o.Leader)
 	f.stored = o.Stored
 	f.stored(resume.Sequence)
 	f.ctx, f.fail = context.WithCancelCause(ctx)

@@ -18,6 +18,7 @@ import (
 	"github.com/sluice-hpc/sluice/events/eventlog"
 	"github.com/sluice-hpc/sluice/events/payloads"
 	"github.com/sluice-hpc/sluice/internal/rpc"
+	"github.com/sluice-hpc/sluice/projections/cluster/live"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -36,6 +37,8 @@ type Options struct {
 	LogConn  *nats.Conn
 	Log      *eventlog.Log
 	Payloads *payloads.Store
+	// Leader, if set, is the fold of this process's other services, with which accounting's shares memory.
+	Leader *live.Fold
 	// DSN names the database. Without one, every query is refused with the advice in Unavailable.
 	DSN         string
 	Unavailable string

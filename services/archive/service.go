@@ -86,8 +86,6 @@ func (s service) archive(ctx context.Context) error {
 	}
 }
 
-// snapshot folds a state of its own, from the last snapshot. Encoding the shared one would stop
-// every service for as long as that takes.
 func (s service) snapshot(ctx context.Context) error {
 	var records int
 	var folded uint64
@@ -100,14 +98,11 @@ func (s service) snapshot(ctx context.Context) error {
 	if err != nil || !snapshotDue(snapshots, archived, records, s.SegmentBytes) {
 		return err
 	}
-	state, err := live.StateAt(ctx, s.Log, live.Moment{})
+	saved, err := s.Fold.SaveAside(ctx, s.Log, s.SegmentBytes)
 	if err != nil {
 		return err
 	}
-	if err := live.Save(ctx, s.Log, state, s.SegmentBytes); err != nil {
-		return err
-	}
-	s.Logger.Info("took a snapshot", "frame", state.Seq, "records", state.Records())
+	s.Logger.Info("took a snapshot", "frame", saved.Seq, "records", saved.Records)
 	return s.thin(ctx)
 }
 

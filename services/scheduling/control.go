@@ -126,7 +126,7 @@ func top(d *draft, t target) ([]events.Event, *api.Error) {
 	case job.State != api.Pending:
 		return nil, api.ErrJobNotPending
 	}
-	spec := *job.Spec
+	spec := job.Spec.Whole()
 	for other := range d.state.Jobs() {
 		if other != job && other.State == api.Pending && other.Owner.User == job.Owner.User && slices.Equal(other.Spec.Partitions, spec.Partitions) {
 			spec.Nice = min(spec.Nice, other.Spec.Nice-1-int(job.Family()-min(job.Family(), other.Family())))

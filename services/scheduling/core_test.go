@@ -162,7 +162,7 @@ func TestACancelTooLargeForOneFrameFinishes(t *testing.T) {
 	const more = 20_000
 	var many []events.Event
 	for id := range uint64(more) {
-		many = append(many, &events.JobSubmitted{Job: id + 2, Owner: who("ann").Owner, Spec: *w.state.Job(1).Spec, Hold: events.HeldByUser})
+		many = append(many, &events.JobSubmitted{Job: id + 2, Owner: who("ann").Owner, Spec: w.state.Job(1).Spec.Whole(), Hold: events.HeldByUser})
 	}
 	w.facts(many...)
 	before := w.state.Seq

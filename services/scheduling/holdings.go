@@ -11,7 +11,7 @@ import (
 )
 
 func demandOf(job *cluster.Job, member *policy.Member, allocation *events.JobAllocated) policy.Demand {
-	demand := member.Demand(placement.SizeOf(allocation.Shares), job.Spec)
+	demand := member.Demand(placement.SizeOf(allocation.Shares), job.Spec.Terms)
 	demand.Minutes = cmp.Or(allocation.TimeLimit, demand.Minutes)
 	return demand
 }

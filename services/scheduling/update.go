@@ -41,7 +41,7 @@ func update(d *draft, t target, set map[string]api.Value) (list []events.Event, 
 	if refusal != nil {
 		return nil, refusal
 	}
-	if updated.NewDependencies || !reflect.DeepEqual(&updated.Spec, job.Spec) {
+	if updated.NewDependencies || !reflect.DeepEqual(updated.Spec, job.Spec.Whole()) {
 		list = append(list, &events.JobUpdated{Job: t.id, Spec: updated.Spec, NewDependencies: updated.NewDependencies, By: t.by})
 	}
 	if updated.Throttle != nil && job.Array != nil && *updated.Throttle != job.Array.Throttle {

@@ -18,6 +18,9 @@ type Fold struct {
 	log *eventlog.Log
 	// latestStart is the last frame that the fold may skip by starting from a snapshot.
 	latestStart uint64
+	// leader is the fold that this one trails, and trailer a running one that trails this. Either may be nil.
+	leader  *Fold
+	trailer atomic.Pointer[Fold]
 	// complete means that nothing is acknowledged before this fold has it.
 	complete atomic.Bool
 	barriers barriers
@@ -44,12 +47,32 @@ func NewFrom(log *eventlog.Log, first uint64) *Fold {
 	}
 }
 
+// Trail keeps the fold from getting ahead of another that runs in this process, so that the two can
+// keep each job's specification once. It must be called before Run.
+func (f *Fold) Trail(leader *Fold) { f.leader = leader }
+
+// lend is a cluster.Lender.
+func (f *Fold) lend(id uint64) *cluster.Spec {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	if job := f.state.Job(id); job != nil {
+		return job.Spec
+	}
+	return nil
+}
+
 // Log is the log that the fold follows.
 func (f *Fold) Log() *eventlog.Log { return f.log }
 
 // Run starts from a snapshot, and follows the log until ctx ends or the log proves to be damaged.
 func (f *Fold) Run(ctx context.Context) error {
-	start, err := awaitSnapshot(ctx, f.log, func(at events.Position) bool { return at.Seq <= f.latestStart })
+	var lender cluster.Lender
+	if f.leader != nil {
+		lender = f.leader.lend
+		f.leader.trailer.Store(f)
+		defer f.leader.trailer.CompareAndSwap(f, nil)
+	}
+	start, err := awaitSnapshot(ctx, f.log, func(at events.Position) bool { return at.Seq <= f.latestStart }, lender)
 	if err != nil {
 		return err
 	}
@@ -58,6 +81,11 @@ func (f *Fold) Run(ctx context.Context) error {
 	f.advance()
 	f.mu.Unlock()
 	return f.log.Follow(ctx, start.Position, func(entry *events.Entry) error {
+		if f.leader != nil {
+			if err := f.leader.Reach(ctx, entry.Seq); err != nil {
+				return err
+			}
+		}
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		changes := f.state.Apply(entry)

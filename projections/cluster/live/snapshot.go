@@ -13,8 +13,12 @@ import (
 	"github.com/sluice-hpc/sluice/projections/cluster"
 )
 
-// retryPause is the wait for a bus that does not answer.
-const retryPause = 200 * time.Millisecond
+const (
+	// retryPause is the wait for a bus that does not answer.
+	retryPause = 200 * time.Millisecond
+	// trailerPatience is how long a snapshot waits for a trailing fold to catch up.
+	trailerPatience = time.Minute
+)
 
 // Moment is a point in the past, by sequence or by log time. A zero field sets no limit.
 type Moment struct {
@@ -29,7 +33,7 @@ func (m Moment) Covers(at events.Position) bool {
 
 // StateAt returns the state after the last frame that a moment covers. It is the caller's own.
 func StateAt(ctx context.Context, log *eventlog.Log, moment Moment) (*cluster.State, error) {
-	state, err := nearestSnapshot(ctx, log, moment.Covers)
+	state, err := nearestSnapshot(ctx, log, moment.Covers, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -52,17 +56,52 @@ func StateAt(ctx context.Context, log *eventlog.Log, moment Moment) (*cluster.St
 
 // Save stores a snapshot of a state, in parts of the given size.
 func Save(ctx context.Context, log *eventlog.Log, state *cluster.State, partBytes int) error {
-	data, err := state.Snapshot()
-	if err != nil {
+	packer := eventlog.NewPacker(partBytes)
+	if err := state.WriteSnapshot(packer); err != nil {
 		return err
 	}
-	return log.SaveSnapshot(ctx, eventlog.Snapshot{Seq: state.Seq, Nanos: state.Nanos, Records: state.Records()}, data, partBytes)
+	return log.SaveSnapshot(ctx, describe(state), packer)
+}
+
+// SaveAside stores a snapshot at the fold's frame or a later one, through the given log. It does not
+// encode the fold's own state, which would stop every service for as long as that takes. A fold that
+// trails can be held up instead. Without one, it folds a further state from the last snapshot.
+func (f *Fold) SaveAside(ctx context.Context, log *eventlog.Log, partBytes int) (saved eventlog.Snapshot, err error) {
+	trailer := f.caughtUpTrailer(ctx)
+	if trailer == nil {
+		state, err := StateAt(ctx, log, Moment{})
+		if err != nil {
+			return saved, err
+		}
+		return describe(state), Save(ctx, log, state, partBytes)
+	}
+	packer := eventlog.NewPacker(partBytes)
+	trailer.Read(func(state *cluster.State, _ time.Time) { saved, err = describe(state), state.WriteSnapshot(packer) })
+	if err != nil {
+		return saved, err
+	}
+	return saved, log.SaveSnapshot(ctx, saved, packer)
+}
+
+func (f *Fold) caughtUpTrailer(ctx context.Context) *Fold {
+	var folded uint64
+	f.Read(func(state *cluster.State, _ time.Time) { folded = state.Seq })
+	ctx, cancel := context.WithTimeout(ctx, trailerPatience)
+	defer cancel()
+	if trailer := f.trailer.Load(); trailer != nil && trailer.Reach(ctx, folded) == nil {
+		return trailer
+	}
+	return nil
+}
+
+func describe(state *cluster.State) eventlog.Snapshot {
+	return eventlog.Snapshot{Seq: state.Seq, Nanos: state.Nanos, Records: state.Records()}
 }
 
 // awaitSnapshot is nearestSnapshot that waits out an unreachable bus.
-func awaitSnapshot(ctx context.Context, log *eventlog.Log, allowed func(events.Position) bool) (*cluster.State, error) {
+func awaitSnapshot(ctx context.Context, log *eventlog.Log, allowed func(events.Position) bool, lender cluster.Lender) (*cluster.State, error) {
 	for {
-		state, err := nearestSnapshot(ctx, log, allowed)
+		state, err := nearestSnapshot(ctx, log, allowed, lender)
 		if err == nil || errors.Is(err, eventlog.ErrDamaged) {
 			return state, err
 		}
@@ -75,7 +114,7 @@ func awaitSnapshot(ctx context.Context, log *eventlog.Log, allowed func(events.P
 }
 
 // nearestSnapshot returns the latest sound state that is allowed, which may be the empty one.
-func nearestSnapshot(ctx context.Context, log *eventlog.Log, allowed func(events.Position) bool) (*cluster.State, error) {
+func nearestSnapshot(ctx context.Context, log *eventlog.Log, allowed func(events.Position) bool, lender cluster.Lender) (*cluster.State, error) {
 	snapshots, err := log.Snapshots(ctx)
 	if err != nil {
 		return nil, err
@@ -84,7 +123,7 @@ func nearestSnapshot(ctx context.Context, log *eventlog.Log, allowed func(events
 		if snapshot.Unfinished || !allowed(events.Position{Seq: snapshot.Seq, Nanos: snapshot.Nanos}) {
 			continue
 		}
-		switch state, err := load(ctx, log, snapshot); {
+		switch state, err := load(ctx, log, snapshot, lender); {
 		case errors.Is(err, eventlog.ErrWithdrawn):
 		case errors.Is(err, eventlog.ErrDamaged) && !errors.Is(err, eventlog.ErrShortened):
 			slog.ErrorContext(ctx, "A SNAPSHOT CANNOT BE USED; starting from an earlier point of the log", "frame", snapshot.Seq, "error", err)
@@ -92,15 +131,15 @@ func nearestSnapshot(ctx context.Context, log *eventlog.Log, allowed func(events
 			return state, err
 		}
 	}
-	return cluster.New(), nil
+	return cluster.NewBeside(lender), nil
 }
 
-func load(ctx context.Context, log *eventlog.Log, snapshot eventlog.Snapshot) (*cluster.State, error) {
-	data, err := log.LoadSnapshot(ctx, snapshot)
-	if err != nil {
-		return nil, err
+func load(ctx context.Context, log *eventlog.Log, snapshot eventlog.Snapshot, lender cluster.Lender) (*cluster.State, error) {
+	stored := log.OpenSnapshot(ctx, snapshot)
+	state, err := cluster.ReadSnapshot(stored, lender)
+	if stored.Err != nil {
+		return nil, stored.Err
 	}
-	state, err := cluster.Restore(data)
 	if err == nil && state.Seq != snapshot.Seq {
 		err = fmt.Errorf("it holds the state at frame %d", state.Seq)
 	}
