@@ -53,12 +53,20 @@ type Chain struct {
 	at     Position
 	start  uint64
 	recent [recentHashes]Hash
+	decode func([]byte) (*Frame, error)
 }
 
 // NewChain starts checking after the given position.
 func NewChain(after Position) *Chain {
-	chain := &Chain{at: after, start: after.Seq}
+	chain := &Chain{at: after, start: after.Seq, decode: Decode}
 	chain.recent[after.Seq%recentHashes] = after.Hash
+	return chain
+}
+
+// NewFleetingChain is NewChain for a reader that is done with each entry before it takes the next. It uses a Decoder.
+func NewFleetingChain(after Position) *Chain {
+	chain := NewChain(after)
+	chain.decode = new(Decoder).Decode
 	return chain
 }
 
@@ -70,7 +78,7 @@ func (c *Chain) Next(stored Stored) (*Entry, error) {
 	if stored.Seq != c.at.Seq+1 {
 		return nil, fmt.Errorf("frame %d is missing from the log: the next is %d", c.at.Seq+1, stored.Seq)
 	}
-	frame, err := Decode(stored.Data)
+	frame, err := c.decode(stored.Data)
 	if err != nil {
 		return nil, fmt.Errorf("frame %d: %w", stored.Seq, err)
 	}

@@ -3,6 +3,7 @@ package events
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/tinylib/msgp/msgp"
 
@@ -10,7 +11,7 @@ import (
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
-//msgp:ignore Frame Builder
+//msgp:ignore Frame Builder Decoder
 
 // Format is the newest frame format that this release reads, and the one that it writes. A frame is
 // the MessagePack array [format, header, [[kind, event], ...]].
@@ -62,6 +63,9 @@ func (b *Builder) Add(events ...Event) {
 	}
 }
 
+// Grow makes room for about so many bytes, up to a full frame.
+func (b *Builder) Grow(bytes int) { b.body = slices.Grow(b.body, min(bytes, fullFrameBytes)) }
+
 // Empty reports whether no event has been added.
 func (b *Builder) Empty() bool { return b.count == 0 }
 
@@ -89,7 +93,21 @@ func mustAppend(data []byte, value msgp.Marshaler) []byte {
 }
 
 // Decode reads a frame. The result does not refer to data.
-func Decode(data []byte) (*Frame, error) {
+func Decode(data []byte) (*Frame, error) { return new(Decoder).Decode(data) }
+
+// maxSpareSubmissions is more than a full frame holds.
+const maxSpareSubmissions = 4096
+
+// Decoder reads one frame after another, and spares the collector the largest of the frequent events:
+// each frame's JobSubmitted events overwrite the last one's. What their fields point to may be kept.
+type Decoder struct {
+	submissions []*JobSubmitted
+	used        int
+}
+
+// Decode reads a frame. The result does not refer to data.
+func (d *Decoder) Decode(data []byte) (*Frame, error) {
+	d.used = 0
 	parts, rest, err := msgp.ReadArrayHeaderBytes(data)
 	if err != nil {
 		return nil, fmt.Errorf("not a frame: %w", err)
@@ -114,14 +132,30 @@ func Decode(data []byte) (*Frame, error) {
 	}
 	frame.Events = make([]Event, count)
 	for i := range frame.Events {
-		if frame.Events[i], rest, err = decodeEvent(rest); err != nil {
+		if frame.Events[i], rest, err = d.decodeEvent(rest); err != nil {
 			return nil, fmt.Errorf("event %d: %w", i, err)
 		}
 	}
 	return &frame, nil
 }
 
-func decodeEvent(data []byte) (Event, []byte, error) {
+// blank returns an empty event of a kind, or nil.
+func (d *Decoder) blank(kind []byte) Event {
+	if string(kind) == (*JobSubmitted).Kind(nil) && d.used < maxSpareSubmissions {
+		if d.used == len(d.submissions) {
+			d.submissions = append(d.submissions, new(JobSubmitted))
+		}
+		event := d.submissions[d.used]
+		*event, d.used = JobSubmitted{}, d.used+1
+		return event
+	}
+	if newEvent, known := makers()[string(kind)]; known {
+		return newEvent()
+	}
+	return nil
+}
+
+func (d *Decoder) decodeEvent(data []byte) (Event, []byte, error) {
 	parts, rest, err := msgp.ReadArrayHeaderBytes(data)
 	if err != nil || parts != 2 {
 		return nil, nil, errors.New("not a pair of kind and event")
@@ -130,11 +164,10 @@ func decodeEvent(data []byte) (Event, []byte, error) {
 	if err != nil {
 		return nil, nil, fmt.Errorf("kind: %w", err)
 	}
-	newEvent, known := makers()[string(kind)]
-	if !known {
+	event := d.blank(kind)
+	if event == nil {
 		return nil, nil, fmt.Errorf("kind %q: %w", kind, ErrNewerFormat)
 	}
-	event := newEvent()
 	if rest, err = event.UnmarshalMsg(rest); err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", kind, err)
 	}

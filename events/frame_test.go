@@ -108,3 +108,22 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestADecoderCarriesNothingFromOneFrameToTheNext(t *testing.T) {
+	var decoder Decoder
+	read := func(event *JobSubmitted) JobSubmitted {
+		var builder Builder
+		builder.Add(event)
+		frame, err := decoder.Decode(builder.Encode(Header{}))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return *frame.Events[0].(*JobSubmitted)
+	}
+	full, bare := new(JobSubmitted), &JobSubmitted{Job: 2}
+	golden.Fill(full)
+	bare.Spec.Partitions = []string{"other"}
+	if first, second := read(full), read(bare); !reflect.DeepEqual(&first, full) || !reflect.DeepEqual(&second, bare) {
+		t.Errorf("read %+v\nand then %+v", first, second)
+	}
+}

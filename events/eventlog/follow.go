@@ -28,7 +28,7 @@ const (
 
 // Follow calls apply for every frame after the given position, in order, until ctx ends, apply
 // fails, or the log proves to be damaged. It waits out an unreachable bus, and apply may block.
-// Frames that have left the stream come from the archive.
+// Frames that have left the stream come from the archive. An entry is valid until apply returns.
 //
 // It listens to the stream's echo of each append and fills gaps with direct gets, because
 // JetStream's ordered consumers stall after a server fails and skip missing frames silently.
@@ -39,7 +39,7 @@ func (l *Log) Follow(ctx context.Context, after events.Position, apply func(*eve
 		return fmt.Errorf("follow the log: %w", err)
 	}
 	defer unsubscribe(sub)
-	f := follower{reader: reader{log: l}, chain: events.NewChain(after), apply: apply}
+	f := follower{reader: reader{log: l}, chain: events.NewFleetingChain(after), apply: apply}
 	idle := time.NewTimer(idleCheck)
 	defer idle.Stop()
 	for err = f.catchUp(ctx); err == nil; idle.Reset(idleCheck) {

@@ -86,7 +86,7 @@ type Cutter struct {
 
 // NewCutter starts after a position. A segment exceeds limit bytes only if it is a single frame.
 func NewCutter(after events.Position, limit int) *Cutter {
-	return &Cutter{chain: events.NewChain(after), open: Segment{Start: after, End: after}, limit: limit}
+	return &Cutter{chain: events.NewFleetingChain(after), open: Segment{Start: after, End: after}, limit: limit}
 }
 
 // Add takes the next frame. If there was no room for it, it returns the segment that came before.

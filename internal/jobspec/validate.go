@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"path"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/sluice-hpc/sluice/internal/placement"
@@ -52,6 +53,9 @@ type draft struct {
 	warnings []string
 }
 
+// spareDrafts keep a burst of submissions from making a kilobyte of garbage for each.
+var spareDrafts = sync.Pool{New: func() any { return new(draft) }}
+
 func (d *draft) warn(warning string) { d.warnings = append(d.warnings, warning) }
 
 // given passes an option to its setter, unless it was left out.
@@ -70,7 +74,9 @@ func Validate(req *api.JobRequest, who Who, rules *Rules, now time.Time) (Valid,
 	if refusal := cmp.Or(checkWork(req, maxScript), CheckEnv(req.Env)); refusal != nil {
 		return Valid{}, refusal
 	}
-	d := draft{who: who, Rules: rules, now: now}
+	d := spareDrafts.Get().(*draft)
+	defer spareDrafts.Put(d)
+	*d = draft{who: who, Rules: rules, now: now}
 	if refusal := d.read(req); refusal != nil {
 		return Valid{}, refusal
 	}

@@ -24,6 +24,8 @@ type Writer struct {
 	log    Log
 	fence  *Fence
 	logger *slog.Logger
+	// proofreader keeps a frame that would stop every reader out of the log.
+	proofreader events.Decoder
 	// failing keeps a lasting fault to one line in the server's log.
 	failing bool
 }
@@ -96,7 +98,7 @@ func (w *Writer) commit(ctx context.Context, round *Round) error {
 		return nil
 	}
 	frame := w.fence.Seal(round)
-	if _, err := events.Decode(frame); err != nil {
+	if _, err := w.proofreader.Decode(frame); err != nil {
 		return fmt.Errorf("a frame that could not be read back was not appended: %w", err)
 	}
 	for ctx.Err() == nil {

@@ -139,20 +139,3 @@ func (db *DB) each(ctx context.Context, query string, params []any, take func(sc
 	}
 	return errors.Join(err, rows.Close())
 }
-
-// insert writes items as one block. The target is a table with its columns.
-func insert[T any](ctx context.Context, db *DB, target string, items []T, values func(T) []any) error {
-	if len(items) == 0 {
-		return nil
-	}
-	batch, err := db.conn.PrepareBatch(ctx, "INSERT INTO "+target)
-	if err != nil {
-		return err
-	}
-	for _, item := range items {
-		if err := batch.Append(values(item)...); err != nil {
-			return errors.Join(err, batch.Close())
-		}
-	}
-	return batch.Send()
-}

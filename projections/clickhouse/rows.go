@@ -48,21 +48,24 @@ const jobColumns = ` (lead_id, place, restarts, log_sequence, job_id, array_task
 // WriteJobs stores what History and the jobs view show of the attempts.
 func (db *DB) WriteJobs(ctx context.Context, attempts []*Attempt) error {
 	var record []byte
+	var row []any
 	return insert(ctx, db, "job_rows"+db.suffix+jobColumns, attempts, func(a *Attempt) []any {
 		record, _ = a.MarshalMsg(record[:0]) // Only interface fields can fail, and there are none.
 		job, spec, k := &a.Job, &a.Job.Spec, keyOf(&a.Job)
 		task, tasks, count := arrayValues(job.Array)
-		return []any{
+		// Pointers go into the row as they are, where each string would be copied to the heap.
+		row = append(row[:0],
 			k.lead, k.place, k.restarts, a.Sequence, job.JobID, task, tasks, count, hetSize(job.Het),
-			job.Owner.User, job.Owner.UID, job.Owner.Group, job.Owner.GID, spec.Name, spec.Account, spec.QOS, spec.WCKey,
-			job.Partition, string(job.State), job.Reason, int32(job.Exit.Code), int32(job.Exit.Signal),
+			&job.Owner.User, job.Owner.UID, &job.Owner.Group, job.Owner.GID, &spec.Name, &spec.Account, &spec.QOS, &spec.WCKey,
+			&job.Partition, (*string)(&job.State), &job.Reason, int32(job.Exit.Code), int32(job.Exit.Signal),
 			int32(job.DerivedExit.Code), int32(job.DerivedExit.Signal),
 			moment(job.SubmitTime), moment(job.EligibleTime), moment(job.StartTime), moment(job.EndTime),
 			moment(job.SuspendTime), job.SuspendedSeconds, int64(spec.TimeLimit), job.Priority, job.Backfilled,
 			uint32(job.Nodes), uint32(job.CPUs), job.Mem, nodeNames(job.Shares), spec.Resources.Constraint, licenseCounts(spec.Licenses),
 			gresCounts(job), job.Billed(), job.HourlyCost, spec.Reservation, joules(a.Usage),
-			spec.Comment, spec.WorkDir, spec.SubmitLine, a.ScriptHash, a.EnvHash, record,
-		}
+			&spec.Comment, &spec.WorkDir, &spec.SubmitLine, &a.ScriptHash, &a.EnvHash, &record,
+		)
+		return row
 	})
 }
 
@@ -110,6 +113,9 @@ func nodeNames(shares []api.Share) []string {
 }
 
 func licenseCounts(licenses []api.License) map[string]uint32 {
+	if len(licenses) == 0 {
+		return nil
+	}
 	counts := make(map[string]uint32, len(licenses))
 	for _, license := range licenses {
 		counts[license.Name] += uint32(license.Count)
@@ -120,10 +126,14 @@ func licenseCounts(licenses []api.License) map[string]uint32 {
 // gresCounts has each resource under its name, and under NAME:TYPE too. For a job that has run it has
 // all that the job held, whether or not that counts as TRES.
 func gresCounts(job *api.Job) map[string]int64 {
-	amounts, counts := job.Gres, map[string]int64{}
+	amounts := job.Gres
 	if len(job.Shares) > 0 {
 		amounts = placement.SizeOf(job.Shares).Gres
 	}
+	if len(amounts) == 0 {
+		return nil
+	}
+	counts := map[string]int64{}
 	for _, a := range amounts {
 		if counts[a.Name] += a.Count; a.Type != "" {
 			counts[gres.Label(a.Name, a.Type)] += a.Count

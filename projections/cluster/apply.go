@@ -36,7 +36,7 @@ type Transition struct {
 	State api.JobState
 }
 
-// Apply folds the next frame.
+// Apply folds the next frame. It keeps pointers into events, but none into a JobSubmitted itself.
 func (s *State) Apply(entry *events.Entry) *Changes {
 	s.changes = Changes{
 		Jobs: emptied(s.changes.Jobs), Closed: emptied(s.changes.Closed), Steps: emptied(s.changes.Steps),

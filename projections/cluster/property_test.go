@@ -23,7 +23,7 @@ type replica struct {
 	chain *events.Chain
 }
 
-func newReplica(state *State) replica { return replica{state, events.NewChain(state.Position)} }
+func newReplica(state *State) replica { return replica{state, events.NewFleetingChain(state.Position)} }
 
 // fold returns the records that accounting would store for the frame.
 func (r replica) fold(t testing.TB, stored events.Stored) map[string]api.Record {

@@ -16,14 +16,19 @@ import (
 // backlog is what has been folded and not yet stored. It keeps only the latest of each attempt and step.
 // The zero value is ready, and it is safe for concurrent use.
 type backlog struct {
-	mu    sync.Mutex
-	jobs  map[nodeapi.RunID]*clickhouse.Attempt
+	mu   sync.Mutex
+	jobs map[nodeapi.RunID]*clickhouse.Attempt
+	// order has the same attempts as they came, which is nearly the table's order.
+	order []*clickhouse.Attempt
 	steps map[stepKey]*clickhouse.StepRow
 	// stepsApart says that sacct would look among the step rows for the steps of one of jobs.
 	stepsApart bool
 	nodes      nodeHistory
 	rest       remainder
 }
+
+// spareAttempts have been stored. Each takes more than a kilobyte, so they are used again.
+var spareAttempts = sync.Pool{New: func() any { return new(clickhouse.Attempt) }}
 
 type stepKey struct {
 	attempt nodeapi.RunID
@@ -79,18 +84,22 @@ func asKept(state *cluster.State, record api.Record) api.Record {
 }
 
 func (b *backlog) keep(state *cluster.State, record api.Record) {
-	attempt, store := &clickhouse.Attempt{Record: asKept(state, record), Sequence: state.Seq}, state.Config().Store
-	job := &attempt.Job
-	if current := state.Job(job.JobID); current != nil {
+	id, store := nodeapi.RunID{Job: record.Job.JobID, Run: record.Job.Restarts}, state.Config().Store
+	attempt, known := b.jobs[id]
+	if !known {
+		attempt = spareAttempts.Get().(*clickhouse.Attempt)
+		b.jobs[id], b.order = attempt, append(b.order, attempt)
+	}
+	*attempt = clickhouse.Attempt{Record: asKept(state, record), Sequence: state.Seq}
+	if current := state.Job(id.Job); current != nil {
 		attempt.ScriptHash, attempt.EnvHash = current.Script.Hash, current.Env.Hash
 		b.keepPayload(current.Script, store.Script)
 		b.keepPayload(current.Env, store.Env)
 	}
-	id := nodeapi.RunID{Job: job.JobID, Run: job.Restarts}
-	if b.jobs[id] == nil {
+	if !known {
 		b.rest.bytes += attempt.Msgsize()
 	}
-	b.jobs[id], b.stepsApart = attempt, b.stepsApart || attempt.StepsApart > 0
+	b.stepsApart = b.stepsApart || attempt.StepsApart > 0
 	if len(attempt.Steps) > 0 && attempt.Steps[0].StepID == api.BatchStep {
 		b.keepStep(id, attempt.Steps[0])
 	}
@@ -115,7 +124,7 @@ func (b *backlog) keepPayload(ref events.PayloadRef, wanted bool) {
 func (b *backlog) writeRows(ctx context.Context, db *clickhouse.DB, allSteps bool) error {
 	var steps map[stepKey]*clickhouse.StepRow
 	b.mu.Lock()
-	jobs := b.jobs
+	jobs := b.order
 	var nodes []clickhouse.NodeRow
 	if allSteps {
 		nodes, b.nodes.rows = b.nodes.rows, nil
@@ -123,7 +132,7 @@ func (b *backlog) writeRows(ctx context.Context, db *clickhouse.DB, allSteps boo
 	if allSteps || b.stepsApart {
 		steps, b.steps = b.steps, nil
 	}
-	b.jobs, b.stepsApart = nil, false
+	b.jobs, b.order, b.stepsApart = nil, nil, false
 	b.mu.Unlock()
 	if err := db.WriteNodes(ctx, nodes); err != nil {
 		return err
@@ -132,7 +141,11 @@ func (b *backlog) writeRows(ctx context.Context, db *clickhouse.DB, allSteps boo
 	if err := db.WriteSteps(ctx, slices.Collect(maps.Values(steps))); err != nil {
 		return err
 	}
-	return db.WriteJobs(ctx, slices.Collect(maps.Values(jobs)))
+	err := db.WriteJobs(ctx, jobs)
+	for _, attempt := range jobs {
+		spareAttempts.Put(attempt)
+	}
+	return err
 }
 
 func (b *backlog) takeRest() remainder {

@@ -28,7 +28,7 @@ func Rebuild(ctx context.Context, log *eventlog.Log, dsn string, console io.Writ
 		return Rebuilt{}, fmt.Errorf("ClickHouse: %w", err)
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
-	r := replay{log: log, console: console, state: cluster.New(), chain: events.NewChain(events.Position{})}
+	r := replay{log: log, console: console, state: cluster.New(), chain: events.NewFleetingChain(events.Position{})}
 	if err := r.rebuild(ctx, db); err != nil {
 		return Rebuilt{}, err
 	}

@@ -16,6 +16,9 @@ import (
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
+// usualEventBytes is about what a job adds to a frame.
+const usualEventBytes = 320
+
 var errTooLarge = api.Errorf(api.CodeTooLarge, "these jobs do not fit in one frame of the log; submit fewer at a time")
 
 // Submission is a request whose jobs have been checked against the configuration.
@@ -39,7 +42,8 @@ type candidate struct {
 // Check validates a request's jobs. It needs only the configuration, so it does not hold up the fold.
 func Check(request writer.Request, body *api.SubmitRequest, from Submitter, rules *jobspec.Rules, now time.Time) *Submission {
 	jobs := body.Jobs
-	submission := &Submission{Request: request, jobs: make([]candidate, len(jobs)), heterogeneous: body.Heterogeneous && len(jobs) > 1}
+	submission := &Submission{Request: request, jobs: spareCandidates.get(len(jobs)), heterogeneous: body.Heterogeneous && len(jobs) > 1}
+	var script payloads.Payload
 	for i := range jobs {
 		job, checked := &jobs[i], &submission.jobs[i]
 		who, refusal := from.InGroup(string(job.GID))
@@ -51,7 +55,10 @@ func Check(request writer.Request, body *api.SubmitRequest, from Submitter, rule
 		}
 		checked.refusal, checked.owner, checked.hold, checked.testOnly = refusal, who.Owner, job.Hold, job.TestOnly
 		if refusal == nil && !job.TestOnly && job.Client == "" {
-			checked.script, checked.env = from.Hasher.Script(job.Script), from.Hasher.Env(rlimits.Allowed(job.Env, rules.Site.Config))
+			if script.Content != job.Script {
+				script = from.Hasher.Script(job.Script)
+			}
+			checked.script, checked.env = script, from.Hasher.Env(rlimits.Allowed(job.Env, rules.Site.Config))
 		}
 	}
 	return submission
@@ -79,7 +86,10 @@ type Submitter struct {
 func Payloads(submissions []*Submission) (all []payloads.Payload) {
 	for _, submission := range submissions {
 		for i := range submission.jobs {
-			all = append(all, submission.jobs[i].script, submission.jobs[i].env)
+			pair := []payloads.Payload{submission.jobs[i].script, submission.jobs[i].env}
+			if len(all) == 0 || !slices.Equal(pair, all[len(all)-len(pair):]) {
+				all = append(all, pair...)
+			}
 		}
 	}
 	return all
@@ -88,6 +98,11 @@ func Payloads(submissions []*Submission) (all []payloads.Payload) {
 // Decide gives jobs their ids, in order, and returns the submissions that must wait for the next round.
 func Decide(state *cluster.State, now time.Time, round *writer.Round, submissions []*Submission, stored payloads.Refs) []*Submission {
 	d := draft{state: state, now: now, round: round, stored: stored, nextID: state.NextJobID(), charges: policy.Tentative{}}
+	var jobs int
+	for _, submission := range submissions {
+		jobs += len(submission.jobs)
+	}
+	round.Grow(jobs * usualEventBytes)
 	for i, submission := range submissions {
 		if round.Full() {
 			return submissions[i:]
@@ -116,6 +131,8 @@ type draft struct {
 	estimates int
 	// charges counts the round's jobs against limits.
 	charges policy.Tentative
+	// event is scratch, since a round encodes what it is given at once.
+	event events.JobSubmitted
 }
 
 // decide takes a whole submission into the frame, or none of it.
@@ -176,7 +193,8 @@ func (d *draft) admit(job *candidate, het *api.HetPart) api.SubmitResult {
 	if breach := d.state.Admit(job.owner.User, &job.valid.Spec, int(tasks), d.charges); breach != nil {
 		return api.SubmitResult{Error: breach.Refusal()}
 	}
-	event := &events.JobSubmitted{
+	event := &d.event
+	*event = events.JobSubmitted{
 		Job: d.nextID, Owner: job.owner, Spec: job.valid.Spec, Array: job.valid.Array, Het: het,
 		Script: d.stored.Of(job.script), Env: d.stored.Of(job.env),
 	}

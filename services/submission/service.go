@@ -109,7 +109,7 @@ func Run(ctx context.Context, options Options) error {
 }
 
 func (s *service) receive(ctx context.Context, call *rpc.Call) error {
-	var body api.SubmitRequest
+	body := api.SubmitRequest{Jobs: spareRequests.get(0)}
 	if err := call.Decode(&body); err != nil {
 		return err
 	}
@@ -136,6 +136,7 @@ func (s *service) handle(ctx context.Context, batch []received) error {
 	}
 	err := s.Fold.Sync(ctx)
 	submissions := s.check(batch)
+	defer release(batch, submissions)
 	var stored payloads.Refs
 	if err == nil {
 		stored, err = s.Payloads.Put(ctx, Payloads(submissions))
@@ -152,6 +153,14 @@ func (s *service) handle(ctx context.Context, batch []received) error {
 		submission.Refuse(writer.Unavailable(err))
 	}
 	return err
+}
+
+// release comes once the requests have been answered.
+func release(batch []received, submissions []*Submission) {
+	for i := range batch {
+		spareRequests.put(batch[i].body.Jobs)
+		spareCandidates.put(submissions[i].jobs)
+	}
 }
 
 func (s *service) check(batch []received) []*Submission {

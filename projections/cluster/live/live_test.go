@@ -2,6 +2,7 @@ package live
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"log/slog"
 	"strings"
@@ -124,5 +125,44 @@ func TestNoSnapshotLetsAFoldPastAVersionThatItDoesNotKnow(t *testing.T) {
 	must(t, Save(t.Context(), log.Log, later, partBytes))
 	if err := New(log.Log).Run(t.Context()); !errors.Is(err, events.ErrNewerFormat) || !strings.Contains(err.Error(), "frame 14") {
 		t.Errorf("the fold ended with %v", err)
+	}
+}
+
+func TestATrailingFoldSharesSpecsAndGivesTheSnapshot(t *testing.T) {
+	log := startLog(t)
+	leader, trailer := New(log.Log), New(log.Log)
+	firstFolded(t, log, leader)
+	trailer.Trail(leader)
+	firstFolded(t, log, trailer)
+	log.Write(events.Submission, logtest.Submitted(10))
+	must(t, trailer.Sync(t.Context()))
+	for _, job := range []uint64{1, 10} { // One is from a snapshot, and one from a frame.
+		if spec := leader.lend(job); spec == nil || trailer.lend(job) != spec {
+			t.Errorf("job %d has a spec in each fold", job)
+		}
+	}
+
+	// A state that was folded afresh would lack this mark.
+	trailer.Read(func(state *cluster.State, _ time.Time) { state.PayloadsSealed = 77 })
+	saved, err := leader.SaveAside(t.Context(), log.Log, partBytes)
+	must(t, err)
+	if state := stateAt(t, log, Moment{}); saved.Seq != log.At.Seq || state.PayloadsSealed != 77 || state.Records() != 10 {
+		t.Errorf("the snapshot %+v is not the trailer's state", saved)
+	}
+}
+
+func TestASnapshotNeedsNoTrailer(t *testing.T) {
+	log := startLog(t)
+	leader, trailer := New(log.Log), New(log.Log)
+	firstFolded(t, log, leader)
+	trailer.Trail(leader)
+	ctx, stop := context.WithCancel(t.Context())
+	stop()
+	_ = trailer.Run(ctx)
+	if leader.trailer.Load() != nil {
+		t.Fatal("a fold that has ended still trails")
+	}
+	if saved, err := leader.SaveAside(t.Context(), log.Log, partBytes); err != nil || saved.Seq != log.At.Seq {
+		t.Errorf("saved %+v: %v", saved, err)
 	}
 }

@@ -37,7 +37,7 @@ func StateAt(ctx context.Context, log *eventlog.Log, moment Moment) (*cluster.St
 	if err != nil {
 		return nil, err
 	}
-	chain := events.NewChain(state.Position)
+	chain := events.NewFleetingChain(state.Position)
 	for stored, err := range log.Frames(ctx, state.Seq) {
 		if err != nil {
 			return nil, err
