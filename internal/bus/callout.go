@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"runtime"
+	"time"
 
 	"github.com/nats-io/jwt/v2"
 	"github.com/nats-io/nats-server/v2/server"
@@ -60,6 +61,10 @@ func (c *callout) handle(msg *nats.Msg) {
 		c.respond(msg, "", err)
 		return
 	}
+	// One that holds up no other is answered, so a clock that is ahead of the server's locks nobody out.
+	if waiting, _, _ := msg.Sub.Pending(); waiting > 1 && expired(request) {
+		return
+	}
 	token := request.ConnectOptions.Token
 	who, refusal := c.keys.Verify(token)
 	if !needsReferral(token, who, refusal) {
@@ -79,6 +84,12 @@ func (c *callout) handle(msg *nats.Msg) {
 	if busy {
 		c.answer(msg, request, who, errors.New("too many tokens are waiting for the gateway"))
 	}
+}
+
+// expired reports whether the server has stopped waiting for the answer. Signing one would only make
+// the logins behind it late too.
+func expired(request *jwt.AuthorizationRequestClaims) bool {
+	return request.Expires != 0 && time.Now().Unix() > request.Expires
 }
 
 // needsReferral is true of a token that may have been revoked, and of one that the site may have signed.
