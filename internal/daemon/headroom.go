@@ -16,8 +16,8 @@ const (
 
 	// Go lets a heap double between collections. One that is larger than ampleBytes may grow by only
 	// that much, or by leastPercent: most of it is waiting jobs, which make no garbage.
-	ampleBytes   = 320 << 20
-	leastPercent = 25
+	ampleBytes   = 288 << 20
+	leastPercent = 20
 
 	pacingInterval = 100 * time.Millisecond
 )

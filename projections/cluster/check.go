@@ -26,7 +26,7 @@ func (s *State) Check() error {
 		}
 		tasks := arrays[job.Array]
 		tasks.records++
-		queued += len(job.index.places)
+		queued += len(job.Partitions())
 		switch {
 		case job.State == api.Pending:
 			counts.Pending, tasks.Pending = counts.Pending+int64(job.Count()), tasks.Pending+job.Count()

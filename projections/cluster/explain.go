@@ -75,7 +75,7 @@ func (e *Explainer) Reason(job *Job) string {
 		return e.state.ownReason(job)
 	}
 	best := ""
-	for _, place := range job.index.places {
+	for place := job.index.places; place != nil; place = place.next {
 		reason := e.obstacle(job, place.lane.queue.Partition)
 		switch {
 		case reason == "" && e.head(place.lane.queue) != job:

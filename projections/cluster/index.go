@@ -18,7 +18,7 @@ type jobIndex struct {
 	wake     int64
 	ended    int64
 	namedBy  *Spec
-	places   []place
+	places   *place
 	charge   *policy.Charge
 }
 

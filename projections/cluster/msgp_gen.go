@@ -132,31 +132,31 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x8
 	}
-	if z.Het == nil {
+	if z.Abandoned == false {
 		zb0001Len--
 		zb0001Mask |= 0x10
 	}
+	if z.Het == nil {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
 	if z.Reason == "" {
 		zb0001Len--
-		zb0001Mask |= 0x40
+		zb0001Mask |= 0x80
 	}
 	if z.Restarts == 0 {
 		zb0001Len--
-		zb0001Mask |= 0x100
+		zb0001Mask |= 0x200
 	}
 	if z.Waits == nil {
 		zb0001Len--
-		zb0001Mask |= 0x200
+		zb0001Mask |= 0x400
 	}
 	if z.Run == nil {
 		zb0001Len--
-		zb0001Mask |= 0x400
-	}
-	if z.CancelledBy == nil {
-		zb0001Len--
 		zb0001Mask |= 0x800
 	}
-	if z.Abandoned == false {
+	if z.CancelledBy == nil {
 		zb0001Len--
 		zb0001Mask |= 0x1000
 	}
@@ -204,6 +204,11 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendUint32(o, z.Task)
 		}
 		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "abandoned"
+			o = append(o, 0xa9, 0x61, 0x62, 0x61, 0x6e, 0x64, 0x6f, 0x6e, 0x65, 0x64)
+			o = msgp.AppendBool(o, z.Abandoned)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
 			// string "het"
 			o = append(o, 0xa3, 0x68, 0x65, 0x74)
 			if z.Het == nil {
@@ -223,7 +228,7 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 			err = msgp.WrapError(err, "State")
 			return
 		}
-		if (zb0001Mask & 0x40) == 0 { // if not omitted
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
 			// string "reason"
 			o = append(o, 0xa6, 0x72, 0x65, 0x61, 0x73, 0x6f, 0x6e)
 			o = msgp.AppendString(o, z.Reason)
@@ -235,12 +240,12 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 			err = msgp.WrapError(err, "Hold")
 			return
 		}
-		if (zb0001Mask & 0x100) == 0 { // if not omitted
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
 			// string "restarts"
 			o = append(o, 0xa8, 0x72, 0x65, 0x73, 0x74, 0x61, 0x72, 0x74, 0x73)
 			o = msgp.AppendInt(o, z.Restarts)
 		}
-		if (zb0001Mask & 0x200) == 0 { // if not omitted
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
 			// string "waits"
 			o = append(o, 0xa5, 0x77, 0x61, 0x69, 0x74, 0x73)
 			o = msgp.AppendArrayHeader(o, uint32(len(z.Waits)))
@@ -252,7 +257,7 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x400) == 0 { // if not omitted
+		if (zb0001Mask & 0x800) == 0 { // if not omitted
 			// string "run"
 			o = append(o, 0xa3, 0x72, 0x75, 0x6e)
 			if z.Run == nil {
@@ -265,7 +270,7 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 				}
 			}
 		}
-		if (zb0001Mask & 0x800) == 0 { // if not omitted
+		if (zb0001Mask & 0x1000) == 0 { // if not omitted
 			// string "cancelled_by"
 			o = append(o, 0xac, 0x63, 0x61, 0x6e, 0x63, 0x65, 0x6c, 0x6c, 0x65, 0x64, 0x5f, 0x62, 0x79)
 			if z.CancelledBy == nil {
@@ -273,11 +278,6 @@ func (z *Job) MarshalMsg(b []byte) (o []byte, err error) {
 			} else {
 				o = msgp.AppendUint32(o, *z.CancelledBy)
 			}
-		}
-		if (zb0001Mask & 0x1000) == 0 { // if not omitted
-			// string "abandoned"
-			o = append(o, 0xa9, 0x61, 0x62, 0x61, 0x6e, 0x64, 0x6f, 0x6e, 0x65, 0x64)
-			o = msgp.AppendBool(o, z.Abandoned)
 		}
 		if (zb0001Mask & 0x2000) == 0 { // if not omitted
 			// string "staging"
@@ -349,6 +349,12 @@ func (z *Job) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			z.Task, bts, err = msgp.ReadUint32Bytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Task")
+				return
+			}
+		case "abandoned":
+			z.Abandoned, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Abandoned")
 				return
 			}
 		case "het":
@@ -445,12 +451,6 @@ func (z *Job) UnmarshalMsg(bts []byte) (o []byte, err error) {
 					return
 				}
 			}
-		case "abandoned":
-			z.Abandoned, bts, err = msgp.ReadBoolBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Abandoned")
-				return
-			}
 		case "staging":
 			if msgp.IsNil(bts) {
 				bts, err = msgp.ReadNilBytes(bts)
@@ -500,7 +500,7 @@ func (z *Job) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Job) Msgsize() (s int) {
-	s = 3 + 3 + msgp.Uint64Size + 7 + z.Script.Msgsize() + 4 + z.Env.Msgsize() + 5 + msgp.Uint32Size + 4
+	s = 3 + 3 + msgp.Uint64Size + 7 + z.Script.Msgsize() + 4 + z.Env.Msgsize() + 5 + msgp.Uint32Size + 10 + msgp.BoolSize + 4
 	if z.Het == nil {
 		s += msgp.NilSize
 	} else {
@@ -522,7 +522,7 @@ func (z *Job) Msgsize() (s int) {
 	} else {
 		s += msgp.Uint32Size
 	}
-	s += 10 + msgp.BoolSize + 8
+	s += 8
 	if z.Staging == nil {
 		s += msgp.NilSize
 	} else {

@@ -70,10 +70,11 @@ func (l *lane) less(other *lane) bool {
 	return entry{l.head.job, l.head.key + l.fairShare}.less(entry{other.head.job, other.head.key + other.fairShare})
 }
 
-// place is a job's entry in one queue.
+// place is a job's entry in one queue. Most jobs have one, for which a list takes less room than a slice.
 type place struct {
 	lane *lane
 	key  float64
+	next *place
 }
 
 // queue finds or makes one. They are kept in order, so that equal states have equal lists.
@@ -95,7 +96,7 @@ func compareQueues(a, b *Queue) int {
 func (s *State) fileInQueues(job *Job, runnable bool, wake *earliest) {
 	old := job.index.places
 	job.index.places = nil
-	for _, p := range old {
+	for p := old; p != nil; p = p.next {
 		p.lane.entries.Delete(entry{job, p.key})
 		p.lane.queue.length--
 	}
@@ -106,10 +107,10 @@ func (s *State) fileInQueues(job *Job, runnable bool, wake *earliest) {
 			}
 		}
 	}
-	for _, p := range old {
+	for p := old; p != nil; p = p.next {
 		s.refile(p.lane)
 	}
-	for _, p := range job.index.places {
+	for p := job.index.places; p != nil; p = p.next {
 		s.refile(p.lane)
 	}
 }
@@ -137,7 +138,11 @@ func (s *State) enqueue(job *Job, queue *Queue, member *policy.Member, wake *ear
 	}
 	if _, twice := l.entries.Set(entry{job, key}); !twice {
 		queue.length++
-		job.index.places = append(job.index.places, place{l, key})
+		end := &job.index.places
+		for *end != nil {
+			end = &(*end).next
+		}
+		*end = &place{lane: l, key: key}
 	}
 }
 
@@ -182,13 +187,12 @@ func (s *State) QueueLength() (length int) {
 }
 
 // Queued reports whether the job could start now if there were room.
-func (j *Job) Queued() bool { return len(j.index.places) > 0 }
+func (j *Job) Queued() bool { return j.index.places != nil }
 
 // Partitions lists those in which the job could start now if there were room.
-func (j *Job) Partitions() []*placement.Partition {
-	partitions := make([]*placement.Partition, len(j.index.places))
-	for i, place := range j.index.places {
-		partitions[i] = place.lane.queue.Partition
+func (j *Job) Partitions() (partitions []*placement.Partition) {
+	for p := j.index.places; p != nil; p = p.next {
+		partitions = append(partitions, p.lane.queue.Partition)
 	}
 	return partitions
 }

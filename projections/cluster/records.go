@@ -17,6 +17,7 @@ import (
 //go:generate go tool msgp -file records.go -o msgp_gen.go -io=false -tests=false -unexported
 
 // Job is the record of one job, or of several tasks of an array that have not started.
+// There may be millions, and it just fills the allocator's size of 288 bytes.
 type Job struct {
 	ID uint64 `msg:"id"`
 	// Owner and Spec are replaced, never changed, so jobs share them.
@@ -28,8 +29,10 @@ type Job struct {
 	// Array is nil for a plain job. Task is the record's highest index, and decides its ID. Tasks
 	// lists all of its indices, and is nil once the record is a single task for good.
 	Array *Array       `msg:"-"`
-	Task  uint32       `msg:"task,omitempty"`
 	Tasks *taskset.Set `msg:"-"`
+	Task  uint32       `msg:"task,omitempty"`
+	// Abandoned means that the client of an interactive job has gone.
+	Abandoned bool `msg:"abandoned,omitempty"`
 	// Het is nil unless the job is a component of a heterogeneous one.
 	Het *api.HetPart `msg:"het,omitempty"`
 
@@ -41,8 +44,6 @@ type Job struct {
 	// Run is the current attempt, or the last if the job has finished. A pending job has none.
 	Run         *Run    `msg:"run,omitempty"`
 	CancelledBy *uint32 `msg:"cancelled_by,omitempty"`
-	// Abandoned means that the client of an interactive job has gone.
-	Abandoned bool `msg:"abandoned,omitempty"`
 	// Staging is set until a job's burst buffer has been torn down.
 	Staging *Staging `msg:"staging,omitempty"`
 

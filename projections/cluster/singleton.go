@@ -1,25 +1,30 @@
 package cluster
 
 import (
+	"crypto/sha256"
+	"encoding/binary"
 	"slices"
 
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
 // namesake files an unfinished job under its owner and name, where a singleton finds those before it.
+// A hash stands for the two, since it takes a third of the room and compares without a look at the job.
 type namesake struct {
-	uid  uint32
-	name string
+	hash uint64
 	job  *Job
 }
 
-// less sorts an entry without a job before all of that name.
+func nameHash(uid uint32, name string) uint64 {
+	sum := sha256.Sum256(append(binary.BigEndian.AppendUint32(make([]byte, 0, 64), uid), name...))
+	return binary.BigEndian.Uint64(sum[:])
+}
+
+// less sorts an entry without a job before all with that hash.
 func (a namesake) less(b namesake) bool {
 	switch {
-	case a.uid != b.uid:
-		return a.uid < b.uid
-	case a.name != b.name:
-		return a.name < b.name
+	case a.hash != b.hash:
+		return a.hash < b.hash
 	case a.job == nil || b.job == nil:
 		return b.job != nil
 	}
@@ -27,11 +32,12 @@ func (a namesake) less(b namesake) bool {
 }
 
 func (s *State) firstNamed(uid uint32, name string) (first *Job) {
-	s.namesakes.Ascend(namesake{uid: uid, name: name}, func(entry namesake) bool {
-		if entry.uid == uid && entry.name == name {
+	hash := nameHash(uid, name)
+	s.namesakes.Ascend(namesake{hash: hash}, func(entry namesake) bool {
+		if entry.hash == hash && entry.job.Owner.UID == uid && entry.job.index.namedBy.Name == name {
 			first = entry.job
 		}
-		return false
+		return entry.hash == hash && first == nil
 	})
 	return first
 }
@@ -54,12 +60,12 @@ func (s *State) fileByName(job *Job) {
 		return
 	}
 	if old != nil {
-		s.namesakes.Delete(namesake{job.Owner.UID, old.Name, job})
+		s.namesakes.Delete(namesake{nameHash(job.Owner.UID, old.Name), job})
 		s.recheckSingleton(job.Owner.UID, old.Name)
 	}
 	if wanted != nil {
 		s.recheckSingleton(job.Owner.UID, wanted.Name)
-		s.namesakes.Set(namesake{job.Owner.UID, wanted.Name, job})
+		s.namesakes.Set(namesake{nameHash(job.Owner.UID, wanted.Name), job})
 	}
 }
 

@@ -66,7 +66,7 @@ func liveBytes() int {
 }
 
 func TestAWaitingJobTakesLittleMemory(t *testing.T) {
-	const jobs, firstBytes, secondBytes = 20_000, 700, 520
+	const jobs, firstBytes, secondBytes = 20_000, 650, 450
 	bytesEach := func(state *State) int {
 		before := liveBytes()
 		write := func(event events.Event) {
