@@ -11,7 +11,7 @@ import (
 // it takes, and long runs of jobs have it alike, so they share one.
 type Terms = api.JobSpec
 
-// Spec is an api.JobSpec as the fold keeps it, in about a tenth of the room. Nothing in it ever changes.
+// Spec is an api.JobSpec as the fold keeps it, in a fraction of the room. Nothing in it ever changes.
 type Spec struct {
 	// Only Whole has these. Hiding Terms' empty ones keeps a mistaken read from compiling.
 	Comment, AdminComment, WorkDir, Input, Output, Error, Command, SubmitLine, Args struct{}
