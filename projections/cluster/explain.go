@@ -75,7 +75,7 @@ func (e *Explainer) Reason(job *Job) string {
 		return e.state.ownReason(job)
 	}
 	best := ""
-	for _, place := range job.index.places {
+	for place := job.index.places; place != nil; place = place.next {
 		reason := e.obstacle(job, place.lane.queue.Partition)
 		switch {
 		case reason == "" && e.head(place.lane.queue) != job:
@@ -136,7 +136,7 @@ func (e *Explainer) Breach(job *Job, partition *placement.Partition) *policy.Bre
 		return breach
 	}
 	if shares := e.fitNow(job, partition); shares != nil {
-		return member.CheckStart(member.Demand(placement.SizeOf(shares), job.Spec), now, nil)
+		return member.CheckStart(member.Demand(placement.SizeOf(shares), job.Spec.Terms), now, nil)
 	}
 	return nil
 }
