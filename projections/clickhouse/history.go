@@ -46,8 +46,7 @@ func (db *DB) History(ctx context.Context, req *api.HistoryRequest, now int64) (
 		// Few rows are read, and handing them between threads takes longer than reading them.
 		ctx = ch.Context(ctx, ch.WithSettings(ch.Settings{"max_threads": 1}))
 	}
-	rows, err := db.conn.Query(ctx, "SELECT record FROM job_rows FINAL"+where.String()+
-		" ORDER BY lead_id, place, restarts LIMIT "+strconv.Itoa(pageRows+1), where.params...)
+	rows, err := db.conn.Query(ctx, pageQuery("record", where, pageRows), where.params...)
 	if err != nil {
 		return nil, "", err
 	}
@@ -63,6 +62,13 @@ func (db *DB) History(ctx context.Context, req *api.HistoryRequest, now int64) (
 	}
 	return p.records, p.next, err
 }
+
+// pageQuery reads one row more than a page holds, to learn where the next starts.
+func pageQuery(columns string, where *conditions, rows int) string {
+	return "SELECT " + columns + " FROM job_rows FINAL" + where.String() + " ORDER BY lead_id, place, restarts LIMIT " + strconv.Itoa(rows+1)
+}
+
+func damaged(err error) error { return fmt.Errorf("a job's record is damaged: %w", err) }
 
 // page gathers rows, in the order of their keys, until it is full.
 type page struct {
@@ -80,7 +86,7 @@ type page struct {
 func (p *page) add(encoded []byte) error {
 	var record api.Record
 	if _, err := record.UnmarshalMsg(encoded); err != nil {
-		return fmt.Errorf("a job's record is damaged: %w", err)
+		return damaged(err)
 	}
 	// An attempt hides the one before it, even from the next page.
 	if last := len(p.records) - 1; !p.req.Duplicates && last >= 0 && p.records[last].Job.JobID == record.Job.JobID {

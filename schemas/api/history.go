@@ -26,6 +26,9 @@ type HistoryRequest struct {
 	// Duplicates includes earlier attempts of requeued jobs.
 	Duplicates bool `json:"duplicates,omitempty"`
 	Steps      bool `json:"steps,omitempty"`
+	// Fields names what is needed of each job besides its id, such as "state" or "spec.name". The reply
+	// may leave all else empty, which makes a long list without steps several times quicker.
+	Fields []string `json:"fields,omitempty"`
 	// After continues a long answer: pass the last reply's Next.
 	After string `json:"after,omitempty"`
 }

@@ -8809,8 +8809,8 @@ func (z *HistoryReply) Msgsize() (s int) {
 func (z *HistoryRequest) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(14)
-	var zb0001Mask uint16 /* 14 bits */
+	zb0001Len := uint32(15)
+	var zb0001Mask uint16 /* 15 bits */
 	_ = zb0001Mask
 	if z.Since == 0 {
 		zb0001Len--
@@ -8860,9 +8860,13 @@ func (z *HistoryRequest) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x1000
 	}
-	if z.After == "" {
+	if z.Fields == nil {
 		zb0001Len--
 		zb0001Mask |= 0x2000
+	}
+	if z.After == "" {
+		zb0001Len--
+		zb0001Mask |= 0x4000
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -8984,6 +8988,14 @@ func (z *HistoryRequest) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendBool(o, z.Steps)
 		}
 		if (zb0001Mask & 0x2000) == 0 { // if not omitted
+			// string "fields"
+			o = append(o, 0xa6, 0x66, 0x69, 0x65, 0x6c, 0x64, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Fields)))
+			for za0004 := range z.Fields {
+				o = msgp.AppendString(o, z.Fields[za0004])
+			}
+		}
+		if (zb0001Mask & 0x4000) == 0 { // if not omitted
 			// string "after"
 			o = append(o, 0xa5, 0x61, 0x66, 0x74, 0x65, 0x72)
 			o = msgp.AppendString(o, z.After)
@@ -9269,6 +9281,25 @@ func (z *HistoryRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Steps")
 				return
 			}
+		case "fields":
+			var zb0008 uint32
+			zb0008, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Fields")
+				return
+			}
+			if cap(z.Fields) >= int(zb0008) {
+				z.Fields = (z.Fields)[:zb0008]
+			} else {
+				z.Fields = make([]string, zb0008)
+			}
+			for za0004 := range z.Fields {
+				z.Fields[za0004], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Fields", za0004)
+					return
+				}
+			}
 		case "after":
 			z.After, bts, err = msgp.ReadStringBytes(bts)
 			if err != nil {
@@ -9331,7 +9362,11 @@ func (z *HistoryRequest) Msgsize() (s int) {
 	} else {
 		s += msgp.BoolSize
 	}
-	s += 11 + msgp.BoolSize + 6 + msgp.BoolSize + 6 + msgp.StringPrefixSize + len(z.After)
+	s += 11 + msgp.BoolSize + 6 + msgp.BoolSize + 7 + msgp.ArrayHeaderSize
+	for za0004 := range z.Fields {
+		s += msgp.StringPrefixSize + len(z.Fields[za0004])
+	}
+	s += 6 + msgp.StringPrefixSize + len(z.After)
 	return
 }
 

@@ -32,6 +32,8 @@ type site struct {
 	store *payloads.Store
 	users map[string]*nats.Conn
 	last  uint64
+	// config is the first that was logged.
+	config api.Config
 }
 
 func newSite(t testing.TB, storeFlags api.StoreFlags) *site {
@@ -45,7 +47,8 @@ func newSite(t testing.TB, storeFlags api.StoreFlags) *site {
 	config, err := slurmconf.Parse("ClusterName=test\nNodeName=c1 CPUs=64\nPartitionName=main Nodes=c1 Default=YES\n")
 	s.check(errors.Join(logErr, storeErr, err))
 	config.Admins, config.Store = []string{"admin"}, storeFlags
-	s.append(&events.Configured{Config: *config, Digest: "1"})
+	s.config = *config
+	s.append(&events.Configured{Config: s.config, Digest: "1"})
 	return s
 }
 

@@ -21,7 +21,7 @@ const (
 // given it. Any other request is left to ClickHouse, as is one that the fold cannot answer in full:
 // it forgets finished jobs and earlier attempts, and an array may have lost some tasks that way.
 func answerPoll(state *cluster.State, req *api.HistoryRequest) (records []api.Record, ok bool) {
-	poll := api.HistoryRequest{Filter: api.JobFilter{IDs: req.Filter.IDs}, Steps: req.Steps}
+	poll := api.HistoryRequest{Filter: api.JobFilter{IDs: req.Filter.IDs}, Steps: req.Steps, Fields: req.Fields}
 	if len(req.Filter.IDs) == 0 || len(req.Filter.IDs) > maxPolledJobs || !reflect.DeepEqual(req, &poll) {
 		return nil, false
 	}

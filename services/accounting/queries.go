@@ -109,7 +109,20 @@ func without[R any](rows []R, private bool, sees func(R) bool) []R {
 
 func parseHistory(call *rpc.Call) (query, error) {
 	var req api.HistoryRequest
+	if err := call.Decode(&req); err != nil {
+		return nil, err
+	}
+	keep, err := sieveFor(&req)
+	if err != nil {
+		return nil, err
+	}
 	return func(ctx context.Context, f *feed, v view) (rpc.Message, error) {
+		// Private jobs are told apart by their records, and a listing decodes none.
+		if keep != nil && (!v.private.Jobs || v.rights.Operator()) {
+			f.flushJobs()
+			listing, err := f.db.List(ctx, &req, keep, v.now)
+			return &listingReply{listing, v.now, v.cluster}, err
+		}
 		if err := f.fold.Confirm(ctx, jobref.Highest(req.Filter.IDs...)); err != nil {
 			return nil, writer.Unavailable(err)
 		}
@@ -122,7 +135,7 @@ func parseHistory(call *rpc.Call) (query, error) {
 		}
 		reply.Records = without(reply.Records, v.private.Jobs, func(r api.Record) bool { return v.rights.Oversees(r.Job.Owner.User, r.Job.Spec.Account) })
 		return reply, err
-	}, call.Decode(&req)
+	}, nil
 }
 
 func parseStored(call *rpc.Call) (query, error) {

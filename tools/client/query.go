@@ -72,13 +72,15 @@ func (c *Client) JobPages(ctx context.Context, request api.JobsRequest) iter.Seq
 // History yields accounting's records, a page at a time. An error is the last thing yielded.
 func (c *Client) History(ctx context.Context, request api.HistoryRequest) iter.Seq2[*api.HistoryReply, error] {
 	return func(yield func(*api.HistoryReply, error) bool) {
-		request := request
-		advance := func(next []byte) bool {
-			request.After, _, _ = msgp.ReadStringBytes(next)
-			return request.After != ""
-		}
-		decoded[api.HistoryReply](c.pages(ctx, api.OpHistory, &request, advance), yield)
+		decoded[api.HistoryReply](c.historyPages(ctx, request), yield)
 	}
+}
+
+func (c *Client) historyPages(ctx context.Context, request api.HistoryRequest) iter.Seq2[[]byte, error] {
+	return c.pages(ctx, api.OpHistory, &request, func(next []byte) bool {
+		request.After, _, _ = msgp.ReadStringBytes(next)
+		return request.After != ""
+	})
 }
 
 // decoded yields each body as a reply, up to the first error.

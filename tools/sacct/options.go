@@ -52,7 +52,8 @@ type options struct {
 	sizes                     memsize.Style
 	allocations, expandArrays bool
 	expandPatterns, truncate  bool
-	localUIDs, verbose        bool
+	verbose                   bool
+	localUIDs                 map[string]string
 	stored                    api.StoredKind
 	// help is set by an option that prints a list in place of jobs.
 	help func(io.Writer) error
@@ -93,7 +94,7 @@ func (o *options) outputOptions() getopt.Table {
 		{Long: "units", Arg: "KMGTP", Help: "print sizes in this unit", Set: o.setUnit},
 		{Long: "noconvert", Help: "print sizes in the unit that they are kept in", Set: getopt.Flag(&o.sizes.NoConvert)},
 		{Long: "expand-patterns", Help: "fill in %j and the like in StdIn, StdOut and StdErr", Set: getopt.Flag(&o.expandPatterns)},
-		{Long: "use-local-uid", Help: "show the uid that a user has on this machine", Set: getopt.Flag(&o.localUIDs)},
+		{Long: "use-local-uid", Help: "show the uid that a user has on this machine", Set: getopt.Const(&o.localUIDs, map[string]string{})},
 		{Long: "batch-script", Short: 'B', Help: "print the scripts of the jobs that -j names", Set: o.setStored(api.StoredScript)},
 		{Long: "env-vars", Help: "print the environments of the jobs that -j names", Set: o.setStored(api.StoredEnv)},
 	}

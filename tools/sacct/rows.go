@@ -39,13 +39,10 @@ type view struct {
 func (o *options) viewOf(page *api.HistoryReply, request *api.HistoryRequest) *view {
 	v := &view{
 		now: page.Time, cluster: page.Cluster, sizes: o.sizes,
-		taskListBytes: jobref.TaskListBytes(o.env.Getenv), expandPatterns: o.expandPatterns,
+		taskListBytes: jobref.TaskListBytes(o.env.Getenv), expandPatterns: o.expandPatterns, localUIDs: o.localUIDs,
 	}
 	if o.truncate {
 		v.since, v.until = request.Since, cmp.Or(request.Until, page.Time)
-	}
-	if o.localUIDs {
-		v.localUIDs = map[string]string{}
 	}
 	return v
 }
@@ -58,6 +55,9 @@ func (o *options) writeRows(table *accttable.Table[*row], v *view, record *api.R
 		if err := o.writeJob(table, r); err != nil {
 			return err
 		}
+	}
+	if len(record.Steps) == 0 {
+		return nil
 	}
 	step := *r
 	for i := range record.Steps {

@@ -71,6 +71,7 @@ func run(ctx context.Context, env *cli.Env) error {
 	if o.data.Wanted() {
 		return o.printStructured(ctx, cluster)
 	}
+	o.request.Fields = o.neededFor(columns)
 	table := accttable.New(env.Stdout, columns, o.style)
 	header, show := table.Header, func(v *view, record *api.Record) error { return o.writeRows(table, v, record) }
 	if o.stored != "" {
@@ -89,7 +90,7 @@ func (o *options) list(ctx context.Context, cluster *client.Client, header func(
 		o.env.Infof("%s", describePeriod(&request, o.now))
 	}
 	first := true
-	for page, err := range cluster.History(ctx, request) {
+	for page, err := range cluster.SkimHistory(ctx, request) {
 		if err != nil {
 			return databaseError(err)
 		}
