@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +21,8 @@ const (
 	fewRows = 128
 	// pageSteps is likewise for the steps that are kept apart.
 	pageSteps = 4000
+	// denseBlockRows is the size of ClickHouse's blocks when a request has no filter.
+	denseBlockRows = 1024
 	// pageBytes leaves room in a message for the rest of the reply.
 	pageBytes = api.MaxMessageBytes - 64<<10
 )
@@ -42,10 +45,7 @@ func (db *DB) History(ctx context.Context, req *api.HistoryRequest, now int64) (
 	if err != nil {
 		return nil, "", err
 	}
-	if len(req.Filter.IDs) > 0 {
-		// Few rows are read, and handing them between threads takes longer than reading them.
-		ctx = ch.Context(ctx, ch.WithSettings(ch.Settings{"max_threads": 1}))
-	}
+	ctx = tunedFor(ctx, req)
 	rows, err := db.conn.Query(ctx, pageQuery("record", where, pageRows), where.params...)
 	if err != nil {
 		return nil, "", err
@@ -61,6 +61,25 @@ func (db *DB) History(ctx context.Context, req *api.HistoryRequest, now int64) (
 		err = db.addSteps(ctx, &p)
 	}
 	return p.records, p.next, err
+}
+
+// unfiltered reports whether a request selects by nothing but its period.
+func unfiltered(req *api.HistoryRequest) bool {
+	period := api.HistoryRequest{Since: req.Since, Until: req.Until, Duplicates: req.Duplicates, Steps: req.Steps, Fields: req.Fields, After: req.After}
+	return reflect.DeepEqual(req, &period)
+}
+
+// tunedFor leaves ClickHouse's defaults, which suit a search through many rows, unless there is none to do.
+func tunedFor(ctx context.Context, req *api.HistoryRequest) context.Context {
+	switch {
+	case len(req.Filter.IDs) > 0:
+		// Few rows are read, and handing them between threads takes longer than reading them.
+		return ch.Context(ctx, ch.WithSettings(ch.Settings{"max_threads": 1}))
+	case unfiltered(req):
+		// Nearly every row is wanted, so threads and large blocks would only read past the page's end.
+		return ch.Context(ctx, ch.WithSettings(ch.Settings{"max_threads": 1, "max_block_size": denseBlockRows}))
+	}
+	return ctx
 }
 
 // pageQuery reads one row more than a page holds, to learn where the next starts.

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/ClickHouse/ch-go/proto"
-	ch "github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/column"
 
 	"github.com/sluice-hpc/sluice/internal/sieve"
@@ -19,9 +18,8 @@ const (
 	listingRows = 24_000
 	// bareRecordBytes bounds the fields that JSON shows even when they are empty.
 	bareRecordBytes = 96
-	// Small blocks keep ClickHouse from reading far past the page, and stay in the processor's cache.
-	blockRows  = 512
-	blockBytes = blockRows * 512
+	// blockBytes holds a block of plain jobs' records.
+	blockBytes = denseBlockRows * 512
 	// listedColumn is the name under which List reads records.
 	listedColumn = "listed_record"
 )
@@ -56,12 +54,15 @@ func (db *DB) List(ctx context.Context, req *api.HistoryRequest, keep *sieve.Sie
 	if err != nil {
 		return nil, err
 	}
-	ctx = ch.Context(ctx, ch.WithSettings(ch.Settings{"max_threads": 1, "max_block_size": blockRows}))
-	rows, err := db.conn.Query(ctx, pageQuery("job_id, record AS "+listedColumn, where, listingRows), where.params...)
+	l := lister{keep: keep, duplicates: req.Duplicates, maxRows: listingRows}
+	if !unfiltered(req) {
+		// With a higher limit ClickHouse would also read the records of the rows that do not match.
+		l.maxRows = pageRows
+	}
+	rows, err := db.conn.Query(tunedFor(ctx, req), pageQuery("job_id, record AS "+listedColumn, where, l.maxRows), where.params...)
 	if err != nil {
 		return nil, err
 	}
-	l := lister{keep: keep, duplicates: req.Duplicates}
 	var id uint64
 	var encoded []byte
 	for err == nil && l.Next == "" && rows.Next() {
@@ -75,9 +76,9 @@ func (db *DB) List(ctx context.Context, req *api.HistoryRequest, keep *sieve.Sie
 // lister fills a Listing by the rules of page.add.
 type lister struct {
 	Listing
-	keep        *sieve.Sieve
-	duplicates  bool
-	rows, bytes int
+	keep                 *sieve.Sieve
+	duplicates           bool
+	maxRows, rows, bytes int
 	// The last record is of the job lastID, and starts at lastStart.
 	lastID    uint64
 	lastStart int
@@ -88,14 +89,14 @@ func (l *lister) add(id uint64, encoded []byte) (err error) {
 		l.Records, l.Count = l.Records[:l.lastStart], l.Count-1
 	}
 	if l.rows == fewRows {
-		l.Records = slices.Grow(l.Records, min(len(l.Records)/fewRows*listingRows*9/8, pageBytes))
+		l.Records = slices.Grow(l.Records, min(len(l.Records)/fewRows*l.maxRows*9/8, pageBytes))
 	}
 	start := len(l.Records)
 	if l.Records, err = l.keep.Append(l.Records, encoded); err != nil {
 		return damaged(err)
 	}
 	l.rows, l.bytes = l.rows+1, l.bytes+jsonBound(l.Records[start:])+bareRecordBytes
-	if l.rows <= listingRows && (l.bytes <= pageBytes || l.rows == 1) {
+	if l.rows <= l.maxRows && (l.bytes <= pageBytes || l.rows == 1) {
 		l.Count, l.lastID, l.lastStart = l.Count+1, id, start
 		return nil
 	}
