@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/sluice-hpc/sluice/loadtest/internal/flagrange"
 )
 
 // These keep a slip of the finger from swamping the machine. All connections share one range of ports.
@@ -78,21 +80,14 @@ func (p plan) check() error {
 		}
 	}
 	return errors.Join(
-		checkRange("-nodes", p.nodes, 1, maxNodes),
-		checkRange("-slots", p.slots, 1, maxSlots),
-		checkRange("-soak-jobs", p.soakJobs, 1, maxJobs),
-		checkRange("-runtime", p.runtime, 0, 10*time.Minute),
-		checkRange("-window", p.window, 100*time.Millisecond, time.Hour),
-		checkRange("-soak-limit", p.soakLimit, time.Second, 24*time.Hour),
-		checkRange("-limit", p.limit, time.Second, 24*time.Hour),
+		flagrange.Check("-nodes", p.nodes, 1, maxNodes),
+		flagrange.Check("-slots", p.slots, 1, maxSlots),
+		flagrange.Check("-soak-jobs", p.soakJobs, 1, maxJobs),
+		flagrange.Check("-runtime", p.runtime, 0, 10*time.Minute),
+		flagrange.Check("-window", p.window, 100*time.Millisecond, time.Hour),
+		flagrange.Check("-soak-limit", p.soakLimit, time.Second, 24*time.Hour),
+		flagrange.Check("-limit", p.limit, time.Second, 24*time.Hour),
 	)
-}
-
-func checkRange[T cmp.Ordered](name string, value, least, most T) error {
-	if value < least || value > most {
-		return fmt.Errorf("%s must be from %v to %v", name, least, most)
-	}
-	return nil
 }
 
 // inFlight is how many jobs are kept in the cluster: one for each slot, and a queue that never runs dry.

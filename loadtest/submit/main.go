@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/sluice-hpc/sluice/loadtest/internal/flagrange"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/tools/client"
 )
@@ -90,15 +91,8 @@ func parsePlan(args []string) (plan, error) {
 		return p, errors.New("-limit must be more than zero")
 	}
 	return p, errors.Join(
-		checkRange("-jobs", p.jobs, maxJobs),
-		checkRange("-batch", p.pipeline.Batch, api.MaxJobsPerRequest),
-		checkRange("-depth", p.pipeline.Depth, maxDepth),
+		flagrange.Check("-jobs", p.jobs, 1, maxJobs),
+		flagrange.Check("-batch", p.pipeline.Batch, 1, api.MaxJobsPerRequest),
+		flagrange.Check("-depth", p.pipeline.Depth, 1, maxDepth),
 	)
-}
-
-func checkRange(name string, value, most int) error {
-	if value < 1 || value > most {
-		return fmt.Errorf("%s must be from 1 to %d", name, most)
-	}
-	return nil
 }
