@@ -37,9 +37,6 @@ type LimitKey struct {
 	Inert bool
 }
 
-// Title is the key's first name.
-func (k *LimitKey) Title() string { title, _, _ := strings.Cut(k.Names, " "); return title }
-
 // LimitKeys lists those of an association, or of a QOS. Where a typed name starts several, the first is meant.
 func LimitKeys(ofQOS bool) []LimitKey {
 	keys := []LimitKey{

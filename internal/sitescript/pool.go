@@ -26,13 +26,6 @@ func NewPool[K comparable, R any](size int, news chan<- struct{}) *Pool[K, R] {
 	return &Pool[K, R]{size: size, news: news, tasks: map[K]*task[R]{}}
 }
 
-// Full reports whether no more tasks can start.
-func (p *Pool[K, R]) Full() bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return len(p.tasks) >= p.size
-}
-
 // Start runs what prepare returns, unless the pool is full or has a task with that key.
 func (p *Pool[K, R]) Start(ctx context.Context, key K, prepare func() func(context.Context) R) {
 	p.mu.Lock()
