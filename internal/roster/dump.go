@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice-hpc/sluice/internal/keyword"
 	"github.com/sluice-hpc/sluice/internal/textfile"
 	"github.com/sluice-hpc/sluice/internal/tres"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -87,11 +88,11 @@ func splitRecord(line string) (kind, name string, set []api.Setting, err error) 
 		}
 	}
 	for i := range set {
-		set[i].Value = Unquoted(set[i].Value)
+		set[i].Value = keyword.Unquoted(set[i].Value)
 	}
 	// Slurm writes this for a user who has lost their default account.
 	set = slices.DeleteFunc(set, func(s api.Setting) bool { return s.Value == "(null)" })
-	return strings.TrimSpace(kind), Unquoted(pieces[0]), set, nil
+	return strings.TrimSpace(kind), keyword.Unquoted(pieces[0]), set, nil
 }
 
 func awaitsType(value string) bool {
@@ -114,12 +115,4 @@ func splitColons(text string) (pieces []string, closed bool) {
 		}
 	}
 	return append(pieces, strings.TrimSpace(text[start:])), quote == 0
-}
-
-// Unquoted drops the quotes round a value.
-func Unquoted(text string) string {
-	if len(text) >= 2 && text[0] == text[len(text)-1] && (text[0] == '"' || text[0] == '\'') {
-		return text[1 : len(text)-1]
-	}
-	return text
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/sluice-hpc/sluice/internal/keyword"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -46,20 +47,6 @@ type setting struct {
 	signed bool
 }
 
-// Lookup returns the first item that has a typed name among its own, or else the first with one that starts so, or -1.
-func Lookup[T any](items []T, names func(*T) string, typed string) int {
-	for _, whole := range []bool{true, false} {
-		for i := range items {
-			for name := range strings.FieldsSeq(names(&items[i])) {
-				if typed != "" && len(typed) <= len(name) && strings.EqualFold(name[:len(typed)], typed) && (!whole || len(typed) == len(name)) {
-					return i
-				}
-			}
-		}
-	}
-	return -1
-}
-
 // parser reads the settings of one change.
 type parser struct {
 	*editor
@@ -83,7 +70,7 @@ func (e *editor) parse(entity api.Entity, set []api.Setting) (*settings, *api.Er
 	}
 	for _, one := range set {
 		name := strings.TrimRight(one.Key, "+-")
-		sign, i := one.Key[len(name):], Lookup(known, func(s *setting) string { return s.names }, name)
+		sign, i := one.Key[len(name):], keyword.Find(known, func(s *setting) string { return s.names }, name)
 		switch {
 		case i < 0 || sign != "" && (!known[i].signed || len(sign) > 1):
 			return nil, bad("Unknown option: %.40s=%.40s", one.Key, one.Value)
@@ -137,7 +124,7 @@ func (p *parser) accountKeys() []setting {
 
 // ParseAdminLevel reads None, Operator or Administrator, which may be cut short.
 func ParseAdminLevel(text string) (api.AdminLevel, bool) {
-	i := Lookup([]string{"None", "Operator", "Administrator SuperUser"}, func(s *string) string { return *s }, text)
+	i := keyword.Index([]string{"None", "Operator", "Administrator SuperUser"}, text)
 	return []api.AdminLevel{"", api.Operator, api.Administrator}[max(i, 0)], i >= 0
 }
 

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sluice-hpc/sluice/internal/keyword"
 	"github.com/sluice-hpc/sluice/internal/timespec"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -59,7 +60,7 @@ func (p *parser) readPreempt(sign, list string) bool {
 func (p *parser) readFlags(sign, list string) bool {
 	var flags []string
 	for _, typed := range split(strings.TrimPrefix(list, "-1")) {
-		i := Lookup(qosFlags, func(s *string) string { return *s }, typed)
+		i := keyword.Index(qosFlags, typed)
 		if i < 0 {
 			p.cause = "the flags are " + strings.Join(qosFlags, ", ")
 			return false

@@ -11,7 +11,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/getopt"
 	"github.com/sluice-hpc/sluice/internal/hostlist"
 	"github.com/sluice-hpc/sluice/internal/jobref"
-	"github.com/sluice-hpc/sluice/internal/roster"
+	"github.com/sluice-hpc/sluice/internal/keyword"
 	"github.com/sluice-hpc/sluice/internal/sysuser"
 	"github.com/sluice-hpc/sluice/internal/timespec"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -52,7 +52,7 @@ func (o *options) filterOptions() getopt.Table {
 // list are dropped: some tools pass them without a shell.
 func each[T any](into *[]T, parse func(string) (T, error)) func(string) error {
 	return func(list string) error {
-		for _, item := range cli.SplitList(roster.Unquoted(list)) {
+		for _, item := range cli.SplitList(keyword.Unquoted(list)) {
 			value, err := parse(item)
 			if err != nil {
 				return err
@@ -68,7 +68,7 @@ func words(into *[]string) func(string) error {
 }
 
 func (o *options) addJobs(list string) error {
-	for _, item := range jobref.SplitList(roster.Unquoted(list)) {
+	for _, item := range jobref.SplitList(keyword.Unquoted(list)) {
 		ref, err := jobref.Parse(item)
 		if err != nil {
 			return o.env.Fatalf("Bad job/step specified: %s", item)

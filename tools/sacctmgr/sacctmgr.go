@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/asof"
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/getopt"
+	"github.com/sluice-hpc/sluice/internal/keyword"
 	"github.com/sluice-hpc/sluice/internal/roster"
 	"github.com/sluice-hpc/sluice/internal/structured"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -86,7 +87,7 @@ func commands() []command {
 
 func (s *session) execute(ctx context.Context, args []string) error {
 	all := commands()
-	i := roster.Lookup(all, func(c *command) string { return c.names }, args[0])
+	i := keyword.Find(all, func(c *command) string { return c.names }, args[0])
 	if i < 0 {
 		return cli.Failf("invalid keyword: %s", args[0])
 	}

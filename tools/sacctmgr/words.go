@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sluice-hpc/sluice/internal/cli"
+	"github.com/sluice-hpc/sluice/internal/keyword"
 	"github.com/sluice-hpc/sluice/internal/roster"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -22,7 +23,7 @@ const (
 func parseEntity(args []string) (api.Entity, error) {
 	const known = "accounts associations clusters coordinators qos tres users wckeys"
 	names := strings.Fields(known + " configuration events federations instances problems reservations resources runawayjobs stats transactions")
-	i := roster.Lookup(names, func(s *string) string { return *s }, strings.Replace(strings.ToLower(cmp.Or(args[:min(len(args), 1)]...)), "acct", "account", 1))
+	i := keyword.Index(names, strings.Replace(strings.ToLower(cmp.Or(args[:min(len(args), 1)]...)), "acct", "account", 1))
 	switch {
 	case i < 0:
 		return "", cli.Failf("No valid entity in command\nInput line must include one of: %s", strings.ReplaceAll(known, " ", ", "))
@@ -59,8 +60,8 @@ func parseWords(verb api.Verb, args []string) (*words, error) {
 	w, setting := &words{entity: entity, switches: map[string]bool{}}, false
 	for _, arg := range args[1:] {
 		key, value, hasValue := strings.Cut(arg, "=")
-		value = roster.Unquoted(value)
-		switch flag := roster.Lookup(switchNames, func(s *string) string { return *s }, arg); {
+		value = keyword.Unquoted(value)
+		switch flag := keyword.Index(switchNames, arg); {
 		case strings.EqualFold(arg, "where"), strings.EqualFold(arg, "set"):
 			setting = strings.EqualFold(arg, "set") && verb == api.Modify
 		case verb == "" && flag >= 0 && len(arg) >= minSwitchLetters:
@@ -82,7 +83,7 @@ func parseWords(verb api.Verb, args []string) (*words, error) {
 // names reports whether a key of an addition says what to add.
 func (w *words) names(key string) bool {
 	keys := map[api.Entity]string{api.EntityAccount: "Accounts Acct", api.EntityUser: "Users Accounts Acct Partitions", api.EntityCoordinator: "Users Accounts Acct"}
-	return roster.Lookup([]string{"Names Clusters " + keys[w.entity]}, func(s *string) string { return *s }, key) == 0
+	return keyword.Index([]string{"Names Clusters " + keys[w.entity]}, key) == 0
 }
 
 func (w *words) condition(verb api.Verb, key, value string) error {
@@ -101,7 +102,7 @@ func (w *words) condition(verb api.Verb, key, value string) error {
 		{"Clusters", &w.clusters}, {"QOS QosLevel", &f.QOS}, {"Descriptions", &f.Descriptions}, {"Organizations", &f.Organizations},
 		{"DefaultAccount", &f.DefaultAccounts}, {"WCKeys", &f.WCKeys}, {"AdminLevel", &levels}, {"IDs", &ids}, {"Format", &formats},
 	}
-	i := roster.Lookup(conditions, func(c *condition) string { return c.names }, key)
+	i := keyword.Find(conditions, func(c *condition) string { return c.names }, key)
 	if i < 0 || conditions[i].list == &formats && verb != "" {
 		return cli.Failf(" Unknown condition: %s=%s\n Use keyword 'set' to modify value", key, value)
 	}

@@ -11,8 +11,8 @@ import (
 
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/getopt"
+	"github.com/sluice-hpc/sluice/internal/keyword"
 	"github.com/sluice-hpc/sluice/internal/policy"
-	"github.com/sluice-hpc/sluice/internal/roster"
 	"github.com/sluice-hpc/sluice/internal/timespec"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -34,11 +34,9 @@ type report struct {
 	usage *api.UsageReply
 }
 
-func plain(s *string) string { return *s }
-
 func findKind(args []string) (kind, error) {
 	groups := []string{"cluster", "job", "user", "reservation"}
-	g := roster.Lookup(groups, plain, args[0])
+	g := keyword.Index(groups, args[0])
 	if g < 0 {
 		return kind{}, cli.Failf("invalid keyword: %s", args[0])
 	}
@@ -50,7 +48,7 @@ func findKind(args []string) (kind, error) {
 	if strings.EqualFold(typed, "ut") || strings.EqualFold(typed, "u") {
 		typed = "Utilization"
 	}
-	if i := roster.Lookup(own, func(k *kind) string { return k.name }, typed); i >= 0 {
+	if i := keyword.Find(own, func(k *kind) string { return k.name }, typed); i >= 0 {
 		return own[i], nil
 	}
 	names := make([]string, len(own))
@@ -72,7 +70,7 @@ func parseReport(o *options, args []string, now time.Time) (r *report, err error
 	words := r.words(now)
 	for _, arg := range args[2:] {
 		key, value, _ := strings.Cut(arg, "=")
-		i := roster.Lookup(words, func(w *word) string { return w.names }, key)
+		i := keyword.Find(words, func(w *word) string { return w.names }, key)
 		if i < 0 {
 			return nil, cli.Failf(" Unknown condition: %s", arg)
 		}
@@ -142,7 +140,7 @@ type units struct {
 
 func parseUnits(text string) (units, error) {
 	names := []string{"Seconds", "Minutes", "Hours", "Percent", "SecPer", "MinPer", "HourPer"}
-	switch i := roster.Lookup(names, plain, text); {
+	switch i := keyword.Index(names, text); {
 	case i < 0:
 		return units{}, fmt.Errorf("unknown time format %.40s; expected one of %s", text, strings.Join(names, ", "))
 	case names[i] == "Percent":
