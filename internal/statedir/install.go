@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice-hpc/sluice/internal/atomicfile"
 	"github.com/sluice-hpc/sluice/internal/locate"
+	"github.com/sluice-hpc/sluice/internal/shellword"
 )
 
 // Install fills Bin with links of the given names, to the sluice beside this program if there is
@@ -73,24 +74,15 @@ func (d Dir) AnnounceTLS(url string, ca []byte) (env []string, err error) {
 		}
 	}
 	script := "# Source this file to use the cluster. It holds no secret.\n"
-	script += fmt.Sprintf("export PATH=%s:\"$PATH\"\n", Quote(d.Bin()))
+	script += fmt.Sprintf("export PATH=%s:\"$PATH\"\n", shellword.Quote(d.Bin()))
 	// An empty value replaces that of a cluster which was in use before.
 	for _, variable := range [][2]string{{locate.EnvURL, url}, {locate.EnvSocket, cluster.Socket}, {locate.EnvCA, cluster.CA}} {
 		env = append(env, variable[0]+"="+variable[1])
-		script += fmt.Sprintf("export %s=%s\n", variable[0], Quote(variable[1]))
+		script += fmt.Sprintf("export %s=%s\n", variable[0], shellword.Quote(variable[1]))
 	}
 	settings, err := d.Settings()
 	if settings.RESTURL != "" {
-		script += fmt.Sprintf("export SLURMRESTD_URL=%s\n", Quote(settings.RESTURL))
+		script += fmt.Sprintf("export SLURMRESTD_URL=%s\n", shellword.Quote(settings.RESTURL))
 	}
 	return env, errors.Join(err, locate.Write(string(d), cluster), atomicfile.Write(d.Env(), []byte(script), 0o644))
-}
-
-// Quote spells text as one word for a shell.
-func Quote(text string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-:"
-	if text != "" && strings.Trim(text, plain) == "" {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/bounded"
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/getopt"
-	"github.com/sluice-hpc/sluice/internal/statedir"
+	"github.com/sluice-hpc/sluice/internal/shellword"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/tools/sbatch"
 )
@@ -130,7 +130,7 @@ func (j *job) read(table []option, script, marker string, typed [][]string) erro
 func (j *job) skip(what string) { j.env.Warnf("%s has no equivalent, and is ignored", what) }
 
 func (j *job) export(name, value string) {
-	j.exports = append(j.exports, "export "+statedir.Quote(name+"="+value))
+	j.exports = append(j.exports, "export "+shellword.Quote(name+"="+value))
 }
 
 func readScript(r io.Reader) (string, error) {
@@ -145,11 +145,11 @@ func (j *job) wrap(variables, script string, args []string) string {
 		command = strings.Fields(first[2:])
 	}
 	for i := range command {
-		command[i] = statedir.Quote(command[i])
+		command[i] = shellword.Quote(command[i])
 	}
 	command = append(command, `"$scratch/script"`)
 	for _, arg := range args {
-		command = append(command, statedir.Quote(arg))
+		command = append(command, shellword.Quote(arg))
 	}
 	end := fmt.Sprintf("END_%x", sha256.Sum256([]byte(script)))
 	return strings.Join(slices.Concat([]string{

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sluice-hpc/sluice/internal/statedir"
+	"github.com/sluice-hpc/sluice/internal/shellword"
 )
 
 func beginAt(j *job, args []string) error {
@@ -71,7 +71,7 @@ func attribute(j *job, args []string) error {
 	case "block":
 		j.wait = value == "true"
 	case "umask":
-		j.exports = append(j.exports, "umask "+statedir.Quote(value))
+		j.exports = append(j.exports, "umask "+shellword.Quote(value))
 	default:
 		j.skip("-W " + args[0])
 	}

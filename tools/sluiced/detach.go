@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/sluice-hpc/sluice/internal/cli"
+	"github.com/sluice-hpc/sluice/internal/shellword"
 	"github.com/sluice-hpc/sluice/internal/statedir"
 )
 
@@ -71,6 +72,6 @@ func parentPipe() *pipe {
 
 func (p *pipe) ready(dir statedir.Dir) {
 	fmt.Fprintf(p, "%cSluice is up. To stop it: %s down --state %s\nNow type:\n\n%s",
-		readyMark, statedir.Quote(dir.Bin()+"/sluiced"), statedir.Quote(string(dir)), firstSteps(dir))
+		readyMark, shellword.Quote(dir.Bin()+"/sluiced"), shellword.Quote(string(dir)), firstSteps(dir))
 	_ = p.Close() // The parent may have been interrupted, and the cluster is up all the same.
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/daemon"
 	"github.com/sluice-hpc/sluice/internal/front"
 	"github.com/sluice-hpc/sluice/internal/getopt"
+	"github.com/sluice-hpc/sluice/internal/shellword"
 	"github.com/sluice-hpc/sluice/internal/statedir"
 	"github.com/sluice-hpc/sluice/internal/version"
 	"github.com/sluice-hpc/sluice/tools/commands"
@@ -106,7 +107,7 @@ func (f foreground) ready(dir statedir.Dir) {
 }
 
 func firstSteps(dir statedir.Dir) string {
-	return fmt.Sprintf("  . %s\n  sinfo\n  sbatch --wrap 'echo hello'\n  sacct\n  sluice web\n", statedir.Quote(dir.Env()))
+	return fmt.Sprintf("  . %s\n  sinfo\n  sbatch --wrap 'echo hello'\n  sacct\n  sluice web\n", shellword.Quote(dir.Env()))
 }
 
 func (o *upOptions) serve(ctx context.Context, dir statedir.Dir, logFile io.Writer, person console) (err error) {
