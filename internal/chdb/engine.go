@@ -17,6 +17,8 @@ import (
 	"strconv"
 	"syscall"
 	"time"
+
+	"github.com/sluice-hpc/sluice/internal/pause"
 )
 
 const (
@@ -137,7 +139,7 @@ func (e *Engine) supervise(ctx context.Context, p *process) {
 			if ctx.Err() == nil {
 				e.options.Logger.Error("the ClickHouse engine is down; restarting it", "error", err, "delay", delay)
 			}
-			if pause(ctx, delay) != nil {
+			if pause.For(ctx, delay) != nil {
 				return
 			}
 			delay = min(2*delay, maxRestartDelay)

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sluice-hpc/sluice/internal/pause"
 )
 
 const pollInterval = 10 * time.Millisecond
@@ -28,19 +30,10 @@ func lockFile(ctx context.Context, path string, waiting func()) (*os.File, error
 			if first {
 				waiting()
 			}
-			err = pause(ctx, pollInterval)
+			err = pause.For(ctx, pollInterval)
 		}
 		if err != nil {
 			return nil, errors.Join(fmt.Errorf("lock %s: %w", path, err), file.Close())
 		}
-	}
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/sluice-hpc/sluice/internal/pause"
 )
 
 // driver is one run.
@@ -88,7 +90,7 @@ func (d *driver) storm(ctx context.Context) error {
 
 func (d *driver) runLane(ctx context.Context, l lane, random *rand.Rand) error {
 	for f := range l.deal(random) {
-		if err := sleep(ctx, f.rest); err != nil {
+		if err := pause.For(ctx, f.rest); err != nil {
 			return err
 		}
 		number := d.count(f.card)
@@ -101,7 +103,7 @@ func (d *driver) runLane(ctx context.Context, l lane, random *rand.Rand) error {
 		}
 		jobs, tasks := d.ledger.acknowledged()
 		say("fault %d: %s %s for %.1f s (%d jobs acknowledged)", number, f.kind, target.name, f.hold.Seconds(), jobs+tasks)
-		if err := d.during(ctx, f, target, func() error { return sleep(ctx, f.hold) }); err != nil {
+		if err := d.during(ctx, f, target, func() error { return pause.For(ctx, f.hold) }); err != nil {
 			return fmt.Errorf("fault %d, %s %s: %w", number, f.kind, target.name, err)
 		}
 	}

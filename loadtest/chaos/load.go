@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/sluice-hpc/sluice/internal/pause"
 	"github.com/sluice-hpc/sluice/loadtest/chaos/check"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/tools/client"
@@ -144,7 +145,7 @@ func (d *driver) submitSteadily(ctx context.Context, faultsOver <-chan struct{})
 	flying.SetLimit(maxInFlight)
 	began := time.Now()
 	for sent := 0; sent < maxJobs && (sent < d.jobs || !closed(faultsOver)); {
-		if err := sleep(ctx, time.Until(began.Add(time.Duration(sent)*time.Second/time.Duration(d.rate)))); err != nil {
+		if err := pause.For(ctx, time.Until(began.Add(time.Duration(sent)*time.Second/time.Duration(d.rate)))); err != nil {
 			return errors.Join(flying.Wait(), err)
 		}
 		r, c := d.randomRequest(random), clients[random.IntN(loadClients)]
@@ -153,7 +154,7 @@ func (d *driver) submitSteadily(ctx context.Context, faultsOver <-chan struct{})
 			if err := r.send(ctx, c, &d.ledger); err != nil || !repeat {
 				return err
 			}
-			if err := sleep(ctx, delay); err != nil {
+			if err := pause.For(ctx, delay); err != nil {
 				return err
 			}
 			return r.send(ctx, c, &d.ledger)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sluice-hpc/sluice/internal/pause"
 	"github.com/sluice-hpc/sluice/loadtest/chaos/check"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/tools/client"
@@ -88,7 +89,7 @@ func drain(ctx context.Context, c *client.Client) error {
 		if left != last {
 			last, changed = left, time.Now()
 		}
-		if err := sleep(ctx, drainPoll); err != nil {
+		if err := pause.For(ctx, drainPoll); err != nil {
 			return fmt.Errorf("%w, and %d jobs are still in the queue", err, left)
 		}
 	}

@@ -4,18 +4,11 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/sluice-hpc/sluice/internal/pause"
 )
 
 const pollInterval = 100 * time.Millisecond
-
-func sleep(ctx context.Context, period time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(period):
-		return nil
-	}
-}
 
 func closed(signal <-chan struct{}) bool {
 	select {
@@ -36,7 +29,7 @@ func eventually(ctx context.Context, patience time.Duration, probe func() error)
 		if time.Since(began) > patience {
 			return fmt.Errorf("after %v: %w", patience, err)
 		}
-		if cause := sleep(ctx, pollInterval); cause != nil {
+		if cause := pause.For(ctx, pollInterval); cause != nil {
 			return fmt.Errorf("%w: %w", cause, err)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sluice-hpc/sluice/events/eventlog"
+	"github.com/sluice-hpc/sluice/internal/pause"
 )
 
 const (
@@ -82,7 +83,7 @@ func (t *trial) rate(ctx context.Context) error {
 		}
 		last, worst, ownBefore := first, math.Inf(1), ownCPU()
 		for range rateParts {
-			pause(loaded, t.window/rateParts)
+			_ = pause.For(loaded, t.window/rateParts) // The reading fails too.
 			next, err := t.cluster.read(loaded)
 			if err != nil {
 				return err
@@ -109,7 +110,7 @@ func (t *trial) soak(ctx context.Context) error {
 	err = t.underLoad(ctx, t.soakJobs, func(loaded context.Context) error {
 		loaded, cancel := context.WithTimeout(loaded, t.soakLimit)
 		defer cancel()
-		for part := 1; pause(loaded, time.Until(first.at.Add(time.Duration(part)*soakInterval))); part++ {
+		for part := 1; pause.For(loaded, time.Until(first.at.Add(time.Duration(part)*soakInterval))) == nil; part++ {
 			if _, err := t.printHoldings(ctx, fmt.Sprintf("soak_%ds", part*int(soakInterval.Seconds())), first); err != nil {
 				return err
 			}
@@ -149,14 +150,4 @@ func (t *trial) printHoldings(ctx context.Context, prefix string, first reading)
 	t.print(prefix+"_archive", streams[eventlog.ArchiveStream]/mebibyte, "MiB")
 	t.print(prefix+"_snapshots", streams[eventlog.SnapshotStream]/mebibyte, "MiB")
 	return now, nil
-}
-
-// pause reports whether the period passed before ctx ended.
-func pause(ctx context.Context, period time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(period):
-		return true
-	}
 }
