@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sluice-hpc/sluice/internal/describe"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
 )
@@ -78,7 +79,7 @@ func ForJob(job *api.Job, cluster string) []string {
 	v.set(number(job.StartTime), "JOB_START_TIME")
 	v.set(number(cmp.Or(job.EndTime, job.StartTime+yearSeconds)), "JOB_END_TIME")
 	v.set(dependencies(&job.Spec), "JOB_DEPENDENCY")
-	v.set(licenses(job.Spec.Licenses), "JOB_LICENSES")
+	v.set(describe.LicenseList(job.Spec.Licenses), "JOB_LICENSES")
 	v.set(ifGiven(job.Restarts), "RESTART_COUNT")
 	v.setAllocation(job)
 	if part := job.Array; part != nil && part.Task != nil {
@@ -204,12 +205,4 @@ func dependencies(spec *api.JobSpec) string {
 		}
 	}
 	return text.String()
-}
-
-func licenses(list []api.License) string {
-	items := make([]string, len(list))
-	for i, license := range list {
-		items[i] = license.Name + ":" + number(license.Count)
-	}
-	return strings.Join(items, ",")
 }

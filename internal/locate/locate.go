@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"github.com/sluice-hpc/sluice/internal/atomicfile"
 )
 
 // The environment variables that name a cluster.
@@ -48,15 +50,7 @@ func Write(dir string, cluster Cluster) error {
 	if err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(dir, fileName+".*")
-	if err != nil {
-		return err
-	}
-	_, err = draft.Write(append(text, '\n'))
-	if err := errors.Join(err, draft.Chmod(0o644), draft.Sync(), draft.Close()); err != nil {
-		return errors.Join(err, os.Remove(draft.Name()))
-	}
-	return os.Rename(draft.Name(), filepath.Join(dir, fileName))
+	return atomicfile.Write(filepath.Join(dir, fileName), append(text, '\n'), 0o644)
 }
 
 // Read returns what Write recorded in dir.

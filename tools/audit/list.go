@@ -53,7 +53,7 @@ func (o *options) list(ctx context.Context, env *cli.Env, _ []string) error {
 			if !page.AtHead {
 				continue
 			}
-		case o.follow && isOutage(err):
+		case o.follow && client.IsOutage(err):
 			env.Warnf("%v; still following", err)
 		default:
 			return err
@@ -67,10 +67,6 @@ func (o *options) list(ctx context.Context, env *cli.Env, _ []string) error {
 		case <-time.After(followPause):
 		}
 	}
-}
-
-func isOutage(err error) bool {
-	return errors.Is(err, client.ErrUnreachable) || api.HasCode(err, api.CodeUnavailable)
 }
 
 func (o *options) print(out io.Writer, events []api.AuditEvent) (err error) {

@@ -64,7 +64,7 @@ func fields() []field {
 		text("JobIDRaw", -12, "the id, with the own number of an array's task or a heterogeneous job's part", (*row).rawID),
 		text("JobName", 10, "the name of the job or step", (*row).name),
 		text("Layout", 9, "how a step's tasks were laid out", ofStep(func(r *row) string { return describe.Layout(r.step) })),
-		text("Licenses", 14, "the licences asked for", ofJob((*row).licenses)),
+		text("Licenses", 14, "the licences asked for", ofJob(func(r *row) string { return describe.LicenseList(r.Spec.Licenses) })),
 		text("MaxDiskRead", 12, "the most that a task read", reads.shows(reading.most)),
 		text("MaxDiskReadNode", 15, "the node of MaxDiskRead", reads.shows(reading.maxNode)),
 		text("MaxDiskReadTask", 15, "the task of MaxDiskRead", reads.shows(reading.maxTask)),

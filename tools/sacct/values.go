@@ -3,7 +3,6 @@ package sacct
 import (
 	"cmp"
 	"strconv"
-	"strings"
 
 	"github.com/sluice-hpc/sluice/internal/describe"
 	"github.com/sluice-hpc/sluice/internal/iopattern"
@@ -106,14 +105,6 @@ func (r *row) uid() string {
 		r.localUIDs[r.Owner.User] = uid
 	}
 	return uid
-}
-
-func (r *row) licenses() string {
-	items := make([]string, len(r.Spec.Licenses))
-	for i, license := range r.Spec.Licenses {
-		items[i] = license.Name + ":" + decimal(license.Count)
-	}
-	return strings.Join(items, ",")
 }
 
 func (r *row) files() iopattern.Paths {

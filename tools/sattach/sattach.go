@@ -20,7 +20,6 @@ import (
 	"github.com/sluice-hpc/sluice/internal/linelabel"
 	"github.com/sluice-hpc/sluice/internal/stepclient"
 	"github.com/sluice-hpc/sluice/schemas/api"
-	"github.com/sluice-hpc/sluice/schemas/nodeapi"
 	"github.com/sluice-hpc/sluice/schemas/stepio"
 	"github.com/sluice-hpc/sluice/tools/client"
 )
@@ -94,7 +93,7 @@ func run(ctx context.Context, env *cli.Env) error {
 
 func find(ctx context.Context, conn *client.Client, id string) (*api.Step, []stepclient.Node, error) {
 	ref, err := jobref.Parse(id)
-	number, notNumbered := strconv.Atoi(ref.Step)
+	_, notNumbered := strconv.Atoi(ref.Step)
 	if err != nil || notNumbered != nil {
 		return nil, nil, fmt.Errorf("%.40q does not name a step of srun, as 41.0 would", id)
 	}
@@ -110,11 +109,7 @@ func find(ctx context.Context, conn *client.Client, id string) (*api.Step, []ste
 	if job.Owner.User != conn.User() {
 		return nil, nil, api.ErrAccessDenied
 	}
-	var nodes []stepclient.Node
-	for _, share := range job.Steps[0].Shares {
-		nodes = append(nodes, stepclient.Node{Name: share.Node, RunID: nodeapi.RunID{Job: job.JobID, Run: job.Restarts}.ForStep(number)})
-	}
-	return &job.Steps[0], nodes, nil
+	return &job.Steps[0], stepclient.NodesOf(job, &job.Steps[0]), nil
 }
 
 func printLayout(env *cli.Env, step *api.Step, stats []stepio.StatReply) {

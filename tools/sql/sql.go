@@ -35,10 +35,7 @@ type options struct {
 func (o *options) table() getopt.Table {
 	return append(getopt.Table{
 		{Long: "format", Short: 'f', Arg: "name", Help: "print as table (the default), tsv, csv or json (one object a line)", Set: o.setFormat},
-		{Long: "noheader", Short: 'n', Help: "leave out the names of the columns", Set: func(string) error {
-			o.noHeader = true
-			return nil
-		}},
+		{Long: "noheader", Short: 'n', Help: "leave out the names of the columns", Set: getopt.Flag(&o.noHeader)},
 	}, cli.HelpOptions('h')[:1]...)
 }
 

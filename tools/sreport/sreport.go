@@ -12,6 +12,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/getopt"
 	"github.com/sluice-hpc/sluice/internal/policy"
+	"github.com/sluice-hpc/sluice/internal/roster"
 	"github.com/sluice-hpc/sluice/internal/tres"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/tools/client"
@@ -135,14 +136,9 @@ func (r *report) fetch(ctx context.Context, conn *client.Client) error {
 			return cli.Failf("sreport: fatal: No valid TRES given: %.40s is none of %s", name, strings.Join(accounts.TRES, ", "))
 		}
 	}
-	r.request.Filter.Accounts = slices.Clone(r.accounts)
-	for _, top := range r.accounts {
-		for a := range r.book.Walk(top) {
-			if a.Key.User == "" {
-				r.request.Filter.Accounts = append(r.request.Filter.Accounts, a.Key.Account)
-			}
-		}
-	}
+	wanted := roster.Filter{Accounts: slices.Clone(r.accounts)}
+	wanted.AddSubAccounts(r.book)
+	r.request.Filter.Accounts = wanted.Accounts
 	r.usage, err = conn.Usage(ctx, r.request)
 	return err
 }
