@@ -43,13 +43,6 @@ func Command(run func(context.Context, *cli.Env) error) *cli.Command {
 
 // Table returns the options that set o.
 func (o *Options) Table() getopt.Table {
-	moment := func(into *int64) func(string) error {
-		return func(text string) error {
-			when, err := timespec.ParsePastMoment(text, time.Now())
-			*into = when.Unix()
-			return err
-		}
-	}
 	twice := func(list *[]string, allowed ...string) func(string) error {
 		return func(value string) error {
 			if *list = append(*list, value); len(*list) > 2 {
@@ -62,8 +55,8 @@ func (o *Options) Table() getopt.Table {
 	}
 	return append(getopt.Table{
 		{Long: "trace", Arg: "file", Help: "the jobs: an SWF trace or the output of sacct -P, plain or gzip", Set: getopt.String(&o.Trace)},
-		{Long: "since", Short: 'S', Arg: "time", Help: "take this cluster's own jobs from then on, and by default its configuration and accounts", Set: moment(&o.Since)},
-		{Long: "until", Short: 'E', Arg: "time", Help: "and up to then", Set: moment(&o.Until)},
+		{Long: "since", Short: 'S', Arg: "time", Help: "take this cluster's own jobs from then on, and by default its configuration and accounts", Set: timespec.SetPast(&o.Since, time.Now())},
+		{Long: "until", Short: 'E', Arg: "time", Help: "and up to then", Set: timespec.SetPast(&o.Until, time.Now())},
 		{Long: "cpus", Arg: "count", Help: "the cluster is one pool of so many CPUs", Set: func(text string) (err error) {
 			if o.CPUs, err = strconv.Atoi(text); err != nil || o.CPUs < 1 || o.CPUs > 10_000_000 {
 				return fmt.Errorf("--cpus takes a number from 1 to 10000000, and not %.40q", text)

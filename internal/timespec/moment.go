@@ -174,3 +174,12 @@ func ParsePastUnix(text string, now time.Time) (int64, error) {
 	moment, err := ParsePastMoment(text, now)
 	return moment.Unix(), err
 }
+
+// SetPast returns the setter of an option that takes what ParsePastMoment does, and keeps Unix seconds.
+func SetPast(into *int64, now time.Time) func(string) error {
+	return func(text string) error {
+		moment, err := ParsePastMoment(text, now)
+		*into = moment.Unix()
+		return err
+	}
+}

@@ -90,13 +90,6 @@ type word struct {
 }
 
 func (r *report) words(now time.Time) []word {
-	moment := func(into *int64) func(string) error {
-		return func(text string) error {
-			when, err := timespec.ParsePastMoment(text, now)
-			*into = when.Unix()
-			return err
-		}
-	}
 	list := func(into *[]string, spell func(string) string) func(string) error {
 		return func(text string) error {
 			*into = append(*into, cli.SplitList(spell(text))...)
@@ -105,7 +98,7 @@ func (r *report) words(now time.Time) []word {
 	}
 	filter := &r.request.Filter
 	return []word{
-		{"Start", moment(&r.request.Since)}, {"End", moment(&r.request.Until)},
+		{"Start", timespec.SetPast(&r.request.Since, now)}, {"End", timespec.SetPast(&r.request.Until, now)},
 		{"Accounts", list(&r.accounts, strings.ToLower)}, {"Users", list(&filter.Users, strings.TrimSpace)},
 		{"Partitions", list(&filter.Partitions, strings.TrimSpace)}, {"WCKeys", list(&filter.WCKeys, strings.ToLower)},
 		{"Clusters", getopt.String(&r.clusters)}, {"Format", getopt.String(&r.format)},

@@ -36,16 +36,9 @@ type idleOptions struct {
 }
 
 func (o *idleOptions) table(now time.Time) getopt.Table {
-	moment := func(into *int64) func(string) error {
-		return func(text string) error {
-			when, err := timespec.ParsePastMoment(text, now)
-			*into = when.Unix()
-			return err
-		}
-	}
 	return append(getopt.Table{
-		{Long: "starttime", Short: 'S', Arg: "time", Help: "start at this time, in place of a week ago", Set: moment(&o.Since)},
-		{Long: "endtime", Short: 'E', Arg: "time", Help: "end at this time, in place of now", Set: moment(&o.Until)},
+		{Long: "starttime", Short: 'S', Arg: "time", Help: "start at this time, in place of a week ago", Set: timespec.SetPast(&o.Since, now)},
+		{Long: "endtime", Short: 'E', Arg: "time", Help: "end at this time, in place of now", Set: timespec.SetPast(&o.Until, now)},
 		{Long: "by", Arg: "list", Help: "a row for each user, each account, or by default user,account", Set: o.setKeys},
 		{Long: "json", Help: "print JSON", Set: getopt.Flag(&o.json)},
 	}, cli.HelpOptions('h')[:1]...)
