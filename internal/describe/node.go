@@ -109,3 +109,18 @@ func AllocatedTRES(node *api.Node, tracked []string) string {
 	}
 	return strings.Join(append(items, GresTRES(gres.Tracked(gres.Sum(nil, node.AllocGres), tracked))...), ",")
 }
+
+// Hostname is a node's own name unless another is configured.
+func Hostname(config *api.NodeConfig) string { return cmp.Or(config.Hostname, config.Name) }
+
+// Address is a node's host name unless an address is configured.
+func Address(config *api.NodeConfig) string { return cmp.Or(config.Addr, Hostname(config)) }
+
+// States lists a node's base state and then its flags.
+func States(node *api.Node) []string {
+	states := []string{string(node.State)}
+	for _, flag := range node.Flags {
+		states = append(states, string(flag))
+	}
+	return states
+}

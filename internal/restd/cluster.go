@@ -71,12 +71,8 @@ func (c *call) listNodes() (values, error) {
 		return nil, err
 	}
 	nodes := slurmdata.NodesOf(cluster, func(n *api.Node) bool {
-		states := []string{string(n.State)}
-		for _, flag := range n.Flags {
-			states = append(states, string(flag))
-		}
 		shown := n.State != api.NodeFuture || c.name != "" || slices.Contains(c.flags, "FUTURE")
-		return shown && c.named(n.Config.Name) && among(c.states, states...) && among(c.partitions, n.Partitions...)
+		return shown && c.named(n.Config.Name) && among(c.states, describe.States(n)...) && among(c.partitions, n.Partitions...)
 	})
 	if len(nodes) == 0 && c.name != "" {
 		return nil, missing(api.ErrInvalidNode, "Failure to query node %.100s", c.name)

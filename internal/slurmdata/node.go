@@ -35,20 +35,14 @@ func NodesOf(cluster *api.ClusterReply, keep func(*api.Node) bool) (nodes []Node
 var noMachine api.Machine
 
 func (n Node) machine() *api.Machine { return cmp.Or(n.Machine, &noMachine) }
-func (n Node) hostname() string      { return cmp.Or(n.Config.Hostname, n.Config.Name) }
-func (n Node) address() string       { return cmp.Or(n.Config.Addr, n.hostname()) }
+func (n Node) hostname() string      { return describe.Hostname(&n.Config) }
+func (n Node) address() string       { return describe.Address(&n.Config) }
 
 // load is in hundredths.
 func (n Node) load() int64 { return int64(math.Round(cmp.Or(n.Load, &api.Load{}).CPULoad * 100)) }
 
-func (n Node) flags() (names []string) {
-	for _, f := range n.Flags {
-		names = append(names, string(f))
-	}
-	return names
-}
-
-func (n Node) states() []string { return append([]string{string(n.State)}, n.flags()...) }
+func (n Node) states() []string { return describe.States(n.Node) }
+func (n Node) flags() []string  { return n.states()[1:] }
 
 // reservation names the one that holds the node now.
 func (n Node) reservation() string {

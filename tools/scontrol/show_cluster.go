@@ -114,7 +114,7 @@ func (s *session) nodesOn(ctx context.Context, isHost func(string) bool) (names 
 		return nil
 	}
 	for i := range cluster.Nodes {
-		if config := &cluster.Nodes[i].Config; isHost(hostOf(config)) {
+		if config := &cluster.Nodes[i].Config; isHost(describe.Hostname(config)) {
 			names = append(names, config.Name)
 		}
 	}

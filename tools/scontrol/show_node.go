@@ -45,8 +45,6 @@ func (s *session) showNodes(ctx context.Context, args []string) error {
 	return nil
 }
 
-func hostOf(config *api.NodeConfig) string { return cmp.Or(config.Hostname, config.Name) }
-
 func (s *session) nodeRecord(node *api.Node, tracked []string) record {
 	var r record
 	config, machine := &node.Config, cmp.Or(node.Machine, &api.Machine{})
@@ -64,13 +62,13 @@ func (s *session) nodeRecord(node *api.Node, tracked []string) record {
 		r.add("GresUsed=%s", describe.GresUsed(node))
 	}
 	port := optional("Port", choose(config.Port == 0, "", strconv.Itoa(config.Port)))
-	r.add("NodeAddr=%s NodeHostName=%s%s%s", cmp.Or(config.Addr, hostOf(config)), hostOf(config), port, optional("Version", machine.Version))
+	r.add("NodeAddr=%s NodeHostName=%s%s%s", describe.Address(config), describe.Hostname(config), port, optional("Version", machine.Version))
 	r.addSet("OS=%s ", machine.OS)
 	r.add("RealMemory=%d AllocMem=%d FreeMem=%s Sockets=%d Boards=%d", config.RealMemory, node.AllocMem, freeMem, config.Sockets, config.Boards)
 	if config.MemSpecLimit > 0 {
 		r.add("MemSpecLimit=%d", config.MemSpecLimit)
 	}
-	r.add("State=%s ThreadsPerCore=%d TmpDisk=%d Weight=%d Owner=N/A MCS_label=N/A", nodeState(node), config.ThreadsPerCore, config.TmpDisk, config.Weight)
+	r.add("State=%s ThreadsPerCore=%d TmpDisk=%d Weight=%d Owner=N/A MCS_label=N/A", strings.Join(describe.States(node), "+"), config.ThreadsPerCore, config.TmpDisk, config.Weight)
 	r.addSet("Partitions=%s ", commas(node.Partitions))
 	r.add("BootTime=%s SlurmdStartTime=%s", stamp(machine.BootTime, "None"), stamp(machine.AgentStartTime, "None"))
 	r.add("LastBusyTime=%s ResumeAfterTime=None", timespec.Stamp(cmp.Or(node.LastBusy, machine.AgentStartTime)))
@@ -90,12 +88,4 @@ func (s *session) nodeRecord(node *api.Node, tracked []string) record {
 	r.addSet("Comment=%s", config.Comment)
 	r.addSet("Extra=%s", config.Extra)
 	return r
-}
-
-func nodeState(node *api.Node) string {
-	words := []string{string(node.State)}
-	for _, flag := range node.Flags {
-		words = append(words, string(flag))
-	}
-	return strings.Join(words, "+")
 }

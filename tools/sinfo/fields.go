@@ -76,8 +76,8 @@ func nodeFields() fields {
 			Shows(func(g *group) string { return choose(len(g.nodes) == 0, "n/a", of(g.first())) })
 	}
 	features := text(func(n *api.Node) string { return joinOr(n.Config.Features, null) })
-	host := text(func(n *api.Node) string { return cmp.Or(n.Config.Hostname, n.Config.Name) })
-	addr := text(func(n *api.Node) string { return cmp.Or(n.Config.Addr, n.Config.Hostname, n.Config.Name) })
+	host := text(func(n *api.Node) string { return describe.Hostname(&n.Config) })
+	addr := text(func(n *api.Node) string { return describe.Address(&n.Config) })
 	return fields{
 		state('t', "StateCompact", "STATE", "the state, in short", func(n *api.Node) string { return nameState(n).short }),
 		state('T', "StateLong", "STATE", "the state", func(n *api.Node) string { return nameState(n).long }),

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice-hpc/sluice/internal/describe"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -82,13 +83,7 @@ func baseName(n *api.Node) stateName {
 }
 
 // completeState spells out the base state and every flag: "idle+drain".
-func completeState(n *api.Node) string {
-	text := string(n.State)
-	for _, flag := range n.Flags {
-		text += "+" + string(flag)
-	}
-	return strings.ToLower(text)
-}
+func completeState(n *api.Node) string { return strings.ToLower(strings.Join(describe.States(n), "+")) }
 
 // stateRank is the order of -S t, in which any flag outweighs the base state.
 func stateRank(n *api.Node) int64 {
