@@ -1,7 +1,6 @@
 package gres
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -26,22 +25,6 @@ func Find(all []api.Gres, grant api.Grant) (*api.Gres, *api.Device) {
 
 // OnGPU reports whether a grant is a GPU or a part of one.
 func OnGPU(grant api.Grant) bool { return grant.Name == api.GPU || Shared(grant.Name) }
-
-// Tracked keeps the amounts that count as TRES, given the configuration's TrackedGres.
-func Tracked(amounts []Amount, tracked []string) (kept []Amount) {
-	counts := func(label string) bool {
-		return len(tracked) == 0 || label == api.GPU || slices.Contains(tracked, strings.ToLower(label))
-	}
-	for _, a := range amounts {
-		if !counts(Label(a.Name, a.Type)) {
-			a.Type = ""
-		}
-		if counts(Label(a.Name, a.Type)) {
-			kept = Sum(kept, []api.Grant{{Name: a.Name, Type: a.Type, Count: a.Count}})
-		}
-	}
-	return kept
-}
 
 // Siblings lists the GPU with this Index, and every other that is on the same piece of hardware.
 func Siblings(all []api.Gres, index int) []api.Grant {
@@ -68,14 +51,4 @@ func Fraction(all []api.Gres, grant api.Grant) float64 {
 		return min(float64(grant.Count)/float64(inventory.slots[i].Count), 1)
 	}
 	return 1
-}
-
-// Total adds up the amounts of one name.
-func Total(amounts []Amount, name string) (count int64) {
-	for _, a := range amounts {
-		if a.Name == name {
-			count += a.Count
-		}
-	}
-	return count
 }

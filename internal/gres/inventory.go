@@ -248,25 +248,3 @@ func (inv *Inventory) Admits(use, more Use) bool {
 	}
 	return true
 }
-
-// Count adds up the grants of one name.
-func Count(grants []api.Grant, name string) (count int64) {
-	for i := range grants {
-		if grants[i].Name == name {
-			count += grants[i].Count
-		}
-	}
-	return count
-}
-
-// Sum adds grants to amounts, by name and type.
-func Sum(amounts []Amount, grants []api.Grant) []Amount {
-	for _, grant := range grants {
-		i := slices.IndexFunc(amounts, func(a Amount) bool { return a.Name == grant.Name && a.Type == grant.Type })
-		if i < 0 {
-			i, amounts = len(amounts), append(amounts, Amount{Name: grant.Name, Type: grant.Type})
-		}
-		amounts[i].Count += grant.Count
-	}
-	return amounts
-}

@@ -168,3 +168,18 @@ func (inv *Inventory) meritOf(group, free []int, use Use, cpus int) merit {
 	}
 	return m
 }
+
+// Deal gives a count of GPUs to some nodes in turn, and to each no more than it offers.
+func Deal(gpus, nodes int, offered func(node int) int) []int {
+	counts := make([]int, nodes)
+	for left, before := gpus, 0; left > 0 && left != before; {
+		before = left
+		for node := range counts {
+			if left > 0 && counts[node] < offered(node) {
+				counts[node]++
+				left--
+			}
+		}
+	}
+	return counts
+}

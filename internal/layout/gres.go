@@ -89,17 +89,7 @@ func (g *gresDemand) limit(o *offer, granted, held []api.Grant) {
 
 // deal gives a count of GPUs for the whole step to its nodes in turn.
 func (g *gresDemand) deal(chosen []offer) []int {
-	counts := make([]int, len(chosen))
-	for left, before := g.gpus, 0; left > 0 && left != before; {
-		before = left
-		for i, o := range chosen {
-			if left > 0 && counts[i] < o.gpus {
-				counts[i]++
-				left--
-			}
-		}
-	}
-	return counts
+	return gres.Deal(g.gpus, len(chosen), func(i int) int { return chosen[i].gpus })
 }
 
 // take chooses among the free grants of a node, lowest first, for so many tasks and dealt GPUs.

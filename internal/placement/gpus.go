@@ -127,17 +127,7 @@ func (r *Request) gresRoom(sh *shape, free Free, cpus, room int) (tasks, gpus in
 
 // dealGPUs deals a count for the whole job to its nodes in turn.
 func (r *Request) dealGPUs(chosen []offer) []int {
-	counts := make([]int, len(chosen))
-	for left, before := r.gpusPerJob, 0; left > 0 && left != before; {
-		before = left
-		for i, o := range chosen {
-			if left > 0 && counts[i] < o.gpus {
-				counts[i]++
-				left--
-			}
-		}
-	}
-	return counts
+	return gres.Deal(r.gpusPerJob, len(chosen), func(i int) int { return chosen[i].gpus })
 }
 
 // grant completes a share, which has its tasks and CPUs, with the devices themselves.
