@@ -4,11 +4,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice-hpc/sluice/internal/reserve"
 	"github.com/sluice-hpc/sluice/internal/slurmdata"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
-
-var errNoReservation = &api.Error{Code: api.CodeInvalidReservation, Message: "Requested reservation is invalid"}
 
 func (c *call) listReservations() (values, error) {
 	cluster, err := c.Cluster(c.ctx, api.ClusterRequest{Reservations: true})
@@ -17,7 +16,7 @@ func (c *call) listReservations() (values, error) {
 	}
 	found := slices.DeleteFunc(cluster.Reservations, func(r api.Reservation) bool { return !c.named(r.Name) })
 	if len(found) == 0 && c.name != "" {
-		return nil, missing(errNoReservation, "Unable to find reservation %.100s", c.name)
+		return nil, missing(reserve.ErrInvalid, "Unable to find reservation %.100s", c.name)
 	}
 	return values{slurmdata.Reservations.Is(found)}, nil
 }
@@ -85,7 +84,7 @@ func (c *call) reserve(all []map[string]any) (values, error) {
 func (c *call) deleteReservation() (values, error) {
 	_, err := c.UpdateReservation(c.ctx, api.UpdateReservationRequest{Name: c.name, Delete: true})
 	if api.HasCode(err, api.CodeInvalidReservation) {
-		err = missing(errNoReservation, "Unable to find reservation %.100s", c.name)
+		err = missing(reserve.ErrInvalid, "Unable to find reservation %.100s", c.name)
 	}
 	return nil, err
 }
