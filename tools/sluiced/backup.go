@@ -23,26 +23,6 @@ const (
 	namedJobs = 20
 )
 
-// fileVerb makes a verb that takes the options in table, and one file.
-func fileVerb(verb cli.Command, table getopt.Table, run func(context.Context, *cli.Env, string) error) *cli.Command {
-	table = append(table, cli.HelpOptions('h')...)
-	verb.Usage, verb.Options = []string{"[options] FILE"}, func() getopt.Table { return table }
-	verb.Run = func(ctx context.Context, env *cli.Env) error {
-		files, err := env.Parse(table)
-		if err != nil {
-			return err
-		}
-		if len(files) != 1 {
-			return errors.New("name one file")
-		}
-		if info, err := os.Stat(files[0]); err == nil && !info.Mode().IsRegular() {
-			return fmt.Errorf("%s is not a regular file", files[0])
-		}
-		return run(ctx, env, files[0])
-	}
-	return &verb
-}
-
 func backupCommand() *cli.Command {
 	var cluster whichCluster
 	return fileVerb(cli.Command{

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"os"
 	"os/signal"
 	"strconv"
@@ -13,12 +12,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/daemon"
 	"github.com/sluice-hpc/sluice/internal/getopt"
 	"github.com/sluice-hpc/sluice/internal/statedir"
-	"github.com/sluice-hpc/sluice/tools/commands"
 )
-
-func credFileOption(path *string) getopt.Option {
-	return getopt.Option{Long: "cred", Arg: "file", Help: "the credential, which is read again when it changes", Set: getopt.String(path)}
-}
 
 func indexOption(index *int) getopt.Option {
 	return getopt.Option{
@@ -70,50 +64,4 @@ func calloutCommand() *cli.Command {
 		process, err := daemon.Callout(ctx, watched.surroundings(env.Stderr), cred, index)
 		return runUntilStopped(ctx, process, err)
 	})
-}
-
-func loginCommand() *cli.Command {
-	var path, state string
-	var watched monitoring
-	return optionsVerb(cli.Command{
-		Name:    "sluiced login",
-		Summary: "Give the users of a login machine their commands and tokens. They source DIR/env.sh.",
-		Usage:   []string{"--cred FILE --state DIR [options]"},
-	}, append(getopt.Table{
-		credFileOption(&path),
-		{Long: "state", Arg: "dir", Help: "the folder for env.sh, the commands and the token socket", Set: getopt.String(&state)},
-	}, watched.table()...), func(ctx context.Context, env *cli.Env) error {
-		cred, err := credential.Load(path)
-		if err != nil {
-			return err
-		}
-		return holding(ctx, state, func(ctx context.Context, dir statedir.Dir) error {
-			if _, err := dir.Install(append(commands.Names(), commands.Program)); err != nil {
-				return err
-			}
-			process, err := daemon.Login(ctx, watched.surroundings(env.Stderr), cred, dir)
-			return runUntilStopped(ctx, process, err)
-		})
-	})
-}
-
-// holding runs work until a signal asks it to stop, and keeps other processes out of the folder meanwhile.
-func holding(ctx context.Context, state string, work func(context.Context, statedir.Dir) error) error {
-	if state == "" {
-		return errors.New("name a folder with --state")
-	}
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	dir, err := statedir.Resolve(state)
-	if err != nil {
-		return err
-	}
-	if err := dir.Create(); err != nil {
-		return err
-	}
-	unlock, err := dir.Lock(ctx)
-	if err != nil {
-		return err
-	}
-	return errors.Join(work(ctx, dir), unlock())
 }

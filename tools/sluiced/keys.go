@@ -10,23 +10,6 @@ import (
 	"github.com/sluice-hpc/sluice/internal/getopt"
 )
 
-// optionsVerb makes a verb that takes the options in table, and no operands.
-func optionsVerb(verb cli.Command, table getopt.Table, run func(context.Context, *cli.Env) error) *cli.Command {
-	table = append(table, cli.HelpOptions('h')...)
-	verb.Options = func() getopt.Table { return table }
-	verb.Run = func(ctx context.Context, env *cli.Env) error {
-		operands, err := env.Parse(table)
-		if err != nil {
-			return err
-		}
-		if len(operands) > 0 {
-			return fmt.Errorf("unexpected argument %q", operands[0])
-		}
-		return run(ctx, env)
-	}
-	return &verb
-}
-
 func initCommand() *cli.Command {
 	var out, addresses, routePorts, secure string
 	return optionsVerb(cli.Command{

@@ -1,12 +1,15 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"io"
 	"log/slog"
 
+	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/daemon"
 	"github.com/sluice-hpc/sluice/internal/getopt"
+	"github.com/sluice-hpc/sluice/internal/health"
 )
 
 // monitoring is how a long-running verb lets itself be watched.
@@ -42,4 +45,14 @@ func (m *monitoring) surroundings(out io.Writer) daemon.Surroundings {
 	}
 	slog.SetDefault(slog.New(handler))
 	return daemon.Surroundings{HTTP: m.http, Console: console, Logger: slog.Default()}
+}
+
+func probeCommand() *cli.Command {
+	return operandVerb(cli.Command{
+		Name:    "sluiced probe",
+		Summary: "Exit with 0 if a health check answers 200, and otherwise say why not.",
+		Usage:   []string{"URL"},
+	}, nil, "name one URL, such as http://127.0.0.1:9100/readyz", func(ctx context.Context, _ *cli.Env, url string) error {
+		return health.Probe(ctx, url)
+	})
 }

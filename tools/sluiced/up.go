@@ -21,7 +21,6 @@ import (
 	"github.com/sluice-hpc/sluice/internal/shellword"
 	"github.com/sluice-hpc/sluice/internal/statedir"
 	"github.com/sluice-hpc/sluice/internal/version"
-	"github.com/sluice-hpc/sluice/tools/commands"
 )
 
 type upOptions struct {
@@ -30,10 +29,6 @@ type upOptions struct {
 	command                          []string
 	watched                          monitoring
 	rest                             front.Address
-}
-
-func stateOption(path *string) getopt.Option {
-	return getopt.Option{Long: "state", Arg: "dir", Help: "the cluster's folder (default $XDG_STATE_HOME/sluice)", Set: getopt.String(path)}
 }
 
 func (o *upOptions) table() getopt.Table {
@@ -164,7 +159,7 @@ func (o *upOptions) prepare(dir statedir.Dir, logFile io.Writer) (options daemon
 			return options, err
 		}
 	}
-	options.Program, err = dir.Install(append(commands.Names(), commands.Program))
+	options.Program, err = installCommands(dir)
 	return options, err
 }
 
