@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/sluice-hpc/sluice/internal/asof"
 	"github.com/sluice-hpc/sluice/internal/cli"
@@ -153,15 +152,4 @@ func needsDetail(code api.Code) bool {
 	default:
 		return false
 	}
-}
-
-// keyword is a word that may be typed in any letter case and cut short.
-type keyword struct {
-	name string
-	// shortest is the fewest letters that Slurm takes.
-	shortest int
-}
-
-func (k keyword) matches(typed string) bool {
-	return len(typed) >= k.shortest && len(typed) <= len(k.name) && strings.EqualFold(typed, k.name[:len(typed)])
 }

@@ -2,9 +2,12 @@ package scontrol
 
 import (
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/sluice-hpc/sluice/internal/cli"
+	"github.com/sluice-hpc/sluice/internal/timespec"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -97,4 +100,29 @@ func complete(words []string, typed string) (string, bool) {
 		return typed, false
 	}
 	return started[0], true
+}
+
+// inUnixTime reads times here, because they are meant in the user's time zone.
+func inUnixTime(set map[string]api.Value, now time.Time, keys ...string) error {
+	for _, key := range keys {
+		if text := set[key]; text != "" {
+			moment, err := timespec.ParseMoment(string(text), now)
+			if err != nil {
+				return cli.Failf("Invalid time specification: %s=%s", key, text)
+			}
+			set[key] = api.Value(strconv.FormatInt(moment.Unix(), 10))
+		}
+	}
+	return nil
+}
+
+// keyword is a word that may be typed in any letter case and cut short.
+type keyword struct {
+	name string
+	// shortest is the fewest letters that Slurm takes.
+	shortest int
+}
+
+func (k keyword) matches(typed string) bool {
+	return len(typed) >= k.shortest && len(typed) <= len(k.name) && strings.EqualFold(typed, k.name[:len(typed)])
 }

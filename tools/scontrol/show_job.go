@@ -110,14 +110,7 @@ func arrayWords(array *api.ArrayPart) string {
 	if array == nil {
 		return ""
 	}
-	tasks, throttle := array.Tasks, ""
-	if array.Throttle > 0 {
-		throttle = strconv.Itoa(array.Throttle)
-		tasks += "%" + throttle
-	}
-	if array.Task != nil {
-		tasks = strconv.FormatUint(uint64(*array.Task), 10)
-	}
+	tasks, throttle := jobref.AbridgeTasks(array, 0), choose(array.Throttle > 0, strconv.Itoa(array.Throttle), "")
 	return fmt.Sprintf(" ArrayJobId=%d ArrayTaskId=%s%s", array.JobID, tasks, optional("ArrayTaskThrottle", throttle))
 }
 
