@@ -44,6 +44,13 @@ func (v *Vector) Add(other Vector, factor int64) {
 	}
 }
 
+// Equal reports whether both have the same counts.
+func (v Vector) Equal(other Vector) bool {
+	short := min(len(v), len(other))
+	nonZero := func(count int64) bool { return count != 0 }
+	return slices.Equal(v[:short], other[:short]) && !slices.ContainsFunc(v[short:], nonZero) && !slices.ContainsFunc(other[short:], nonZero)
+}
+
 func (v *Vector) reach(length int) {
 	if more := length - len(*v); more > 0 {
 		*v = append(*v, make(Vector, more)...)
@@ -161,13 +168,6 @@ func (c *Catalog) Total(site *placement.Site, nodes []int) Vector {
 		shares[i] = api.Share{CPUs: capacity.CPUs, Mem: capacity.Mem, Gres: site.Inventory(node).All()}
 	}
 	return c.Count(placement.SizeOf(shares), site.Config.Licenses, "")
-}
-
-// Equal reports whether both have the same counts.
-func (v Vector) Equal(other Vector) bool {
-	short := min(len(v), len(other))
-	nonZero := func(count int64) bool { return count != 0 }
-	return slices.Equal(v[:short], other[:short]) && !slices.ContainsFunc(v[short:], nonZero) && !slices.ContainsFunc(other[short:], nonZero)
 }
 
 // Weighs reports whether a partition has billing weights.

@@ -42,6 +42,9 @@ type Exit struct {
 // OutOfMemorySignal is what Slurm shows as the signal of a job or step that ran out of memory.
 const OutOfMemorySignal = 125
 
+// IsZero reports whether the process succeeded.
+func (e Exit) IsZero() bool { return e == Exit{} }
+
 // Worse ranks two exits as their wait statuses do: by code, and then by signal.
 func (e Exit) Worse(other Exit) Exit {
 	if other.Code > e.Code || other.Code == e.Code && other.Signal > e.Signal {
@@ -61,6 +64,15 @@ type Usage struct {
 	Tasks *TaskUsage `json:"tasks,omitempty"`
 	// Metered is missing if nothing of it was measured.
 	Metered *Metered `json:"metered,omitempty"`
+}
+
+// Plus adds another node's usage. Peaks do not add up, so the higher stands.
+func (u Usage) Plus(other Usage) Usage {
+	return Usage{
+		UserMicros: u.UserMicros + other.UserMicros, SystemMicros: u.SystemMicros + other.SystemMicros,
+		ReadBytes: u.ReadBytes + other.ReadBytes, WriteBytes: u.WriteBytes + other.WriteBytes,
+		MaxRSSBytes: max(u.MaxRSSBytes, other.MaxRSSBytes), Tasks: u.Tasks.Plus(other.Tasks), Metered: u.Metered.Plus(other.Metered),
+	}
 }
 
 // Share is what a job holds on one node.
@@ -128,16 +140,24 @@ type Job struct {
 	Backfilled   bool   `json:"backfilled,omitempty"`
 
 	Exit Exit `json:"exit,omitzero"`
-	// DerivedExit is the worst exit of the job's steps, the script apart.
 	// HourlyCost is its part of its nodes' prices.
-	HourlyCost  float64 `json:"hourly_cost,omitempty"`
-	DerivedExit Exit    `json:"derived_exit,omitzero"`
+	HourlyCost float64 `json:"hourly_cost,omitempty"`
+	// DerivedExit is the worst exit of the job's steps, the script apart.
+	DerivedExit Exit `json:"derived_exit,omitzero"`
 	// Steps are there only if the query asked for them.
 	Steps []Step `json:"steps,omitempty"`
 	// SystemComment says why the job's script could not be launched, or what was wrong with its GPUs.
 	SystemComment string `json:"system_comment,omitempty"`
 	// CancelledBy is the uid of whoever cancelled the job.
 	CancelledBy *uint32 `json:"cancelled_by,omitempty"`
+}
+
+// Billed is the job's count of the billing TRES.
+func (j *Job) Billed() int64 {
+	if j.Billing == nil {
+		return int64(j.CPUs)
+	}
+	return *j.Billing
 }
 
 // ArrayPart says which tasks of an array a Job stands for.
@@ -170,24 +190,4 @@ type JobChange struct {
 	State JobState   `json:"state"`
 	// Exit is there once the job has finished.
 	Exit *Exit `json:"exit,omitempty"`
-}
-
-// IsZero reports whether the process succeeded.
-func (e Exit) IsZero() bool { return e == Exit{} }
-
-// Plus adds another node's usage. Peaks do not add up, so the higher stands.
-func (u Usage) Plus(other Usage) Usage {
-	return Usage{
-		UserMicros: u.UserMicros + other.UserMicros, SystemMicros: u.SystemMicros + other.SystemMicros,
-		ReadBytes: u.ReadBytes + other.ReadBytes, WriteBytes: u.WriteBytes + other.WriteBytes,
-		MaxRSSBytes: max(u.MaxRSSBytes, other.MaxRSSBytes), Tasks: u.Tasks.Plus(other.Tasks), Metered: u.Metered.Plus(other.Metered),
-	}
-}
-
-// Billed is the job's count of the billing TRES.
-func (j *Job) Billed() int64 {
-	if j.Billing == nil {
-		return int64(j.CPUs)
-	}
-	return *j.Billing
 }
