@@ -35,6 +35,7 @@ func (r *Request) Needs() []Need {
 	return []Need{named, all}
 }
 
+// admitsInAnyOption reports whether any of the constraint's options could use nodes of a shape.
 func (r *Request) admitsInAnyOption(sh *shape) bool {
 	s := search{Request: r}
 	for s.option = range max(len(r.constraint.options), 1) {

@@ -43,7 +43,7 @@ func (w *Sweep) Fit(free func(node int) Free) ([]api.Share, bool) {
 func (w *Sweep) advance() {
 	for ; len(w.runs) > 0; w.runs = w.runs[1:] {
 		first := &w.runs[0]
-		if !w.admits(first.shape) {
+		if !w.request.admitsInAnyOption(first.shape) {
 			continue
 		}
 		for ; len(first.nodes) > 0; first.nodes = first.nodes[1:] {
@@ -54,15 +54,4 @@ func (w *Sweep) advance() {
 			}
 		}
 	}
-}
-
-// admits reports whether any of the constraint's options could use nodes of a shape.
-func (w *Sweep) admits(sh *shape) bool {
-	s := search{Request: w.request}
-	for s.option = range max(len(s.constraint.options), 1) {
-		if s.admits(sh) {
-			return true
-		}
-	}
-	return false
 }
