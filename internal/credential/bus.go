@@ -14,6 +14,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/bus"
 	"github.com/sluice-hpc/sluice/internal/busdial"
 	"github.com/sluice-hpc/sluice/internal/identity"
+	"github.com/sluice-hpc/sluice/internal/pause"
 )
 
 // revocationPoll is how long a revoked machine's connections outlive the file that says so.
@@ -78,10 +79,8 @@ func (c *Credential) EnforceRevocations(ctx context.Context, guard *bus.Guard) {
 				slog.Warn("cannot end revoked connections yet", "error", err)
 			}
 		}
-		select {
-		case <-ctx.Done():
+		if pause.For(ctx, revocationPoll) != nil {
 			return
-		case <-time.After(revocationPoll):
 		}
 	}
 }
