@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sluice-hpc/sluice/internal/gres"
 	"github.com/sluice-hpc/sluice/internal/memsize"
 	"github.com/sluice-hpc/sluice/internal/timespec"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -137,12 +138,10 @@ const maxAmount = 1 << 53
 // amount reads a number, in which K, M, G and T are powers of 1024. Memory without one is in MiB.
 func amount(tres, text string) (int64, bool) {
 	value, err := strconv.ParseInt(text, 10, 64)
-	if err != nil && text != "" {
-		// A size comes back in MiB, so one with its unit raised by two steps comes back in ones.
-		if unit := strings.IndexByte("kmg", text[len(text)-1]|' '); tres != "mem" && unit >= 0 {
-			text = text[:len(text)-1] + "gtp"[unit:unit+1]
-		}
+	if err != nil && tres == "mem" {
 		value, err = memsize.Parse(text)
+	} else if err != nil {
+		value, err = gres.ParseCount(text)
 	}
 	return value, err == nil && value >= -1 && value <= maxAmount
 }
