@@ -42,7 +42,7 @@ func commands() []command {
 		{keyword{"resume", 3}, "JOBS", 1, many, "let suspended jobs run on; for administrators", control(api.Resume)},
 		{keyword{"top", 3}, "JOBS", 1, many, "move jobs ahead of their owner's other pending jobs", (*session).top},
 		{keyword{"write", 5}, "batch_script JOB [FILE]", 1, 3, "save a job's script as slurm-JOB.sh or FILE; - is standard output", (*session).write},
-		{keyword{"wait_job", 2}, "JOB", 1, 1, "succeed if the job's nodes are ready for it", (*session).waitJob},
+		{keyword{"wait_job", 2}, "JOB", 1, 1, "wait while the job's nodes boot, and succeed if they are ready for it", (*session).waitJob},
 		{keyword{"completing", 2}, "", 0, 0, "list the jobs whose processes are being stopped", (*session).completing},
 		{keyword{"create", 2}, "PartitionName=NAME [KEY=VALUE...]", 1, many, "add a partition", (*session).create},
 		{keyword{"delete", 3}, "PartitionName=NAME", 1, 2, "remove a partition that has no jobs", (*session).delete},

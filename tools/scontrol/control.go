@@ -8,9 +8,11 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/jobref"
+	"github.com/sluice-hpc/sluice/internal/pause"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/tools/client"
 )
@@ -165,9 +167,18 @@ func (s *session) write(ctx context.Context, args []string) error {
 	return nil
 }
 
-// waitJob has nothing to wait for: a job starts only on nodes that are up.
+// bootPoll is how often wait_job looks at a job whose nodes are being powered up.
+const bootPoll = 500 * time.Millisecond
+
 func (s *session) waitJob(ctx context.Context, args []string) error {
-	reply := s.jobs(ctx, api.JobFilter{IDs: []api.Value{api.Value(args[0])}})
+	filter := api.JobFilter{IDs: []api.Value{api.Value(args[0])}}
+	reply := s.jobs(ctx, filter)
+	for reply != nil && slices.ContainsFunc(reply.Jobs, func(job api.Job) bool { return job.State == api.Configuring }) {
+		if err := pause.For(ctx, bootPoll); err != nil {
+			return err
+		}
+		reply = s.jobs(ctx, filter)
+	}
 	switch {
 	case reply == nil:
 	case len(reply.Jobs) == 0:
