@@ -9,7 +9,9 @@ import (
 	"github.com/sluice-hpc/sluice/internal/getopt"
 )
 
-// A translation turns the directives of another batch system into sbatch's options.
+// A translation turns the directives of another batch system into sbatch's options, as Slurm's sbatch does.
+// qsub and bsub give some of the same words their own system's meaning, and so have other tables: here
+// walltime=60 is an hour and ncpus is --mincpus, and there they are a minute and the CPUs of a task.
 type translation struct {
 	args []string
 	warn func(format string, args ...any)
