@@ -32,7 +32,7 @@ func lacking(name string, shortest int) command { return command{keyword: keywor
 func commands() []command {
 	return []command{
 		{keyword{"show", 3}, "ENTITY [ID]", 1, many, "describe something; see the entities", (*session).show},
-		{keyword{"update", 1}, "KEY=VALUE...", 1, many, "change jobs, nodes or a partition; see the keys", (*session).update},
+		{keyword{"update", 1}, "KEY=VALUE...", 1, many, "change jobs, nodes, a partition or a reservation; see the keys", (*session).update},
 		{keyword{"hold", 4}, "JOBS", 1, many, "keep jobs from starting; only an administrator releases an administrator's hold", control(api.Hold)},
 		{keyword{"uhold", 2}, "JOBS", 1, many, "hold jobs so that their owner can release them", control(api.UserHold)},
 		{keyword{"release", 3}, "JOBS", 1, many, "let held jobs start", control(api.Release)},
@@ -44,8 +44,8 @@ func commands() []command {
 		{keyword{"write", 5}, "batch_script JOB [FILE]", 1, 3, "save a job's script as slurm-JOB.sh or FILE; - is standard output", (*session).write},
 		{keyword{"wait_job", 2}, "JOB", 1, 1, "wait while the job's nodes boot, and succeed if they are ready for it", (*session).waitJob},
 		{keyword{"completing", 2}, "", 0, 0, "list the jobs whose processes are being stopped", (*session).completing},
-		{keyword{"create", 2}, "PartitionName=NAME [KEY=VALUE...]", 1, many, "add a partition", (*session).create},
-		{keyword{"delete", 3}, "PartitionName=NAME", 1, 2, "remove a partition that has no jobs", (*session).delete},
+		{keyword{"create", 2}, "KEY=NAME [KEY=VALUE...]", 1, many, "add what PartitionName, ReservationName or NodeName names", (*session).create},
+		{keyword{"delete", 3}, "KEY=NAME", 1, 2, "remove a partition that has no jobs, a reservation, or dynamic nodes", (*session).delete},
 		{keyword{"reconfigure", 3}, "", 0, 0, "read slurm.conf again", (*session).reconfigure},
 		{keyword{"token", 3}, "[username=USER] [lifespan=SECONDS]", 0, 2, "print SLURM_JWT=TOKEN, for REST and NATS clients; it lasts 1800 seconds by default", (*session).token},
 		{keyword{"ping", 3}, "", 0, 0, "say whether the cluster answers", (*session).ping},

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/jobspec"
+	"github.com/sluice-hpc/sluice/internal/reserve"
 )
 
 func sections() []cli.Section {
@@ -27,6 +28,7 @@ func sections() []cli.Section {
 				{"JobName=NAME [UserId=USER]", "the same, for the jobs with that name"},
 				{"NodeName=HOSTLIST", strings.Join(nodeKeys(), ", ")},
 				{"PartitionName=NAME", strings.Join(partitionKeys(), ", ")},
+				{"ReservationName=NAME", strings.Join(reserve.KeyNames(), ", ")},
 			},
 		},
 	}
