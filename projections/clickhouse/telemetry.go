@@ -2,7 +2,6 @@ package clickhouse
 
 import (
 	"context"
-	"errors"
 	"strconv"
 	"strings"
 
@@ -28,20 +27,17 @@ GROUP BY job_id ORDER BY job_id LIMIT `
 func (db *DB) Activity(ctx context.Context, users []string, since int64) (jobs []api.Activity, err error) {
 	c := &conditions{}
 	query := strings.NewReplacer("SINCE", c.param("Int64", since), "USERS", c.param("Array(String)", append([]string{}, users...))).Replace(activityQuery)
-	rows, err := db.conn.Query(ctx, query+strconv.Itoa(api.MaxActivities), c.params...)
-	if err != nil {
-		return nil, err
-	}
-	for err == nil && rows.Next() {
+	err = db.each(ctx, query+strconv.Itoa(api.MaxActivities), c.params, func(scan func(...any) error) error {
 		var (
 			a     api.Activity
 			nodes uint64
 		)
-		err = rows.Scan(&a.JobID, &a.User, &a.Account, &nodes, &a.CPUs, &a.MemBytes, &a.GPUs, &a.BusyGPUs, &a.GPUMemBytes, &a.GPUWatts, &a.InRate, &a.OutRate)
+		err := scan(&a.JobID, &a.User, &a.Account, &nodes, &a.CPUs, &a.MemBytes, &a.GPUs, &a.BusyGPUs, &a.GPUMemBytes, &a.GPUWatts, &a.InRate, &a.OutRate)
 		a.Nodes = int(nodes)
 		jobs = append(jobs, a)
-	}
-	return jobs, errors.Join(err, rows.Close())
+		return err
+	})
+	return jobs, err
 }
 
 // IdleGPUs adds up the hours for which jobs held GPUs.
@@ -53,19 +49,16 @@ func (db *DB) IdleGPUs(ctx context.Context, req *api.IdleGPUsRequest) (all []api
 		}
 		return "materialize('')"
 	}
-	rows, err := db.conn.Query(ctx, "SELECT "+key(req.ByUser, "user")+" AS who, "+key(req.ByAccount, "account")+` AS whose, uniqExact(job_id),
+	query := "SELECT " + key(req.ByUser, "user") + " AS who, " + key(req.ByAccount, "account") + ` AS whose, uniqExact(job_id),
 		sum(held_seconds) / 3600, sum(measured_seconds) / 3600, ifNull(sum(busy_seconds), 0) / 3600, sum(idle_seconds) / 3600 AS idle
-		FROM gpu_hours WHERE job_id > 0 AND toInt64(hour) >= `+c.param("Int64", req.Since)+" AND toInt64(hour) < "+c.param("Int64", req.Until)+
-		" GROUP BY who, whose ORDER BY idle DESC, who, whose LIMIT "+strconv.Itoa(api.MaxActivities), c.params...)
-	if err != nil {
-		return nil, err
-	}
-	for err == nil && rows.Next() {
-		var h api.GPUHours
-		err = rows.Scan(&h.User, &h.Account, &h.Jobs, &h.Held, &h.Measured, &h.Busy, &h.Idle)
-		all = append(all, h)
-	}
-	return all, errors.Join(err, rows.Close())
+		FROM gpu_hours WHERE job_id > 0 AND toInt64(hour) >= ` + c.param("Int64", req.Since) + " AND toInt64(hour) < " + c.param("Int64", req.Until) +
+		" GROUP BY who, whose ORDER BY idle DESC, who, whose LIMIT " + strconv.Itoa(api.MaxActivities)
+	err = db.each(ctx, query, c.params, func(scan func(...any) error) error {
+		all = append(all, api.GPUHours{})
+		h := &all[len(all)-1]
+		return scan(&h.User, &h.Account, &h.Jobs, &h.Held, &h.Measured, &h.Busy, &h.Idle)
+	})
+	return all, err
 }
 
 // samplesQuery averages each node, and each GPU, over a step of time, and then adds them up.
