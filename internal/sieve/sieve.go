@@ -75,10 +75,11 @@ func (s *Sieve) Append(dst, encoded []byte) ([]byte, error) {
 }
 
 // sift returns what follows the map, except that the outermost is read only until nothing more is wanted of it.
-func (s *Sieve) sift(dst, encoded []byte, outermost bool) (out, rest []byte, err error) {
+func (s *Sieve) sift(out, encoded []byte, outermost bool) (_, rest []byte, err error) {
 	const map16 = 0xde
 	entries, rest, err := msgp.ReadMapHeaderBytes(encoded)
-	out, kept := append(dst, map16, 0, 0), 0
+	header, kept := len(out), 0
+	out = append(out, map16, 0, 0)
 	for ; err == nil && entries > 0 && (!outermost || kept < len(s.fields)); entries-- {
 		entry := rest
 		var key []byte
@@ -98,7 +99,7 @@ func (s *Sieve) sift(dst, encoded []byte, outermost bool) (out, rest []byte, err
 			kept++
 		}
 	}
-	binary.BigEndian.PutUint16(out[len(dst)+1:], uint16(kept))
+	binary.BigEndian.PutUint16(out[header+1:], uint16(kept))
 	return out, rest, err
 }
 
