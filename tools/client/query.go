@@ -88,13 +88,15 @@ func (c *Client) jobPages(ctx context.Context, request api.JobsRequest, blank fu
 // History yields accounting's records, a page at a time. An error is the last thing yielded.
 func (c *Client) History(ctx context.Context, request api.HistoryRequest) iter.Seq2[*api.HistoryReply, error] {
 	return func(yield func(*api.HistoryReply, error) bool) {
-		request := request
-		advance := func(next []byte) bool {
-			request.After, _, _ = msgp.ReadStringBytes(next)
-			return request.After != ""
-		}
-		decoded(c.pages(ctx, api.OpHistory, &request, advance), func() *api.HistoryReply { return new(api.HistoryReply) }, yield)
+		decoded(c.historyPages(ctx, request), func() *api.HistoryReply { return new(api.HistoryReply) }, yield)
 	}
+}
+
+func (c *Client) historyPages(ctx context.Context, request api.HistoryRequest) iter.Seq2[[]byte, error] {
+	return c.pages(ctx, api.OpHistory, &request, func(next []byte) bool {
+		request.After, _, _ = msgp.ReadStringBytes(next)
+		return request.After != ""
+	})
 }
 
 // decoded yields each body as a reply, up to the first error.

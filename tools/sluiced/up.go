@@ -18,9 +18,9 @@ import (
 	"github.com/sluice-hpc/sluice/internal/daemon"
 	"github.com/sluice-hpc/sluice/internal/front"
 	"github.com/sluice-hpc/sluice/internal/getopt"
+	"github.com/sluice-hpc/sluice/internal/shellword"
 	"github.com/sluice-hpc/sluice/internal/statedir"
 	"github.com/sluice-hpc/sluice/internal/version"
-	"github.com/sluice-hpc/sluice/tools/commands"
 )
 
 type upOptions struct {
@@ -29,10 +29,6 @@ type upOptions struct {
 	command                          []string
 	watched                          monitoring
 	rest                             front.Address
-}
-
-func stateOption(path *string) getopt.Option {
-	return getopt.Option{Long: "state", Arg: "dir", Help: "the cluster's folder (default $XDG_STATE_HOME/sluice)", Set: getopt.String(path)}
 }
 
 func (o *upOptions) table() getopt.Table {
@@ -106,7 +102,7 @@ func (f foreground) ready(dir statedir.Dir) {
 }
 
 func firstSteps(dir statedir.Dir) string {
-	return fmt.Sprintf("  . %s\n  sinfo\n  sbatch --wrap 'echo hello'\n  sacct\n  sluice web\n", statedir.Quote(dir.Env()))
+	return fmt.Sprintf("  . %s\n  sinfo\n  sbatch --wrap 'echo hello'\n  sacct\n  sluice web\n", shellword.Quote(dir.Env()))
 }
 
 func (o *upOptions) serve(ctx context.Context, dir statedir.Dir, logFile io.Writer, person console) (err error) {
@@ -163,7 +159,7 @@ func (o *upOptions) prepare(dir statedir.Dir, logFile io.Writer) (options daemon
 			return options, err
 		}
 	}
-	options.Program, err = dir.Install(append(commands.Names(), commands.Program))
+	options.Program, err = installCommands(dir)
 	return options, err
 }
 
