@@ -21,8 +21,12 @@ const (
 	YAML
 )
 
-// chunkBytes is how much is gathered before it is sent on.
-const chunkBytes = 128 << 10
+const (
+	// chunkBytes is how much is gathered before it is sent on.
+	chunkBytes = 128 << 10
+	// shortBytes holds a short answer without growing.
+	shortBytes = 1 << 10
+)
 
 // Writer takes the calls that describe one document, in order. After a failure it drops the rest.
 type Writer struct {
@@ -37,7 +41,9 @@ type Writer struct {
 }
 
 // NewWriter returns a writer that sends nothing until it has a chunk, or is closed.
-func NewWriter(out io.Writer, format Format) *Writer { return &Writer{out: out, format: format} }
+func NewWriter(out io.Writer, format Format) *Writer {
+	return &Writer{out: out, format: format, buf: make([]byte, 0, shortBytes)}
+}
 
 // Err is the first failure.
 func (w *Writer) Err() error { return w.err }

@@ -48,6 +48,7 @@ type Front struct {
 // line is the connection that one user's requests share.
 type line struct {
 	*client.Client
+	convoys  convoys
 	requests int
 	idle     *time.Timer
 }
@@ -142,7 +143,7 @@ func (c *Caller) hold(user string) (*client.Client, error) {
 		if err != nil {
 			return nil, err
 		}
-		l = &line{Client: conn}
+		l = &line{Client: conn, convoys: convoys{send: conn.Submit}}
 		l.idle = time.AfterFunc(idleTimeout, func() { f.retire(l) })
 		if f.lines == nil {
 			f.lines = map[string]*line{}

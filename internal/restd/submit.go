@@ -31,7 +31,7 @@ func (c *call) submit() (values, error) {
 	if err != nil {
 		return nil, err
 	}
-	results, err := c.SubmitComponents(c.ctx, components...)
+	results, err := c.SubmitJob(c.ctx, components...)
 	var notices []string
 	for _, result := range results {
 		c.warnings, notices = append(c.warnings, result.Warnings...), append(notices, result.Notices...)
@@ -149,19 +149,21 @@ func sizeOptions(texts map[string]string) (words []string) {
 	return words
 }
 
+// choices gives the option for each "property=word".
+var choices = map[string]string{
+	"requeue=true": "--requeue", "requeue=false": "--no-requeue", "exclusive=true": "--exclusive", "exclusive=false": "",
+	"exclusive=user": "--exclusive=user", "exclusive=mcs": "--exclusive=mcs", "shared=user": "--exclusive=user", "shared=mcs": "--exclusive=mcs",
+	"shared=none": "--exclusive", "shared=topo": "--exclusive=topo", "shared=oversubscribe": "--oversubscribe",
+	"kill_on_invalid_dependency=true": "--kill-on-invalid-dep=yes", "kill_on_invalid_dependency=false": "--kill-on-invalid-dep=no",
+	"flags=kill_invalid_dependency": "--kill-on-invalid-dep=yes", "flags=no_kill_invalid_dependency": "--kill-on-invalid-dep=no",
+	"flags=gres_binding_enforced": "--gres-flags=enforce-binding", "flags=gres_binding_disabled": "--gres-flags=disable-binding",
+}
+
 // choiceOptions stand for the properties whose values are words from a list.
 func (c *call) choiceOptions(texts map[string]string) (words []string) {
-	options := map[string]string{
-		"requeue=true": "--requeue", "requeue=false": "--no-requeue", "exclusive=true": "--exclusive", "exclusive=false": "",
-		"exclusive=user": "--exclusive=user", "exclusive=mcs": "--exclusive=mcs", "shared=user": "--exclusive=user", "shared=mcs": "--exclusive=mcs",
-		"shared=none": "--exclusive", "shared=topo": "--exclusive=topo", "shared=oversubscribe": "--oversubscribe",
-		"kill_on_invalid_dependency=true": "--kill-on-invalid-dep=yes", "kill_on_invalid_dependency=false": "--kill-on-invalid-dep=no",
-		"flags=kill_invalid_dependency": "--kill-on-invalid-dep=yes", "flags=no_kill_invalid_dependency": "--kill-on-invalid-dep=no",
-		"flags=gres_binding_enforced": "--gres-flags=enforce-binding", "flags=gres_binding_disabled": "--gres-flags=disable-binding",
-	}
 	for _, name := range [...]string{"requeue", "exclusive", "shared", "kill_on_invalid_dependency", "flags"} {
 		for _, choice := range cli.SplitList(texts[name]) {
-			if word, known := options[name+"="+strings.ToLower(choice)]; !known {
+			if word, known := choices[name+"="+strings.ToLower(choice)]; !known {
 				c.ignore(name+"="+choice, true)
 			} else if word != "" {
 				words = append(words, word)

@@ -37,8 +37,7 @@ var (
 const (
 	listings = 5
 	// warmUp lets the pollers spread over the second before the command starts.
-	warmUp     = 2 * time.Second
-	submission = `{"script": "#!/bin/sh\ntrue", "job": {"hold": true, "current_working_directory": "/", "standard_output": "/dev/null", "environment": {"PATH": "/bin"}}}`
+	warmUp = 2 * time.Second
 )
 
 func main() {
@@ -54,15 +53,14 @@ func main() {
 
 var web = http.Client{Transport: &http.Transport{DisableCompression: true, MaxIdleConnsPerHost: 1000}, Timeout: 5 * time.Minute}
 
-// send returns the size of the answer.
-func send(ctx context.Context, method, path, body string) (int64, error) {
+func newRequest(ctx context.Context, method, path, body string) (*http.Request, error) {
 	request, err := http.NewRequestWithContext(ctx, method, os.Getenv("SLURMRESTD_URL")+"/slurm/"+*version+"/"+path, strings.NewReader(body))
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	me, err := user.Current()
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	request.Header.Set("X-SLURM-USER-NAME", me.Username)
 	request.Header.Set("X-SLURM-USER-TOKEN", os.Getenv("SLURM_JWT"))
@@ -72,41 +70,35 @@ func send(ctx context.Context, method, path, body string) (int64, error) {
 	if *compress {
 		request.Header.Set("Accept-Encoding", "gzip")
 	}
+	return request, nil
+}
+
+// fetch returns the size of the answer.
+func fetch(ctx context.Context) (int64, error) {
+	request, err := newRequest(ctx, http.MethodGet, *path, "")
+	if err != nil {
+		return 0, err
+	}
 	response, err := web.Do(request)
 	if err != nil {
 		return 0, err
 	}
-	size, err := io.Copy(io.Discard, response.Body)
-	if response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("%s %s: %s", method, path, response.Status)
-	}
+	size, err := drain(response)
 	return size, errors.Join(err, response.Body.Close())
 }
 
-func submit() error {
-	var taken atomic.Int64
-	group, ctx := errgroup.WithContext(context.Background())
-	began := time.Now()
-	for range *clients {
-		group.Go(func() (err error) {
-			for err == nil && taken.Add(1) <= int64(*jobs) {
-				_, err = send(ctx, http.MethodPost, "job/submit", submission)
-			}
-			return err
-		})
+func drain(response *http.Response) (int64, error) {
+	if response.StatusCode != http.StatusOK {
+		return 0, fmt.Errorf("%s %s: %s", response.Request.Method, response.Request.URL.Path, response.Status)
 	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	fmt.Printf("rest_submit_rate %.0f jobs/s\n", float64(*jobs)/time.Since(began).Seconds())
-	return nil
+	return io.Copy(io.Discard, response.Body)
 }
 
 func list() (err error) {
 	times, size := make([]time.Duration, listings), int64(0)
 	for i := range times {
 		began := time.Now()
-		if size, err = send(context.Background(), http.MethodGet, *path, ""); err != nil {
+		if size, err = fetch(context.Background()); err != nil {
 			return err
 		}
 		times[i] = time.Since(began)
@@ -132,7 +124,7 @@ func poll() error {
 			time.Sleep(rand.N(time.Second))
 			for ticks := time.Tick(time.Second); ; <-ticks {
 				began := time.Now()
-				if _, err := send(ctx, http.MethodGet, *path, ""); errors.Is(err, context.Canceled) {
+				if _, err := fetch(ctx); errors.Is(err, context.Canceled) {
 					return nil
 				} else if err != nil {
 					return err
