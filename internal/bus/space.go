@@ -10,6 +10,8 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+
+	"github.com/sluice-hpc/sluice/internal/pause"
 )
 
 const (
@@ -37,7 +39,7 @@ func (s *Server) outlastFullDisks(ctx context.Context) {
 		s.trouble.Store(&refusal)
 		s.logger.Error("the disk is full; this server stores nothing until there is space", "part", "bus", "folder", s.options.StoreDir)
 		stopRefusing := s.refuseWrites(refusal)
-		for pause(ctx, spacePoll) && probeSpace(s.options.StoreDir) != nil { //nolint:revive // Waiting is all there is to do.
+		for pause.For(ctx, spacePoll) == nil && probeSpace(s.options.StoreDir) != nil { //nolint:revive // Waiting is all there is to do.
 		}
 		stopRefusing()
 		if s.restart(ctx) {
@@ -49,7 +51,7 @@ func (s *Server) outlastFullDisks(ctx context.Context) {
 
 // restart reports false only if ctx ended first.
 func (s *Server) restart(ctx context.Context) bool {
-	for said := ""; ctx.Err() == nil; pause(ctx, spacePoll) {
+	for said := ""; ctx.Err() == nil; _ = pause.For(ctx, spacePoll) {
 		s.stopNATS()
 		err := s.startNATS()
 		if err == nil {
@@ -93,13 +95,4 @@ func (s *Server) refuseWrites(cause error) (stop func()) {
 func probeSpace(dir string) error {
 	path := filepath.Join(dir, "space-probe")
 	return errors.Join(os.WriteFile(path, make([]byte, spaceNeeded), 0o600), os.Remove(path))
-}
-
-func pause(ctx context.Context, period time.Duration) (goOn bool) {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(period):
-		return true
-	}
 }

@@ -13,9 +13,9 @@ var jobStates = [...]struct {
 	state api.JobState
 	code  string
 }{
-	{api.Pending, "PD"}, {api.Running, "R"}, {"SUSPENDED", "S"}, {api.Completed, "CD"},
+	{api.Pending, "PD"}, {api.Running, "R"}, {api.Suspended, "S"}, {api.Completed, "CD"},
 	{api.Cancelled, "CA"}, {api.Failed, "F"}, {api.Timeout, "TO"}, {api.NodeFail, "NF"},
-	{"PREEMPTED", "PR"}, {"BOOT_FAIL", "BF"}, {api.Deadline, "DL"}, {"OUT_OF_MEMORY", "OOM"},
+	{api.Preempted, "PR"}, {"BOOT_FAIL", "BF"}, {api.Deadline, "DL"}, {api.OutOfMemory, "OOM"},
 	{api.Completing, "CG"}, {api.Configuring, "CF"}, {"RESIZING", "RS"}, {"RESV_DEL_HOLD", "RD"},
 	{api.Requeued, "RQ"}, {"REQUEUE_FED", "RF"}, {"REQUEUE_HOLD", "RH"}, {"REVOKED", "RV"},
 	{"SIGNALING", "SI"}, {"SPECIAL_EXIT", "SE"}, {api.StageOut, "SO"}, {"STOPPED", "ST"},

@@ -13,6 +13,7 @@ import (
 
 	"github.com/sluice-hpc/sluice/agent"
 	"github.com/sluice-hpc/sluice/internal/identity"
+	"github.com/sluice-hpc/sluice/internal/pause"
 	"github.com/sluice-hpc/sluice/internal/placement"
 	"github.com/sluice-hpc/sluice/internal/relay/relayd"
 	"github.com/sluice-hpc/sluice/internal/statedir"
@@ -99,7 +100,7 @@ func (p *Process) startAgent(ctx context.Context, name string, dir statedir.Dir,
 			JobEnv:        env, BinDir: dir.Bin(), Logger: p.Logger.With("part", "agent"),
 			Synced: func(err error) { p.report(part, err) },
 		}
-		for ; ctx.Err() == nil; pause(ctx, agentRestartPause) {
+		for ; ctx.Err() == nil; _ = pause.For(ctx, agentRestartPause) {
 			if err := agent.Run(ctx, options); err != nil && ctx.Err() == nil {
 				p.report(part, err)
 				options.Logger.Error("the agent failed, and will be started again", "error", err)

@@ -7,6 +7,8 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
+
+	"github.com/sluice-hpc/sluice/internal/pause"
 )
 
 const (
@@ -27,7 +29,7 @@ func paceCollector(ctx context.Context) error {
 	ballast := make([]byte, ballastBytes)
 	defer runtime.KeepAlive(ballast)
 	live, set := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}, headroomPercent(0)
-	for ; ctx.Err() == nil; pause(ctx, pacingInterval) {
+	for ; ctx.Err() == nil; _ = pause.For(ctx, pacingInterval) {
 		metrics.Read(live)
 		if percent := headroomPercent(live[0].Value.Uint64()); percent != set && os.Getenv("GOGC") == "" {
 			set = percent

@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-hpc/sluice/events/eventlog"
 	"github.com/sluice-hpc/sluice/events/latest"
 	"github.com/sluice-hpc/sluice/events/payloads"
+	"github.com/sluice-hpc/sluice/internal/pause"
 	"github.com/sluice-hpc/sluice/internal/rpc"
 	"github.com/sluice-hpc/sluice/projections/cluster/live"
 )
@@ -117,7 +118,7 @@ func (l *link) gather() {
 }
 
 func (l *link) keepTogether(ctx context.Context) error {
-	for ; ctx.Err() == nil; pause(ctx, watchInterval) {
+	for ; ctx.Err() == nil; _ = pause.For(ctx, watchInterval) {
 		l.gather()
 	}
 	return nil

@@ -20,6 +20,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/busdial"
 	"github.com/sluice-hpc/sluice/internal/health"
 	"github.com/sluice-hpc/sluice/internal/identity"
+	"github.com/sluice-hpc/sluice/internal/pause"
 )
 
 // The words after which a program's remaining arguments must reach keeper.Main and chdb.ChildMain.
@@ -119,14 +120,7 @@ func await[T any](p *Process, what string, attempt func() (T, error)) (T, error)
 			logged = err.Error()
 			p.Logger.Warn("waiting for "+what, "cause", err)
 		}
-		pause(p.ctx, startPause)
-	}
-}
-
-func pause(ctx context.Context, period time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(period):
+		_ = pause.For(p.ctx, startPause)
 	}
 }
 
@@ -142,7 +136,7 @@ func (p *Process) report(what string, trouble error) {
 // watch keeps the process from being ready while check fails.
 func (p *Process) watch(what string, check func() error) {
 	p.run(what, func(ctx context.Context) error {
-		for ; ctx.Err() == nil; pause(ctx, watchInterval) {
+		for ; ctx.Err() == nil; _ = pause.For(ctx, watchInterval) {
 			p.report(what, check())
 		}
 		return nil

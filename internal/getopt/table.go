@@ -128,11 +128,6 @@ func String(p *string) func(string) error {
 	return func(value string) error { *p = value; return nil }
 }
 
-// Count returns a Set that counts uses in *p.
-func Count(p *int) func(string) error {
-	return func(string) error { *p++; return nil }
-}
-
 // Parsed returns a Set that stores in *p what parse makes of the value.
 func Parsed[T any](p *T, parse func(string) (T, error)) func(string) error {
 	return func(value string) (err error) { *p, err = parse(value); return err }

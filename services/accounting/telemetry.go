@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sluice-hpc/sluice/events/samples"
+	"github.com/sluice-hpc/sluice/internal/pause"
 	"github.com/sluice-hpc/sluice/internal/rpc"
 	"github.com/sluice-hpc/sluice/projections/cluster"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -58,14 +59,14 @@ func (s *service) openSamples(ctx context.Context) *samples.Reader {
 	reader, err := samples.Open(opening, s.LogConn)
 	if err != nil {
 		s.Logger.Debug("cannot read samples yet", "error", err)
-		pause(ctx, samplesRetry)
+		_ = pause.For(ctx, samplesRetry)
 	}
 	return reader
 }
 
 // storeSamples keeps trying. The token stops an attempt that seemed to fail from counting twice.
 func (s *service) storeSamples(ctx context.Context, batches []samples.Received) {
-	for token, told := rand.Text(), false; ctx.Err() == nil; pause(ctx, samplesRetry) {
+	for token, told := rand.Text(), false; ctx.Err() == nil; _ = pause.For(ctx, samplesRetry) {
 		link := s.link.Load()
 		if link == nil || link.feed == nil {
 			continue
@@ -79,13 +80,6 @@ func (s *service) storeSamples(ctx context.Context, batches []samples.Received) 
 			s.Logger.Warn("cannot store samples yet; jobs run on", "error", err)
 			told = true
 		}
-	}
-}
-
-func pause(ctx context.Context, length time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(length):
 	}
 }
 

@@ -2,12 +2,9 @@ package gateway
 
 import (
 	"context"
-	"slices"
 
-	"github.com/sluice-hpc/sluice/internal/jobref"
 	"github.com/sluice-hpc/sluice/internal/query"
 	"github.com/sluice-hpc/sluice/internal/rpc"
-	"github.com/sluice-hpc/sluice/internal/writer"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -40,40 +37,3 @@ func (s *service) shares(ctx context.Context, call *rpc.Call) (reply rpc.Message
 
 // maxNames bounds the comparisons made for each association.
 const maxNames = 1000
-
-func (s *service) why(ctx context.Context, call *rpc.Call) (rpc.Message, error) {
-	var request api.WhyRequest
-	if err := call.Decode(&request); err != nil {
-		return nil, err
-	}
-	if err := s.Fold.Confirm(ctx, jobref.Highest(request.JobID)); err != nil {
-		return nil, writer.Unavailable(err)
-	}
-	var finish func() *api.WhyReply
-	if err := s.readAt(ctx, withGroups(call), request.At, func(v query.View) (err error) {
-		finish, err = v.Why(request.JobID)
-		return err
-	}); err != nil {
-		return nil, err
-	}
-	return finish(), nil
-}
-
-func (s *service) presets(ctx context.Context, call *rpc.Call) (rpc.Message, error) {
-	var request api.PresetsRequest
-	if err := call.Decode(&request); err != nil {
-		return nil, err
-	}
-	var pools []api.PoolStatus
-	if s.Pools != nil {
-		pools = s.Pools()
-	}
-	reply := &api.PresetsReply{}
-	err := s.read(ctx, viewerOf(call), func(v query.View) error {
-		hidden := func(owner string) bool { return owner != v.User && (!request.All || !v.Admin()) }
-		reply.Presets = slices.DeleteFunc(append([]api.Preset{}, v.State.Presets()...), func(p api.Preset) bool { return hidden(p.Owner) })
-		reply.Pools = slices.DeleteFunc(pools, func(p api.PoolStatus) bool { return hidden(p.Owner) })
-		return nil
-	})
-	return reply, err
-}

@@ -1,5 +1,5 @@
 // Package gateway is the service that answers questions about the cluster, live or past, and tells
-// users when their jobs change. It writes nothing.
+// users when their jobs change. It logs no facts.
 package gateway
 
 import (
@@ -8,16 +8,13 @@ import (
 	"errors"
 	"log/slog"
 	"os"
-	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/events/latest"
 	"github.com/sluice-hpc/sluice/events/payloads"
 	"github.com/sluice-hpc/sluice/internal/caller"
-	"github.com/sluice-hpc/sluice/internal/jobref"
 	"github.com/sluice-hpc/sluice/internal/policy"
 	"github.com/sluice-hpc/sluice/internal/query"
 	"github.com/sluice-hpc/sluice/internal/replay"
@@ -130,52 +127,6 @@ func (s *service) plannedStarts(yield func(*query.Start) bool) {
 	}
 }
 
-func (s *service) jobs(ctx context.Context, call *rpc.Call) (rpc.Message, error) {
-	var request api.JobsRequest
-	if err := call.Decode(&request); err != nil {
-		return nil, err
-	}
-	if err := s.Fold.Confirm(ctx, jobref.Highest(request.Filter.IDs...)); err != nil {
-		return nil, writer.Unavailable(err)
-	}
-	room := pageRooms.Get().(*[]api.Job)
-	defer pageRooms.Put(room)
-	var reply *api.JobsReply
-	err := s.readAt(ctx, withGroups(call), request.At, func(v query.View) (err error) {
-		v.Room = *room
-		reply, err = v.Jobs(&request)
-		return err
-	})
-	if err == nil {
-		*room = reply.Jobs
-		call.Reply(reply) // Now, before the room has another use. Only a call's first answer counts.
-	}
-	return new(api.Empty), err
-}
-
-// pageRooms are reused, since a page of jobs takes a megabyte and collecting it took as long as filling it.
-var pageRooms = sync.Pool{New: func() any { return new([]api.Job) }}
-
-func (s *service) queue(ctx context.Context, call *rpc.Call) (reply rpc.Message, err error) {
-	var request api.QueueRequest
-	if err := call.Decode(&request); err != nil {
-		return nil, err
-	}
-	var ranking *query.Ranking
-	if err := s.readAt(ctx, viewerOf(call), request.At, func(v query.View) (err error) {
-		ranking, err = v.Rank(&request)
-		return err
-	}); err != nil {
-		return nil, err
-	}
-	ranking.Sort()
-	err = s.readAt(ctx, viewerOf(call), request.At, func(v query.View) error {
-		reply = v.Window(ranking)
-		return nil
-	})
-	return reply, err
-}
-
 func (s *service) cluster(ctx context.Context, call *rpc.Call) (rpc.Message, error) {
 	var request api.ClusterRequest
 	if err := call.Decode(&request); err != nil {
@@ -187,25 +138,6 @@ func (s *service) cluster(ctx context.Context, call *rpc.Call) (rpc.Message, err
 		return nil
 	})
 	return reply, err
-}
-
-func (s *service) script(ctx context.Context, call *rpc.Call) (rpc.Message, error) {
-	var request api.ScriptRequest
-	if err := call.Decode(&request); err != nil {
-		return nil, err
-	}
-	if err := s.Fold.Confirm(ctx, jobref.Highest(request.JobID)); err != nil {
-		return nil, writer.Unavailable(err)
-	}
-	var ref events.PayloadRef
-	if err := s.read(ctx, viewerOf(call), func(v query.View) (err error) {
-		ref, err = v.ScriptOf(request.JobID)
-		return err
-	}); err != nil {
-		return nil, err
-	}
-	script, err := s.Payloads.Script(ctx, ref)
-	return &api.ScriptReply{Script: script}, err
 }
 
 func (s *service) diag(ctx context.Context, call *rpc.Call) (rpc.Message, error) {

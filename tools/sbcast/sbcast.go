@@ -75,7 +75,7 @@ func (o *options) choose(jobs []api.Job, user string) (nodes []stepclient.Node, 
 		switch job := &jobs[i]; {
 		case job.Owner.User != user:
 			return nil, api.ErrAccessDenied
-		case job.State == api.Pending:
+		case job.State == api.Pending, job.State == api.Configuring:
 			return nil, api.ErrJobPending
 		case job.State != api.Running && job.State != api.Suspended:
 			return nil, errors.New("Job/step already completing or completed")

@@ -57,6 +57,7 @@ func (v *view) identityFields() fields {
 	return fields{
 		field('i', "JobArrayID", "JOBID", "the id as `41`, `41_7`, `41_[3-6]` or `41+1`").Shows(v.id).SortsBy(idRank),
 		field('A', "JobID", "JOBID", "the number that is this job's or task's alone").Counts(func(j row) int64 { return int64(j.JobID) }),
+		field(0, "AssocID", "ASSOC_ID", "the id of the association that the job is charged to").Counts(func(j row) int64 { return int64(j.AssociationID) }),
 		field('F', "ArrayJobID", "ARRAY_JOB_ID", "the array's id, or else the job's").Counts(arrayJobID),
 		field('K', "ArrayTaskID", "ARRAY_TASK_ID", "the array index or indices").Shows(v.tasks).SortsBy(taskRank),
 		field(0, "HetJobID", "HET_JOB_ID", "the id of the heterogeneous job's first part").Shows(ofHet(func(het *api.HetPart) string { return fmt.Sprint(het.JobID) })),
@@ -146,6 +147,8 @@ func (v *view) resourceFields() fields {
 		field('h', "OverSubscribe", "OVER_SUBSCRIBE", "`NO` for a job that wants whole nodes, or else `OK`").Shows(describe.OverSubscribe),
 		field('W', "Licenses", "LICENSES", "the licences asked for").Shows(describe.Licenses),
 		field(0, "tres-alloc tres", "TRES_ALLOC", "CPUs, memory, nodes, GPUs and licences, allocated or asked for").Shows(v.tres),
+		field(0, "ReqSwitch", "REQ_SWITCH", "the count of `--switches`").Counts(func(j row) int64 { return int64(j.Spec.Resources.Switches) }),
+		field(0, "Wait4Switch", "WAIT4SWITCH", "the time of `--switches`").Measures(func(j row) int64 { return int64(j.Spec.SwitchWait) }, duration),
 	}
 }
 
@@ -160,7 +163,6 @@ func firstNode(job row) string {
 func unusedFields() fields {
 	return fields{
 		unused(0, "AllocSID", "ALLOC_SID", "0"),
-		unused(0, "AssocID", "ASSOC_ID", "0"),
 		unused(0, "BoardsPerNode", "BOARDS_PER_NODE", "0"),
 		unused(0, "BurstBuffer", "BURST_BUFFER", null),
 		unused(0, "BurstBufferState", "BURST_BUFFER_STATE", null),
@@ -178,7 +180,6 @@ func unusedFields() fields {
 		unused(0, "OriginRaw", "ORIGIN_RAW", "NA"),
 		unused(0, "Profile", "PROFILE", "NotSet"),
 		unused(0, "Reboot", "REBOOT", "0"),
-		unused(0, "ReqSwitch", "REQ_SWITCH", "0"),
 		unused(0, "ResizeTime", "RESIZE_TIME", na),
 		unused('z', "SCT", "S:C:T", "*:*:*"),
 		unused('s', "SelectJobInfo", "", ""),
@@ -191,6 +192,5 @@ func unusedFields() fields {
 		unused('J', "Threads", "THREADS_PER_CORE", "*"),
 		unused(0, "tres-bind", "TRES_BIND", na),
 		unused(0, "tres-freq", "TRES_FREQ", na),
-		unused(0, "Wait4Switch", "WAIT4SWITCH", "0:00"),
 	}
 }

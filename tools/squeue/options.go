@@ -49,7 +49,7 @@ func (o *options) table(env *cli.Env) getopt.Table {
 		{Long: "partition", Aliases: []string{"partitions"}, Short: 'p', Arg: "names", Env: variable("PARTITION"), Help: "only jobs in these partitions", Set: list(&o.filter.Partitions)},
 		{Long: "qos", Short: 'q', Arg: "names", Env: variable("QOS"), Help: "only jobs with these qualities of service", Set: list(&o.filter.QOS)},
 		{Long: "reservation", Short: 'R', Arg: "name", Help: "only jobs in this reservation", Set: func(list string) error { o.filter.Reservations = cli.SplitList(list); return nil }},
-		{Long: "states", Short: 't', Arg: "states", Env: variable("STATES"), Help: `only jobs in these states, or "all"; the default is PD,R,S,CG`,
+		{Long: "states", Short: 't', Arg: "states", Env: variable("STATES"), Help: `only jobs in these states, or "all"; the default is PD,R,S,CG,CF,SO`,
 			Set: func(text string) error { o.states = &text; return nil }},
 		{Long: "user", Aliases: []string{"users"}, Short: 'u', Arg: "users", Env: variable("USERS"), Help: "only jobs of these users, by name or uid",
 			Set: func(text string) error { o.me, o.users = false, cli.SplitList(text); return nil }},

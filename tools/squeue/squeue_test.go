@@ -34,6 +34,7 @@ func queue() []api.Job {
 	rest.Array = &api.ArrayPart{JobID: 9, Tasks: "2,4,10", Throttle: 1}
 	either := pendingJob(10, "either")
 	either.Owner.User, either.Partition, either.Spec.Partitions = "bob", "batch,low", []string{"batch", "low"}
+	either.AssociationID, either.Spec.Resources.Switches, either.Spec.SwitchWait = 7, 2, 90
 	either.Spec.TimeLimit, either.Spec.Output = api.Unlimited, "%x.log"
 	urgent := pendingJob(11, "urgent")
 	urgent.Priority, urgent.StartTime = 99, now+60
@@ -64,15 +65,16 @@ func listJobs(session *clitest.Session, jobs []api.Job) string {
 
 func TestListings(t *testing.T) {
 	for line, want := range map[string]string{
-		"-ho%i":                             "11 9_[2,4,10%1] 9_1 10",
-		"-ho%i -Si":                         "9_1 9_[2,4,10%1] 10 11",
-		"-hro%i/%A/%K":                      "11/11/N/A 9_2/9/2 9_4/9/4 9_10/9/10 9_1/12/1 10/10/N/A",
-		"SLURM_BITSTR_LEN=6 -ho%K -Si":      "1 2,...%1 N/A N/A",
-		"-hPo%i/%P --notme":                 "10/batch 10/low",
-		"-hPo%i/%P --notme -plow":           "10/low",
-		"-ho%M/%L/%l -SL,i":                 "1:05/58:55/1:00:00 0:00/1:00:00/1:00:00 0:00/1:00:00/1:00:00 0:00/UNLIMITED/UNLIMITED",
-		"-ho%R/%B -SN":                      "n[9-10]/n9 (Priority)/n/a (Priority)/n/a (Priority)/n/a",
-		"--start -ho%i":                     "9_1 11 9_[2,4,10%1] 10",
+		"-ho%i":                        "11 9_[2,4,10%1] 9_1 10",
+		"-ho%i -Si":                    "9_1 9_[2,4,10%1] 10 11",
+		"-hro%i/%A/%K":                 "11/11/N/A 9_2/9/2 9_4/9/4 9_10/9/10 9_1/12/1 10/10/N/A",
+		"SLURM_BITSTR_LEN=6 -ho%K -Si": "1 2,...%1 N/A N/A",
+		"-hPo%i/%P --notme":            "10/batch 10/low",
+		"-hPo%i/%P --notme -plow":      "10/low",
+		"-ho%M/%L/%l -SL,i":            "1:05/58:55/1:00:00 0:00/1:00:00/1:00:00 0:00/1:00:00/1:00:00 0:00/UNLIMITED/UNLIMITED",
+		"-ho%R/%B -SN":                 "n[9-10]/n9 (Priority)/n/a (Priority)/n/a (Priority)/n/a",
+		"--start -ho%i":                "9_1 11 9_[2,4,10%1] 10",
+		"-hOassocid:/,reqswitch:/,wait4switch: --notme": "7/2/1:30",
 		"-ho%m --notme":                     "2G",
 		"-ho%m --notme --noconvert":         "2048M",
 		"-hOstderr --notme":                 "/w/%x.log",
