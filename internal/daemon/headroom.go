@@ -14,10 +14,10 @@ const (
 	// collecting dozens of times a second under load. It is never touched, so it takes no memory itself.
 	ballastBytes = 48 << 20
 
-	// Go lets a heap double between collections. One that is larger than ampleBytes may grow by only
-	// that much, or by leastPercent: most of it is waiting jobs, which make no garbage.
-	ampleBytes   = 288 << 20
-	leastPercent = 20
+	// Go lets a heap double between collections. Here it may do so up to ampleBytes, and a heap near or past
+	// that grows by leastPercent: most of it is then waiting jobs, which make no garbage.
+	ampleBytes   = 1400 << 20
+	leastPercent = 15
 
 	pacingInterval = 100 * time.Millisecond
 )
@@ -39,5 +39,5 @@ func paceCollector(ctx context.Context) error {
 
 // headroomPercent is by how much a heap may grow before the next collection.
 func headroomPercent(liveBytes uint64) int {
-	return max(leastPercent, int(100*ampleBytes/max(liveBytes, ampleBytes)))
+	return max(leastPercent, int(100*ampleBytes/max(liveBytes, ampleBytes/2))-100)
 }
