@@ -2,10 +2,12 @@ package front
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
 	"github.com/sluice-hpc/sluice/schemas/api"
+	"github.com/sluice-hpc/sluice/tools/client"
 )
 
 const (
@@ -54,10 +56,20 @@ func (c *convoys) submit(ctx context.Context, job api.JobRequest) ([]api.SubmitR
 		own.results, own.err = c.send(context.WithoutCancel(ctx), own.jobs...)
 		close(own.done)
 	}
-	if <-own.done; own.err != nil {
-		return nil, own.err
+	switch <-own.done; {
+	case own.err == nil:
+		return own.results[place : place+1], nil
+	case len(own.jobs) > 1 && wasRefused(own.err):
+		// The site's script may have failed on another job, or have run out of time over so many.
+		return c.send(ctx, job)
 	}
-	return own.results[place : place+1], nil
+	return nil, own.err
+}
+
+// wasRefused reports whether a request is known to have submitted nothing.
+func wasRefused(err error) bool {
+	_, refused := errors.AsType[*api.Error](err)
+	return refused && !client.IsOutage(err)
 }
 
 func (c *convoys) board(job api.JobRequest) (own *convoy, place int, ahead <-chan struct{}) {

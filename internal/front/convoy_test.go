@@ -2,6 +2,7 @@ package front
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -9,6 +10,7 @@ import (
 	"testing/synctest"
 
 	"github.com/sluice-hpc/sluice/schemas/api"
+	"github.com/sluice-hpc/sluice/tools/client"
 )
 
 func TestJobsThatWaitGoTogetherAndEachGetsItsOwnResult(t *testing.T) {
@@ -48,4 +50,30 @@ func TestJobsThatWaitGoTogetherAndEachGetsItsOwnResult(t *testing.T) {
 			t.Errorf("%d jobs took %d requests, want 4", jobs, got)
 		}
 	})
+}
+
+func TestAConvoysFailureIsSharedOnlyIfItsJobsMayHaveBeenSubmitted(t *testing.T) {
+	for failure, wantErr := range map[error]bool{
+		api.Errorf(api.CodeSiteRule, "job_submit.lua failed"): false,
+		api.Errorf(api.CodeUnavailable, "the log is away"):    true,
+		client.ErrUnreachable:                                 true,
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			c := &convoys{ahead: make(chan struct{}), send: func(_ context.Context, jobs ...api.JobRequest) ([]api.SubmitResult, error) {
+				if slices.ContainsFunc(jobs, func(job api.JobRequest) bool { return job.Name == "bad" }) {
+					return nil, failure
+				}
+				return make([]api.SubmitResult, len(jobs)), nil
+			}}
+			var both sync.WaitGroup
+			for name, wantErr := range map[string]bool{"good": wantErr, "bad": true} {
+				both.Go(func() {
+					if _, err := c.submit(t.Context(), api.JobRequest{Name: name}); (err != nil) != wantErr {
+						t.Errorf("after %q the %s job got %v", failure, name, err)
+					}
+				})
+			}
+			both.Wait()
+		})
+	}
 }
