@@ -115,7 +115,7 @@ func (c *Client) Close() {
 	}
 	c.closed = true
 	c.conn.Close()
-	c.shortcut.leave()
+	c.shortcut.close()
 }
 
 // connection returns the current connection, or makes one attempt at a new one.

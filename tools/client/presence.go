@@ -3,9 +3,11 @@ package client
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"net"
 	"time"
 
+	"github.com/sluice-hpc/sluice/internal/pause"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -26,19 +28,27 @@ func (c *Client) AttendSoon(ctx context.Context) (name string) {
 func (c *Client) attendAfter(ctx context.Context, delay time.Duration) (name string) {
 	name = rand.Text()
 	go func() {
-		_ = sleep(ctx, delay) // The loop sees to a context that has ended.
-		for ctx.Err() == nil {
-			sub, err := c.subscribePatiently(ctx, api.PresenceSubject(c.user, name))
-			if err != nil {
+		// Even a refused token is tried again. Giving up would end the work of a client that is still there.
+		for ; pause.For(ctx, delay) == nil; delay = resubscribePause {
+			if err := c.listen(ctx, api.PresenceSubject(c.user, name)); errors.Is(err, ErrClosed) {
 				return
 			}
-			for err == nil {
-				_, err = sub.NextMsgWithContext(ctx)
-			}
-			_ = sub.Unsubscribe() // It fails only if the subscription is already gone.
 		}
 	}()
 	return name
+}
+
+// listen drops a subject's messages, until it cannot.
+func (c *Client) listen(ctx context.Context, subject string) error {
+	sub, err := c.subscribe(ctx, subject)
+	if err != nil {
+		return err
+	}
+	for err == nil {
+		_, err = sub.NextMsgWithContext(ctx)
+	}
+	_ = sub.Unsubscribe() // It fails only if the subscription is already gone.
+	return err
 }
 
 // LocalAddress is the IP address from which this client reaches the bus. In an outage it is loopback's.

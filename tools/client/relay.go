@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
 	"github.com/sluice-hpc/sluice/internal/locate"
@@ -19,10 +20,9 @@ type shortcut struct {
 	// address is the machine's, as the bus sees it.
 	address string
 
-	mu   sync.Mutex
-	idle []*relay.Conn
-	busy int
-	left bool
+	mu         sync.Mutex
+	idle, busy []*relay.Conn
+	left       bool
 }
 
 // dial opens the first socket, and does not wait for the relay.
@@ -69,6 +69,19 @@ func (s *shortcut) leave() {
 	s.idle, s.left = nil, true
 }
 
+// close also interrupts the open requests.
+func (s *shortcut) close() {
+	if s == nil {
+		return
+	}
+	s.leave()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, conn := range s.busy {
+		_ = conn.Close()
+	}
+}
+
 // take returns a socket that must be given back, or nil.
 func (s *shortcut) take() *relay.Conn {
 	if s == nil {
@@ -76,7 +89,7 @@ func (s *shortcut) take() *relay.Conn {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.left || s.busy == maxRelayed {
+	if s.left || len(s.busy) == maxRelayed {
 		return nil
 	}
 	if len(s.idle) == 0 {
@@ -86,14 +99,15 @@ func (s *shortcut) take() *relay.Conn {
 		}
 	}
 	conn := s.idle[0]
-	s.idle, s.busy = s.idle[1:], s.busy+1
+	s.idle, s.busy = s.idle[1:], append(s.busy, conn)
 	return conn
 }
 
 func (s *shortcut) giveBack(conn *relay.Conn, usable bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.busy--; usable && !s.left {
+	s.busy = slices.DeleteFunc(s.busy, func(other *relay.Conn) bool { return other == conn })
+	if usable && !s.left {
 		s.idle = append(s.idle, conn)
 	} else {
 		_ = conn.Close()

@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/sluice-hpc/sluice/internal/locate"
+	"github.com/sluice-hpc/sluice/internal/pause"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -46,16 +47,16 @@ func (c *Client) retry(ctx context.Context, attempt func() error) error {
 		if left <= 0 || tokenRefusals == maxTokenRefusals {
 			return giveUp(err)
 		}
-		if err := sleep(ctx, min(pauseAfter(failures), left)); err != nil {
-			return err
+		if pause.For(ctx, min(pauseAfter(failures), left)) != nil {
+			return ctx.Err()
 		}
 	}
 }
 
 // pauseAfter is random, so that the clients of a cluster that restarts do not return together.
 func pauseAfter(failures int) time.Duration {
-	pause := min(shortestPause<<min(failures, 10), longestPause)
-	return pause/2 + rand.N(pause/2)
+	most := min(shortestPause<<min(failures, 10), longestPause)
+	return most/2 + rand.N(most/2)
 }
 
 func mayPass(err error) bool {
@@ -84,13 +85,4 @@ func isUntrusted(err error) bool { return errors.As(err, new(x509.UnknownAuthori
 func isTimeout(err error) bool {
 	var network net.Error
 	return errors.Is(err, nats.ErrTimeout) || errors.As(err, &network) && network.Timeout()
-}
-
-func sleep(ctx context.Context, period time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(period):
-		return nil
-	}
 }

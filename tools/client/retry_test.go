@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -12,8 +13,10 @@ import (
 
 	"github.com/sluice-hpc/sluice/internal/bus/bustest"
 	"github.com/sluice-hpc/sluice/internal/identity"
+	"github.com/sluice-hpc/sluice/internal/relay"
 	"github.com/sluice-hpc/sluice/internal/rpc"
 	"github.com/sluice-hpc/sluice/schemas/api"
+	"github.com/sluice-hpc/sluice/schemas/stepio"
 	"github.com/sluice-hpc/sluice/tools/client"
 )
 
@@ -150,6 +153,45 @@ func TestWatchSaysWhenItMayHaveMissedChanges(t *testing.T) {
 	c.Close()
 	if _, open := <-changes; open {
 		t.Error("the channel outlived its client")
+	}
+}
+
+func TestPresenceOutlastsRefusedLogins(t *testing.T) {
+	t.Parallel()
+	const refusals = 4
+	b := bustest.Start(t)
+	foreign, accepted := must(identity.LoadOrCreateKeys(t.TempDir())), make(chan struct{}, 1)
+	var logins atomic.Int32
+	c := must(client.ForUser("alice", func() string {
+		if logins.Add(1) <= refusals {
+			return foreign.UserToken("alice", time.Hour)
+		}
+		accepted <- struct{}{}
+		return b.Keys.UserToken("alice", time.Hour)
+	}, b.URL, nil))
+	defer c.Close()
+	c.Attend(t.Context())
+	receive(t, accepted)
+}
+
+func TestCloseEndsACallThatIsWithTheRelay(t *testing.T) {
+	b := bustest.Start(t)
+	listener := must(net.ListenUnix("unix", &net.UnixAddr{Name: relay.Path(b.Socket), Net: "unix"}))
+	defer func() { _ = listener.Close() }()
+	connect := client.Begin(client.WithURL(b.URL), client.WithSocket(b.Socket), client.ViaRelay())
+	silent := relay.Wrap(must(listener.AcceptUnix()))
+	defer func() { _ = silent.Close() }()
+	if err := silent.Greet(relay.Greeting{URL: b.URL, User: "alice"}); err != nil {
+		t.Fatal(err)
+	}
+	c, done := must(connect(t.Context())), make(chan error, 1)
+	go func() {
+		done <- c.AskNode(t.Context(), "n1", stepio.OpStat, &stepio.StatRequest{}, &stepio.StatReply{})
+	}()
+	must(silent.Next())
+	c.Close()
+	if err := receive(t, done); !errors.Is(err, client.ErrClosed) {
+		t.Errorf("got %v", err)
 	}
 }
 

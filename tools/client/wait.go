@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/sluice-hpc/sluice/internal/pause"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -44,8 +45,8 @@ func (c *Client) Wait(ctx context.Context, id uint64) ([]api.Job, error) {
 		if err != nil && !IsOutage(err) {
 			return nil, err
 		}
-		if err := sleep(ctx, restAfter(time.Since(began), err)); err != nil {
-			return nil, err
+		if pause.For(ctx, restAfter(time.Since(began), err)) != nil {
+			return nil, ctx.Err()
 		}
 		select {
 		case <-prompts:

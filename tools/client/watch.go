@@ -8,10 +8,11 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/sluice-hpc/sluice/internal/pause"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
-// resubscribePause spaces out Watch's attempts in an outage that outlasts the usual retries.
+// resubscribePause spaces out the attempts to listen in an outage that outlasts the usual retries.
 const resubscribePause = time.Second
 
 // Watch delivers the changes in state of the user's own jobs, from the moment that it returns. It
@@ -53,8 +54,8 @@ func (c *Client) subscribePatiently(ctx context.Context, subject string) (*nats.
 		if !IsOutage(err) {
 			return sub, err
 		}
-		if err := sleep(ctx, resubscribePause); err != nil {
-			return nil, err
+		if pause.For(ctx, resubscribePause) != nil {
+			return nil, ctx.Err()
 		}
 	}
 }
