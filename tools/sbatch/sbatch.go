@@ -5,10 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
-
-	"golang.org/x/term"
 
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/getopt"
@@ -108,15 +105,10 @@ func (o *options) failed(env *cli.Env, err error) error {
 // some read standard error as part of the reply.
 func (o *options) printWarnings(env *cli.Env, warnings []string) {
 	for _, warning := range warnings {
-		if warning != jobspec.MailWarning || o.Verbose || isTerminal(env) {
+		if warning != jobspec.MailWarning || o.Verbose || jobopts.SpeaksToTerminal(env) {
 			env.Warnf("%s", warning)
 		}
 	}
-}
-
-func isTerminal(env *cli.Env) bool {
-	file, ok := env.Stderr.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
 }
 
 func (o *options) printID(env *cli.Env, id uint64, cluster string) {

@@ -63,8 +63,8 @@ func run(ctx context.Context, env *cli.Env) error {
 		return l.estimate(ctx)
 	}
 	attend := l.conn.AttendSoon
-	if env.Terminal {
-		attend = l.conn.Attend // Ctrl-Z may come at any moment.
+	if mayBeStopped(env) {
+		attend = l.conn.Attend
 	}
 	l.client = attend(ctx)
 	l.signals = catchSignals()
@@ -77,6 +77,9 @@ func run(ctx context.Context, env *cli.Env) error {
 	}
 	return cli.Exit(stepclient.Status(result.exit))
 }
+
+// mayBeStopped reports whether Ctrl-Z may come at any moment, as it may with the output in a file or a pipe.
+func mayBeStopped(env *cli.Env) bool { return env.Terminal || jobopts.SpeaksToTerminal(env) }
 
 func (l *launcher) launch(ctx context.Context) (result outcome, err error) {
 	if err := l.acquire(ctx); err != nil {

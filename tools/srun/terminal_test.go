@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/clustertest"
 )
 
@@ -84,6 +85,20 @@ func sitDown(t *testing.T, cluster *clustertest.Cluster) *person {
 		_ = shell.Wait()
 	})
 	return p
+}
+
+func TestCtrlZIsExpectedWithRedirectedOutput(t *testing.T) {
+	terminal, err := os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = terminal.Close() }()
+	if !mayBeStopped(&cli.Env{Stderr: terminal}) {
+		t.Error("srun > file, at a terminal, would put off its presence")
+	}
+	if mayBeStopped(&cli.Env{Stderr: new(bytes.Buffer)}) {
+		t.Error("a script's srun would log in at once")
+	}
 }
 
 func TestInteractiveSession(t *testing.T) {
