@@ -3,8 +3,6 @@ package agent
 import (
 	"context"
 	"math/rand/v2"
-	"os"
-	"slices"
 	"time"
 
 	"github.com/sluice-hpc/sluice/internal/sitescript"
@@ -31,7 +29,7 @@ func (a *agent) checkHealth(ctx context.Context) {
 		interval := time.Duration(orders.Monitoring.HealthInterval) * time.Second
 		// Nodes that started together drift apart, and so do not all load a shared service at once.
 		due = time.Now().Add(interval - rand.N(interval/10))
-		env := slices.Concat(a.JobEnv, []string{"SLURMD_NODENAME=" + a.Node, "PATH=" + a.preparer.node.WithBinDir(os.Getenv("PATH"))})
+		env := a.siteEnv("SLURMD_NODENAME=" + a.Node)
 		program := sitescript.Program{Path: orders.Monitoring.HealthProgram, Env: env, Timeout: healthSeconds}
 		if failure := sitescript.Run(ctx, program); failure != nil && ctx.Err() == nil {
 			a.Logger.Warn("HealthCheckProgram failed", "program", program.Path, "error", failure.Cause, "output", failure.Output)

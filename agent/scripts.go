@@ -25,11 +25,16 @@ func (a *agent) runScripts(ctx context.Context) []nodeapi.ScriptReport {
 	})
 	for _, order := range orders.Scripts {
 		a.scripts.Start(ctx, order.ID, func() func(context.Context) nodeapi.ScriptReport {
-			env := slices.Concat(a.JobEnv, order.Env, []string{"PATH=" + a.preparer.node.WithBinDir(os.Getenv("PATH"))})
+			env := a.siteEnv(order.Env...)
 			return func(ctx context.Context) nodeapi.ScriptReport {
 				return nodeapi.ScriptReport{ID: order.ID, Failure: sitescript.RunAll(ctx, order.Programs, sitescript.Program{Env: env, Timeout: order.Timeout})}
 			}
 		})
 	}
 	return reports
+}
+
+// siteEnv is the environment of one of the site's programs, which finds the cluster's commands first.
+func (a *agent) siteEnv(own ...string) []string {
+	return slices.Concat(a.JobEnv, own, []string{"PATH=" + a.preparer.node.WithBinDir(os.Getenv("PATH"))})
 }

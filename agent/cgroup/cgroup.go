@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sluice-hpc/sluice/agent/spawn"
+	"github.com/sluice-hpc/sluice/agent/sysfile"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -210,14 +211,8 @@ func ifPresent(err error) error {
 	return err
 }
 
-// read returns nothing for a file that this kernel does not have.
-func read(dir, name string) string {
-	data, _ := os.ReadFile(filepath.Join(dir, name))
-	return strings.TrimSpace(string(data))
-}
-
 func readNumber(dir, name string) int64 {
-	n, _ := strconv.ParseInt(read(dir, name), 10, 64)
+	n, _ := strconv.ParseInt(sysfile.Text(dir, name), 10, 64)
 	return n
 }
 

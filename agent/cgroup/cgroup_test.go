@@ -13,6 +13,7 @@ import (
 
 	"github.com/sluice-hpc/sluice/agent/cpuset"
 	"github.com/sluice-hpc/sluice/agent/spawn/spawntest"
+	"github.com/sluice-hpc/sluice/agent/sysfile"
 )
 
 func check(t *testing.T, err error) {
@@ -67,7 +68,7 @@ func TestFreezing(t *testing.T) {
 		check(t, job.Freeze(true))
 		spawntest.Await(t, "the freezer", func() bool {
 			dir := job.Dirs()[0]
-			return read(dir, "freezer.state") == "FROZEN" || total(read(dir, "cgroup.events"), "frozen") == 1
+			return sysfile.Text(dir, "freezer.state") == "FROZEN" || total(sysfile.Text(dir, "cgroup.events"), "frozen") == 1
 		})
 		check(t, shell.Signal(unix.SIGUSR1))
 		check(t, job.Freeze(false))

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sluice-hpc/sluice/agent/sysfile"
 )
 
 // controller says what plays a role in each version. On v2, some roles need no controller.
@@ -31,7 +33,7 @@ var controllers = [...]controller{
 }
 
 func probeFreezer(dir string) error {
-	if read(dir, "cgroup.freeze") == "" {
+	if sysfile.Text(dir, "cgroup.freeze") == "" {
 		return errors.New("cgroup v2 has no freezer before Linux 5.2")
 	}
 	return nil
@@ -52,7 +54,7 @@ type Options struct {
 // Open makes a group beneath this process's own. The error says which roles could not be had and
 // why, and the group has the others.
 func Open(name string, o Options) (Group, error) {
-	homes := ownGroups(read("/proc/self", "mountinfo"), read("/proc/self", "cgroup"))
+	homes := ownGroups(sysfile.Text("/proc/self", "mountinfo"), sysfile.Text("/proc/self", "cgroup"))
 	var (
 		g    Group
 		errs []error
@@ -91,7 +93,7 @@ func (c controller) open(homes map[string]string, name string, o Options) (place
 }
 
 func (c controller) offeredAt(home string) bool {
-	return c.v2 == "" || slices.Contains(strings.Fields(read(home, "cgroup.controllers")), c.v2)
+	return c.v2 == "" || slices.Contains(strings.Fields(sysfile.Text(home, "cgroup.controllers")), c.v2)
 }
 
 func (c controller) openV2(home, name string, ignoreSystemd bool) (place, error) {

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sluice-hpc/sluice/agent/sysfile"
 )
 
 // subtree lists a group and those beneath it, each after its children.
@@ -32,7 +34,7 @@ func subtree(dir string) []string {
 
 func processesIn(dir string) []int {
 	var pids []int
-	for word := range strings.FieldsSeq(read(dir, "cgroup.procs")) {
+	for word := range strings.FieldsSeq(sysfile.Text(dir, "cgroup.procs")) {
 		// A process of another pid namespace is listed as 0.
 		if pid, _ := strconv.Atoi(word); pid > 0 {
 			pids = append(pids, pid)

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/sluice-hpc/sluice/agent/spawn"
+	"github.com/sluice-hpc/sluice/agent/sysfile"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -20,8 +21,8 @@ func (v1) adopt(parent, dir string, roles Role) error {
 	}
 	// A new cpuset is empty, and takes no process.
 	return errors.Join(
-		write(dir, "cpuset.mems", read(parent, "cpuset.mems")),
-		write(dir, "cpuset.cpus", read(parent, "cpuset.cpus")))
+		write(dir, "cpuset.mems", sysfile.Text(parent, "cpuset.mems")),
+		write(dir, "cpuset.cpus", sysfile.Text(parent, "cpuset.cpus")))
 }
 
 // join moves the one thread that the process has, which spares it a machine-wide lock.
@@ -48,12 +49,14 @@ func (v1) limitMemory(dir string, limit MemoryLimit) error {
 	return errors.Join(errs...)
 }
 
-func (v1) oomKills(dir string) int64 { return total(read(dir, "memory.oom_control"), "oom_kill") }
+func (v1) oomKills(dir string) int64 {
+	return total(sysfile.Text(dir, "memory.oom_control"), "oom_kill")
+}
 
 func (v1) count(dir string, roles Role, into *api.Usage) {
 	if roles&CPUTime != 0 {
 		// The total is exact. How it divides is known only from samples at clock ticks.
-		micros, ticks := readNumber(dir, "cpuacct.usage")/1000, read(dir, "cpuacct.stat")
+		micros, ticks := readNumber(dir, "cpuacct.usage")/1000, sysfile.Text(dir, "cpuacct.stat")
 		if system := total(ticks, "system"); system > 0 {
 			into.SystemMicros = int64(float64(micros) * float64(system) / float64(system+total(ticks, "user")))
 		}
@@ -63,7 +66,7 @@ func (v1) count(dir string, roles Role, into *api.Usage) {
 		into.MaxRSSBytes = readNumber(dir, "memory.max_usage_in_bytes")
 	}
 	if roles&IO != 0 {
-		devices := read(dir, "blkio.throttle.io_service_bytes_recursive")
+		devices := sysfile.Text(dir, "blkio.throttle.io_service_bytes_recursive")
 		into.ReadBytes, into.WriteBytes = total(devices, "Read"), total(devices, "Write")
 	}
 }

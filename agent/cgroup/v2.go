@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sluice-hpc/sluice/agent/spawn"
+	"github.com/sluice-hpc/sluice/agent/sysfile"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -22,7 +23,7 @@ const daemonsName = "sluice-daemons"
 type v2 struct{}
 
 func (v2) adopt(parent, _ string, roles Role) error {
-	enabled := strings.Fields(read(parent, "cgroup.subtree_control"))
+	enabled := strings.Fields(sysfile.Text(parent, "cgroup.subtree_control"))
 	for _, c := range controllers {
 		if roles&c.role != 0 && c.v2 != "" && !slices.Contains(enabled, c.v2) {
 			if err := write(parent, "cgroup.subtree_control", "+"+c.v2); err != nil {
@@ -51,25 +52,25 @@ func (v2) limitMemory(dir string, limit MemoryLimit) error {
 	return err
 }
 
-func (v2) oomKills(dir string) int64 { return total(read(dir, "memory.events"), "oom_kill") }
+func (v2) oomKills(dir string) int64 { return total(sysfile.Text(dir, "memory.events"), "oom_kill") }
 
 func (v2) count(dir string, roles Role, into *api.Usage) {
 	if roles&CPUTime != 0 {
-		times := read(dir, "cpu.stat")
+		times := sysfile.Text(dir, "cpu.stat")
 		into.UserMicros, into.SystemMicros = total(times, "user_usec"), total(times, "system_usec")
 	}
 	if roles&Memory != 0 {
 		into.MaxRSSBytes = readNumber(dir, "memory.peak")
 	}
 	if roles&IO != 0 {
-		devices := read(dir, "io.stat")
+		devices := sysfile.Text(dir, "io.stat")
 		into.ReadBytes, into.WriteBytes = total(devices, "rbytes"), total(devices, "wbytes")
 	}
 }
 
 // vacate moves the processes of the agent's own group one level down.
 func vacate(home string, ignoreSystemd bool) error {
-	if read(home, "cgroup.type") == "" || len(processesIn(home)) == 0 {
+	if sysfile.Text(home, "cgroup.type") == "" || len(processesIn(home)) == 0 {
 		return nil // Only the machine's root has no type, and it may keep its processes.
 	}
 	if !ignoreSystemd && ownedBySystemd(home) {

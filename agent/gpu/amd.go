@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/sluice-hpc/sluice/agent/cpuset"
+	"github.com/sluice-hpc/sluice/agent/sysfile"
 	"github.com/sluice-hpc/sluice/internal/hostlist"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -29,26 +30,20 @@ func (s *Set) addAMD(root string, g *guard) {
 	files := map[string]string{}
 	var dirs []string
 	for _, node := range nodes {
-		if dir, err := filepath.EvalSymlinks(filepath.Join(node, "device")); err == nil && text(dir, "vendor") == amdVendorID {
+		if dir, err := filepath.EvalSymlinks(filepath.Join(node, "device")); err == nil && sysfile.Text(dir, "vendor") == amdVendorID {
 			dirs, files[dir] = append(dirs, dir), "/dev/dri/"+filepath.Base(node)
 		}
 	}
 	slices.SortFunc(dirs, func(a, b string) int { return strings.Compare(filepath.Base(a), filepath.Base(b)) })
 	for _, dir := range dirs {
-		bytes, _ := strconv.ParseInt(text(dir, "mem_info_vram_total"), 10, 64)
+		bytes, _ := strconv.ParseInt(sysfile.Text(dir, "mem_info_vram_total"), 10, 64)
 		found := api.FoundGPU{
-			Vendor: api.AMD, UUID: "GPU-" + cmp.Or(text(dir, "unique_id"), filepath.Base(dir)), File: files[dir], Mem: bytes >> 20,
-			Model: modelName(cmp.Or(text(dir, "product_name"), "amd "+strings.TrimPrefix(text(dir, "device"), "0x"))),
-			Cores: cpuset.Detect().Cores(cpuList(text(dir, "local_cpulist"))),
+			Vendor: api.AMD, UUID: "GPU-" + cmp.Or(sysfile.Text(dir, "unique_id"), filepath.Base(dir)), File: files[dir], Mem: bytes >> 20,
+			Model: modelName(cmp.Or(sysfile.Text(dir, "product_name"), "amd "+strings.TrimPrefix(sysfile.Text(dir, "device"), "0x"))),
+			Cores: cpuset.Detect().Cores(cpuList(sysfile.Text(dir, "local_cpulist"))),
 		}
 		s.add(found, &amdCard{g, found.UUID, dir})
 	}
-}
-
-// text is empty for a file that cannot be read.
-func text(dir, name string) string {
-	data, _ := os.ReadFile(filepath.Join(dir, name))
-	return strings.TrimSpace(string(data))
 }
 
 func cpuList(list string) (ids []int) {
@@ -102,7 +97,7 @@ func (c *amdCard) number(patterns ...string) (int64, error) {
 }
 
 func (c *amdCard) memoryErrors() (counts [2]int64, err error) {
-	if _, err := fmt.Sscanf(text(c.dir, "ras/umc_err_count"), "ue: %d\nce: %d", &counts[0], &counts[1]); err != nil {
+	if _, err := fmt.Sscanf(sysfile.Text(c.dir, "ras/umc_err_count"), "ue: %d\nce: %d", &counts[0], &counts[1]); err != nil {
 		return counts, fmt.Errorf("read ras/umc_err_count: %w", err)
 	}
 	return counts, nil

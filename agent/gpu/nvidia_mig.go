@@ -9,6 +9,7 @@ import (
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
+	"github.com/sluice-hpc/sluice/agent/sysfile"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -89,7 +90,7 @@ func (c *nvidiaCard) accessFiles(instance, compute int) (files []string) {
 	dir := fmt.Sprintf("%s/gpu%d/mig/gi%d", c.capabilities, c.minor, instance)
 	for _, name := range []string{"access", fmt.Sprintf("ci%d/access", compute)} {
 		var minor int
-		if _, err := fmt.Sscanf(text(dir, name), "DeviceFileMinor: %d", &minor); err == nil {
+		if _, err := fmt.Sscanf(sysfile.Text(dir, name), "DeviceFileMinor: %d", &minor); err == nil {
 			files = append(files, fmt.Sprint("/dev/nvidia-caps/nvidia-cap", minor))
 		}
 	}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/sluice-hpc/sluice/agent/confine"
 	"github.com/sluice-hpc/sluice/agent/proctree"
-	"github.com/sluice-hpc/sluice/agent/spawn"
 )
 
 const (
@@ -24,22 +23,12 @@ const (
 	firstAgentWait = 10 * time.Second
 )
 
-// tracker knows which processes belong to which task. See proctree.Tracker for the methods.
-type tracker interface {
-	Add() (proctree.Tree, func(*spawn.Plan))
-	SetRoot(tree proctree.Tree, pid int)
-	Remove(tree proctree.Tree)
-	Release(pid int) proctree.Tree
-	Occupied() map[proctree.Tree]bool
-	Members() map[proctree.Tree][]proctree.Process
-}
-
 // keeper's fields belong to its main loop, which waits for nothing that a user controls.
 type keeper struct {
 	dir     string
 	log     *slog.Logger
 	ledger  *ledger
-	tracker tracker
+	tracker *proctree.Tracker
 	spool   *spool
 	warden  *confine.Warden
 	meter   meter
@@ -69,7 +58,7 @@ type keeper struct {
 	results chan func()
 }
 
-func newKeeper(dir string, ledger *ledger, tracker tracker, spool *spool, warden *confine.Warden, log *slog.Logger) *keeper {
+func newKeeper(dir string, ledger *ledger, tracker *proctree.Tracker, spool *spool, warden *confine.Warden, log *slog.Logger) *keeper {
 	return &keeper{
 		dir: dir, log: log, ledger: ledger, tracker: tracker, spool: spool, warden: warden,
 		tasks: map[ID]*task{}, byTree: map[proctree.Tree]*task{}, byPID: map[int]*process{},

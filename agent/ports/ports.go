@@ -2,11 +2,11 @@
 package ports
 
 import (
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 
+	"github.com/sluice-hpc/sluice/agent/sysfile"
 	"github.com/sluice-hpc/sluice/schemas/telemetry"
 )
 
@@ -39,7 +39,7 @@ func glob(dir, pattern string) []string {
 // ethernet leaves out IP over InfiniBand, which its port counts.
 func ethernet(dir string) []telemetry.PortSample {
 	const ethernetType = "1"
-	if text(dir, "type") != ethernetType {
+	if sysfile.Text(dir, "type") != ethernetType {
 		return nil
 	}
 	counters := filepath.Join(dir, "statistics")
@@ -60,20 +60,15 @@ func infiniband(dir string) telemetry.PortSample {
 	}
 	if strings.HasPrefix(card, "hfi1") || strings.HasPrefix(card, "opa") {
 		port.Kind = telemetry.OmniPath
-	} else if text(dir, "link_layer") == "Ethernet" {
+	} else if sysfile.Text(dir, "link_layer") == "Ethernet" {
 		port.Kind = telemetry.RoCE
 	}
 	return port
 }
 
-func text(dir, name string) string {
-	data, _ := os.ReadFile(filepath.Join(dir, name)) // An unreadable file holds no number.
-	return strings.TrimSpace(string(data))
-}
-
 // number also reads Slingshot's COUNT@TIME.
 func number(dir, name string, unit int64) *int64 {
-	digits, _, _ := strings.Cut(text(dir, name), "@")
+	digits, _, _ := strings.Cut(sysfile.Text(dir, name), "@")
 	count, err := strconv.ParseInt(digits, 10, 64)
 	if err != nil {
 		return nil
