@@ -2,10 +2,6 @@ package node
 
 import (
 	"context"
-	"strings"
-	"sync"
-
-	"github.com/nats-io/nats.go"
 
 	"github.com/sluice-hpc/sluice/internal/rpc"
 	"github.com/sluice-hpc/sluice/internal/writer"
@@ -75,39 +71,4 @@ func (s *service) takeAsks(ctx context.Context) []*Ask {
 		ask.Refuse(writer.Unavailable(err))
 	}
 	return nil
-}
-
-// prober finds clients that have left the bus. It sends each a message that needs no answer, and
-// the bus itself answers for one that nobody listens to. So a client that is merely stopped or busy
-// counts as present.
-type prober struct {
-	conn    *nats.Conn
-	replies string
-
-	mu      sync.Mutex
-	missing map[string]bool
-}
-
-func (p *prober) probe(subjects []string) {
-	for _, subject := range subjects {
-		_ = p.conn.PublishRequest(subject, p.replies+subject, nil) // A probe that is lost counts for the client.
-	}
-}
-
-func (p *prober) hear(msg *nats.Msg) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.missing == nil {
-		p.missing = map[string]bool{}
-	}
-	p.missing[strings.TrimPrefix(msg.Subject, p.replies)] = true
-}
-
-// unheard returns the subjects that had no listener since it was last called.
-func (p *prober) unheard() map[string]bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	missing := p.missing
-	p.missing = nil
-	return missing
 }

@@ -53,7 +53,7 @@ func (c *Core) Hear(state *cluster.State, round *writer.Round, sync *Sync) error
 	c.hearIdle(state, round, node.Name, sync.Idle)
 	for _, report := range sync.Reports {
 		if end := report.End; end != nil {
-			end.Failure = end.Failure[:min(len(end.Failure), maxFailureBytes)]
+			end.Failure = clip(end.Failure, maxFailureBytes)
 		}
 		if _, isStep := report.RunID.Step(); isStep {
 			hearStep(state, round, node.Name, report)
@@ -95,6 +95,8 @@ func hearStep(state *cluster.State, round *writer.Round, node string, report nod
 
 // maxFailureBytes keeps a full request's reports within one frame.
 const maxFailureBytes = 1024
+
+func clip(text string, maxBytes int) string { return text[:min(len(text), maxBytes)] }
 
 // runOn returns the job of an open run, if the run is the node's own.
 func runOn(state *cluster.State, node string, run nodeapi.RunID) *cluster.Job {

@@ -31,13 +31,13 @@ func gpuMismatch(state *cluster.State, index int, machine *api.Machine) string {
 
 func hearDevices(state *cluster.State, round *writer.Round, node *cluster.Node, reports []nodeapi.DeviceReport) {
 	for _, report := range reports {
-		cause := report.Fault[:min(len(report.Fault), maxFailureBytes)]
+		cause := clip(report.Fault, maxFailureBytes)
 		switch {
 		case report.Device == api.NoDevice && cause != "" && !node.Drain:
 			round.Add(&events.NodeFaulted{Node: node.Name, Cause: cause})
 		case report.Device < 0 || report.Device > gres.MaxDevices:
 		case cause == "":
-			round.Add(&events.GPURepartitioned{Node: node.Name, Device: report.Device, Profile: report.Profile[:min(len(report.Profile), maxFailureBytes)]})
+			round.Add(&events.GPURepartitioned{Node: node.Name, Device: report.Device, Profile: clip(report.Profile, maxFailureBytes)})
 		case !node.HasFailed(report.Device):
 			round.Add(&events.GPUFailed{Node: node.Name, Device: report.Device, Cause: cause, Drain: state.Config().Monitoring.FaultDrainsNode})
 		}
@@ -83,22 +83,4 @@ func (c *Core) idleSeconds(job *cluster.Job) int {
 		return 0
 	}
 	return slices.Min(each)
-}
-
-// monitoring leaves the health check out while the node is in none of the states that it is for.
-func monitoring(state *cluster.State, index int) api.Monitoring {
-	settings, node := state.Config().Monitoring, state.Nodes[index]
-	states := []string{"MIXED"}
-	switch cpus := node.Held.CPUs; {
-	case cpus == 0 && node.Drain:
-		states = []string{"IDLE"}
-	case cpus == 0:
-		states = []string{"IDLE", "NONDRAINED_IDLE"}
-	case cpus >= state.Site.Capacity(index).CPUs:
-		states = []string{"ALLOC"}
-	}
-	if wanted := settings.HealthStates; len(wanted) > 0 && !slices.ContainsFunc(states, func(s string) bool { return slices.Contains(wanted, s) }) {
-		settings.HealthProgram = ""
-	}
-	return settings
 }

@@ -1,6 +1,8 @@
 package node
 
 import (
+	"slices"
+
 	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/projections/cluster"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -86,4 +88,22 @@ func launch(state *cluster.State, job *cluster.Job) *nodeapi.Launch {
 		}
 	}
 	return launch
+}
+
+// monitoring leaves the health check out while the node is in none of the states that it is for.
+func monitoring(state *cluster.State, index int) api.Monitoring {
+	settings, node := state.Config().Monitoring, state.Nodes[index]
+	states := []string{"MIXED"}
+	switch cpus := node.Held.CPUs; {
+	case cpus == 0 && node.Drain:
+		states = []string{"IDLE"}
+	case cpus == 0:
+		states = []string{"IDLE", "NONDRAINED_IDLE"}
+	case cpus >= state.Site.Capacity(index).CPUs:
+		states = []string{"ALLOC"}
+	}
+	if wanted := settings.HealthStates; len(wanted) > 0 && !slices.ContainsFunc(states, func(s string) bool { return slices.Contains(wanted, s) }) {
+		settings.HealthProgram = ""
+	}
+	return settings
 }

@@ -44,7 +44,7 @@ func scriptOrder(state *cluster.State, job *cluster.Job, id nodeapi.ScriptID, no
 func hearSiteScripts(state *cluster.State, round *writer.Round, node string, reports []nodeapi.ScriptReport) {
 	for _, report := range reports {
 		if f := report.Failure; f != nil {
-			f.Cause, f.Output = f.Cause[:min(len(f.Cause), maxFailureBytes/2)], f.Output[:min(len(f.Output), maxFailureBytes/2)]
+			f.Cause, f.Output = clip(f.Cause, maxFailureBytes/2), clip(f.Output, maxFailureBytes/2)
 		}
 		if report.ID.Script != nodeapi.Prolog && report.ID.Script != nodeapi.Epilog {
 			continue

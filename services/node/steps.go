@@ -35,7 +35,7 @@ func CheckStep(request *api.CreateStepRequest) *api.Error {
 	for i := range request.Parts {
 		part := &request.Parts[i]
 		// The submit line is only for people to read, and a command may be very long.
-		part.Spec.SubmitLine = part.Spec.SubmitLine[:min(len(part.Spec.SubmitLine), maxStepSpecBytes/2)]
+		part.Spec.SubmitLine = clip(part.Spec.SubmitLine, maxStepSpecBytes/2)
 		if part.Spec.Msgsize() > maxStepSpecBytes {
 			return api.Errorf(api.CodeTooLarge, "a step's name and options may have at most %d bytes", maxStepSpecBytes/2)
 		}
@@ -186,27 +186,4 @@ func release(state *cluster.State, round *writer.Round, ask *Ask) {
 		round.Add(&events.RunEnded{Run: job.RunID(), End: nodeapi.RunEnd{Exit: exit, OutOfMemory: exit.Signal == api.OutOfMemorySignal}})
 	}
 	round.Answer(ask, &api.Empty{})
-}
-
-// MissClients counts a second against each client on whose subject nobody listened, and gives up
-// what it was attending after api.PresenceGrace. It returns the subjects to try next.
-func (c *Core) MissClients(state *cluster.State, round *writer.Round, unheard map[string]bool) (subjects []string) {
-	absent := map[string]int{}
-	for id, subject := range state.Clients() {
-		// A step's client may be inside its suspended job, and then cannot keep its connection alive.
-		if _, isStep := id.Step(); isStep && state.Job(id.Job).State == api.Suspended {
-			continue
-		}
-		if _, listed := absent[subject]; !listed {
-			subjects = append(subjects, subject)
-		}
-		if absent[subject] = 0; unheard[subject] {
-			absent[subject] = c.absent[subject] + 1
-		}
-		if absent[subject] >= int(api.PresenceGrace.Seconds()) && !round.Full() {
-			round.Add(&events.ClientLost{Of: id})
-		}
-	}
-	c.absent = absent
-	return subjects
 }
