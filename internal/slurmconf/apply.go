@@ -59,7 +59,7 @@ func (k *key) set(into *target, value string) ([]outcome, error) {
 		return k.setOptions(into, value)
 	}
 	if k.class == "" || k.class == ClassUnsupported && k.asksNothing(value) {
-		return []outcome{{k.name, verdict{ClassNotNeeded, "This value asks for nothing"}}}, nil
+		return []outcome{{k.name, verdict{ClassNotNeeded, idleValue}}}, nil
 	}
 	return []outcome{{k.name, k.verdict}}, nil
 }
@@ -91,7 +91,7 @@ func (k *key) setOptions(into *target, value string) ([]outcome, error) {
 		}
 		v := option.verdict
 		if v.class == ClassUnsupported && argument != "" && option.asksNothing(argument) {
-			v = verdict{ClassNotNeeded, "This value asks for nothing"}
+			v = verdict{ClassNotNeeded, idleValue}
 		}
 		outcomes = append(outcomes, outcome{k.name + "=" + option.name, v})
 	}

@@ -119,6 +119,9 @@ func (k key) shownBy(show func(string) string) key { k.show = show; return k }
 func (k key) in(unit string) key                   { return k.shownBy(showUnit(unit)) }
 func (k key) retired() key                         { k.unlisted = true; return k }
 
+// anyOptions makes an unknown option no error, as for plugins of a site's own.
+func (k key) anyOptions() key { k.options.open = true; return k }
+
 // oneOf makes a key whose value is one of the options.
 func oneOf(name string, options ...[]key) key {
 	return key{name: name, options: newTable(name, options...)}
@@ -134,9 +137,7 @@ func listOf(name string, options ...[]key) key {
 // openListOf is listOf for the keys in which Slurm skips an unknown option. Real files collect
 // such options over the years, so here too they are no error.
 func openListOf(name string, options ...[]key) key {
-	k := listOf(name, options...)
-	k.options.open = true
-	return k
+	return listOf(name, options...).anyOptions()
 }
 
 // asksNothing reports whether value leaves the key's feature off.

@@ -10,7 +10,9 @@ import (
 
 // Reasons that several tables give.
 const (
+	idleValue      = "This value asks for nothing"
 	noBinding      = "Each agent chooses CPUs by its own rule, and keeps none for the system"
+	noCray         = "Cray's own interfaces are not used"
 	noGPUClocks    = "GPUs' clocks are left as they are"
 	noHooks        = "This script or plugin is not run"
 	noPowerSaving  = "Nodes are not rebooted, and power saving has no such choice"

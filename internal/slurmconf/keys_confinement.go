@@ -39,7 +39,7 @@ func confinementKeys() []key {
 				honoured("task/cgroup", "Apply the limits in cgroup.conf",
 					set(func(c *confinementDraft) *bool { return &c.constrain }, true)).formerly("cgroup"),
 			},
-			notNeeded("This value asks for nothing", texts("task/none none")),
+			notNeeded(idleValue, texts("task/none none")),
 			unsupported("There is no Cray support", texts("task/cray_aries"))),
 		openListOf("TaskPluginParam",
 			[]key{
@@ -58,7 +58,7 @@ func confinementKeys() []key {
 		oneOf("JobContainerType",
 			[]key{honoured("job_container/tmpfs", "Give each job the private folders in job_container.conf",
 				set(func(c *confinementDraft) *bool { return &c.privateDirs }, true))},
-			notNeeded("This value asks for nothing", texts("job_container/none")),
+			notNeeded(idleValue, texts("job_container/none")),
 			unsupported("There is no Cray support", texts("job_container/cncu"))),
 	}
 }

@@ -7,8 +7,6 @@ import (
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
-const noCray = "Cray's own interfaces are not used"
-
 func schedulingKeys() []key {
 	return slices.Concat(
 		[]key{

@@ -14,15 +14,14 @@ func tokenKeys() []key {
 	option := func(name, does string, parse func(string) (string, error), field func(*api.TokenRules) *string) key {
 		return honoured(name, does, to(parse, func(t *target, v string) { *field(&t.cfg.Tokens) = v }))
 	}
-	asIs := func(text string) (string, error) { return text, nil }
 	return []key{listOf("AuthAltParameters",
 		[]key{
 			option("jwt_key", "A file whose bytes are a secret for [HS256 tokens](tokens.md), beside the cluster's own", keyPath,
 				func(r *api.TokenRules) *string { return &r.KeyFile }),
 			option("jwks", "A file or an https URL with public keys for RS256 tokens", keySource, func(r *api.TokenRules) *string { return &r.JWKS }),
-			option("userclaimfield", "The claim that names the user in such tokens", asIs, func(r *api.TokenRules) *string { return &r.UserClaim }),
-			option("issuer", "The `iss` that an RS256 token must have", asIs, func(r *api.TokenRules) *string { return &r.Issuer }),
-			option("audience", "An `aud` that an RS256 token must have", asIs, func(r *api.TokenRules) *string { return &r.Audience }),
+			option("userclaimfield", "The claim that names the user in such tokens", anyText, func(r *api.TokenRules) *string { return &r.UserClaim }),
+			option("issuer", "The `iss` that an RS256 token must have", anyText, func(r *api.TokenRules) *string { return &r.Issuer }),
+			option("audience", "An `aud` that an RS256 token must have", anyText, func(r *api.TokenRules) *string { return &r.Audience }),
 			honoured("max_token_lifespan", "Seconds for which any token lasts at most, with its renewals",
 				to(between[int64](1, 1<<31), func(t *target, v int64) { t.cfg.Tokens.MaxLifespan = v })),
 		},

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -164,4 +165,19 @@ func licenses(text string) ([]api.License, error) {
 		}
 	}
 	return all, nil
+}
+
+func programPath(text string) (string, error) {
+	if text != "" && !filepath.IsAbs(text) {
+		return "", fmt.Errorf("expected a path from /, and not %.40q", text)
+	}
+	return text, nil
+}
+
+func money(text string) (float64, error) {
+	amount, err := strconv.ParseFloat(text, 64)
+	if inRange := amount >= 0 && amount < 1e12; err != nil || !inRange {
+		return 0, fmt.Errorf("expected an amount such as 3.25, with no currency, and not %.40q", text)
+	}
+	return amount, nil
 }
