@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/sluice-hpc/sluice/internal/pause"
 	"github.com/sluice-hpc/sluice/internal/sitescript"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/tools/client"
@@ -64,10 +65,8 @@ func (p *Pool) Keep(ctx context.Context, report func(api.PoolStatus)) {
 			return
 		}
 		report(status)
-		select {
-		case <-ctx.Done():
+		if pause.For(ctx, time.Duration(p.Interval)*time.Second) != nil {
 			return
-		case <-time.After(time.Duration(p.Interval) * time.Second):
 		}
 	}
 }

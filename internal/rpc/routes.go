@@ -11,7 +11,7 @@ import (
 // Routes gives each kind of request its handler. A handler's error is sent as the refusal.
 type Routes map[api.Op]func(*Call) error
 
-// Serve starts all of the routes with ServeUsers or ServeAgents. Once it returns, the bus knows them.
+// Serve starts all of the routes with ServeUsers or its like. Once it returns, the bus knows them.
 func (r Routes) Serve(nc *nats.Conn, serve func(*nats.Conn, api.Op, func(*Call)) (*nats.Subscription, error)) (stop func(), err error) {
 	var subs []*nats.Subscription
 	stop = func() {

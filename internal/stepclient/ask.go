@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/sluice-hpc/sluice/internal/pause"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/schemas/stepio"
 	"github.com/sluice-hpc/sluice/tools/client"
@@ -32,7 +33,7 @@ type question struct {
 // ask repeats a question until it is answered, is refused for good, or ctx ends. It tells persist of
 // each other failure, and gives up if that says no.
 func (q question) ask(ctx context.Context, conn *client.Client, persist func(error) bool) error {
-	for timeout, pause := firstAttempt, shortestPause; ; pause = min(2*pause, longestPause) {
+	for timeout, rest := firstAttempt, shortestPause; ; rest = min(2*rest, longestPause) {
 		err := q.attempt(ctx, conn, timeout)
 		switch {
 		case err == nil:
@@ -44,10 +45,7 @@ func (q question) ask(ctx context.Context, conn *client.Client, persist func(err
 		case errors.Is(err, context.DeadlineExceeded):
 			timeout = min(2*timeout, longestAttempt)
 		}
-		select {
-		case <-time.After(pause/2 + rand.N(pause/2)):
-		case <-ctx.Done():
-		}
+		_ = pause.For(ctx, rest/2+rand.N(rest/2)) // The next attempt sees to a context that has ended.
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/sluice-hpc/sluice/services/node"
 )
 
-// These are as in package agent.
+// These are as in package uplink.
 const (
 	syncTimeout    = 10 * time.Second
 	syncRetryDelay = time.Second

@@ -39,10 +39,8 @@ func (m *machine) obey(command keeper.Command) {
 	}
 }
 
-func runOf(id keeper.ID) nodeapi.RunID { return nodeapi.RunID{Job: id.Job, Run: id.Run} }
-
 func (m *machine) start(id keeper.ID, s script) {
-	m.referee.scriptStarted(runOf(id), m.node.Name)
+	m.referee.scriptStarted(id.RunID(), m.node.Name)
 	m.kept.Running = append(m.kept.Running, id)
 	m.after(s.least+m.upTo(s.spread), func() { m.end(id, nodeapi.RunEnd{Exit: api.Exit{Code: s.code}}) })
 }
@@ -53,7 +51,7 @@ func (m *machine) end(id keeper.ID, end nodeapi.RunEnd) {
 		return
 	}
 	end.Time = m.now().Unix()
-	m.referee.scriptEnded(runOf(id), end)
+	m.referee.scriptEnded(id.RunID(), end)
 	outcome, a := keeper.Outcome{ID: id, End: end}, m.agent
 	m.kept.Running, m.kept.Ended = slices.Delete(m.kept.Running, at, at+1), append(m.kept.Ended, outcome)
 	a.later(0, func() { a.state.Ended([]keeper.Outcome{outcome}) })

@@ -36,16 +36,25 @@ func (c *Client) Call(ctx context.Context, op api.Op, request, reply Message) er
 	return rpc.DecodeReply(body, reply)
 }
 
-// withKey works on a copy, or a request that its owner changed and sent again would get the old answer.
 func withKey(request Message) Message {
-	original := reflect.ValueOf(request).Elem()
-	if key := original.FieldByName("Key"); key.Kind() != reflect.String || key.String() != "" {
+	if key := field(request, "Key"); key.Kind() != reflect.String || key.String() != "" {
 		return request
 	}
-	keyed := reflect.New(original.Type())
-	keyed.Elem().Set(original)
-	keyed.Elem().FieldByName("Key").SetString(rand.Text())
-	return keyed.Interface().(Message)
+	return with(request, "Key", rand.Text())
+}
+
+func field(request Message, name string) reflect.Value {
+	return reflect.ValueOf(request).Elem().FieldByName(name)
+}
+
+// with sets a field of a copy. A request that kept its key would get the old answer when it was changed and sent again.
+func with(request Message, name string, value any) Message {
+	original := reflect.ValueOf(request).Elem()
+	changed := reflect.New(original.Type())
+	changed.Elem().Set(original)
+	target := changed.Elem().FieldByName(name)
+	target.Set(reflect.ValueOf(value).Convert(target.Type()))
+	return changed.Interface().(Message)
 }
 
 // exchange returns the undecoded reply, unless it is a refusal.

@@ -15,10 +15,7 @@
 package client
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"sync"
 	"time"
 
@@ -26,15 +23,11 @@ import (
 
 	"github.com/sluice-hpc/sluice/internal/busdial"
 	"github.com/sluice-hpc/sluice/internal/locate"
-	"github.com/sluice-hpc/sluice/internal/ticket"
 	"github.com/sluice-hpc/sluice/internal/tokensocket"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
 const connectTimeout = 3 * time.Second
-
-// DefaultLifespan is that of a token, as in Slurm.
-const DefaultLifespan = 30 * time.Minute
 
 // Client is a connection to a cluster, as one user.
 type Client struct {
@@ -190,31 +183,4 @@ func (c *Client) credential(ctx context.Context) (tokensocket.Reply, error) {
 	}
 	user, err := userOfToken(c.cluster.Token, time.Now())
 	return tokensocket.Reply{User: user, Token: c.cluster.Token}, err
-}
-
-// Token returns a token for other NATS clients. It works on the cluster's own machines, and goes by
-// this process's uid. An empty username is that user, and only root and the cluster's owner may name
-// another. A zero lifespan is DefaultLifespan.
-func (c *Client) Token(ctx context.Context, username string, lifespan time.Duration) (string, error) {
-	if lifespan != 0 && lifespan < time.Second {
-		return "", fmt.Errorf("a token's lifespan must be at least a second, not %v", lifespan)
-	}
-	return c.fetchToken(ctx, tokensocket.Request{User: username, Lifespan: int64(cmp.Or(lifespan, DefaultLifespan) / time.Second)})
-}
-
-// LinkToken is Token for a link that logs the user in to the workbench once.
-func (c *Client) LinkToken(ctx context.Context, username string) (string, error) {
-	return c.fetchToken(ctx, tokensocket.Request{User: username, Lifespan: int64(ticket.LinkLifespan / time.Second), Link: true})
-}
-
-func (c *Client) fetchToken(ctx context.Context, request tokensocket.Request) (string, error) {
-	if c.cluster.Socket == "" {
-		return "", errors.New("tokens are issued only on the cluster's own machines, and " + locate.EnvSocket + " is not set")
-	}
-	var reply tokensocket.Reply
-	err := c.retry(ctx, func() (err error) {
-		reply, err = tokensocket.Fetch(ctx, c.cluster.Socket, request)
-		return err
-	})
-	return reply.Token, err
 }

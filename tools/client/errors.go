@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/sluice-hpc/sluice/internal/locate"
+	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
 var (
@@ -27,3 +28,8 @@ type unreachableError struct {
 func (e *unreachableError) Error() string        { return e.kind.Error() }
 func (e *unreachableError) Unwrap() error        { return e.cause }
 func (e *unreachableError) Is(target error) bool { return target == ErrUnreachable || target == e.kind }
+
+// IsOutage reports whether a call failed only because the cluster is away for now.
+func IsOutage(err error) bool {
+	return errors.Is(err, ErrUnreachable) || api.HasCode(err, api.CodeUnavailable)
+}

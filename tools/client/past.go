@@ -3,7 +3,6 @@ package client
 import (
 	"context"
 	"errors"
-	"reflect"
 
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -27,11 +26,8 @@ func Offline(user string, source Source) *Client {
 func (c *Client) Rewind(at api.Moment) { c.at = &at }
 
 func rewound(request Message, op api.Op, at *api.Moment) (Message, error) {
-	if original := reflect.ValueOf(request).Elem(); original.FieldByName("At").IsValid() {
-		past := reflect.New(original.Type())
-		past.Elem().Set(original)
-		past.Elem().FieldByName("At").Set(reflect.ValueOf(at))
-		return past.Interface().(Message), nil
+	if field(request, "At").IsValid() {
+		return with(request, "At", at), nil
 	}
 	if op != api.OpPing {
 		return nil, ErrPast

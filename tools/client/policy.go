@@ -21,31 +21,11 @@ func (c *Client) Shares(ctx context.Context, request api.SharesRequest) (*api.Sh
 	return ask[api.SharesReply](ctx, c, api.OpShares, &request)
 }
 
-// Why explains what holds a job back.
-func (c *Client) Why(ctx context.Context, id api.Value) (*api.WhyReply, error) {
-	return ask[api.WhyReply](ctx, c, api.OpWhy, &api.WhyRequest{JobID: id})
-}
-
 // UpdateReservation creates, changes or deletes a reservation, and returns its name. It is for operators.
 func (c *Client) UpdateReservation(ctx context.Context, request api.UpdateReservationRequest) (name string, err error) {
 	var reply api.UpdateReservationReply
 	err = c.Call(ctx, api.OpUpdateReservation, &request, &reply)
 	return reply.Name, err
-}
-
-// Usage sums up what jobs held in a period.
-func (c *Client) Usage(ctx context.Context, request api.UsageRequest) (*api.UsageReply, error) {
-	return ask[api.UsageReply](ctx, c, api.OpUsage, &request)
-}
-
-// Import adds another workload manager's finished jobs to history. It is for administrators.
-func (c *Client) Import(ctx context.Context, records []api.Record) error {
-	return c.Call(ctx, api.OpImport, &api.ImportRequest{Records: records}, &api.Empty{})
-}
-
-// Search finds attempts in history, and sums them up.
-func (c *Client) Search(ctx context.Context, request api.SearchRequest) (*api.SearchReply, error) {
-	return ask[api.SearchReply](ctx, c, api.OpSearch, &request)
 }
 
 // Presets returns the user's saved workloads and glidein pools, or for an administrator everyone's.
@@ -56,9 +36,4 @@ func (c *Client) Presets(ctx context.Context, all bool) (*api.PresetsReply, erro
 // SavePreset adds, replaces or deletes one.
 func (c *Client) SavePreset(ctx context.Context, request api.SavePresetRequest) error {
 	return c.Call(ctx, api.OpSavePreset, &request, &api.Empty{})
-}
-
-// Revoke ends one token, or all that a user has so far.
-func (c *Client) Revoke(ctx context.Context, request api.RevokeRequest) (*api.RevokeReply, error) {
-	return ask[api.RevokeReply](ctx, c, api.OpRevoke, &request)
 }

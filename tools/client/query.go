@@ -34,6 +34,11 @@ func (c *Client) Script(ctx context.Context, id api.Value) (string, error) {
 	return reply.Script, err
 }
 
+// Why explains what holds a job back.
+func (c *Client) Why(ctx context.Context, id api.Value) (*api.WhyReply, error) {
+	return ask[api.WhyReply](ctx, c, api.OpWhy, &api.WhyRequest{JobID: id})
+}
+
 // Jobs returns every live job that matches, however many pages that takes. Each page shows a
 // moment of its own, and Time is the last one's.
 func (c *Client) Jobs(ctx context.Context, request api.JobsRequest) (*api.JobsReply, error) {
@@ -83,20 +88,6 @@ func (c *Client) jobPages(ctx context.Context, request api.JobsRequest, blank fu
 		}
 		decoded(c.pages(ctx, api.OpJobs, &request, advance), blank, yield)
 	}
-}
-
-// History yields accounting's records, a page at a time. An error is the last thing yielded.
-func (c *Client) History(ctx context.Context, request api.HistoryRequest) iter.Seq2[*api.HistoryReply, error] {
-	return func(yield func(*api.HistoryReply, error) bool) {
-		decoded(c.historyPages(ctx, request), func() *api.HistoryReply { return new(api.HistoryReply) }, yield)
-	}
-}
-
-func (c *Client) historyPages(ctx context.Context, request api.HistoryRequest) iter.Seq2[[]byte, error] {
-	return c.pages(ctx, api.OpHistory, &request, func(next []byte) bool {
-		request.After, _, _ = msgp.ReadStringBytes(next)
-		return request.After != ""
-	})
 }
 
 // decoded yields each body as a reply, up to the first error.

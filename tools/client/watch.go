@@ -82,8 +82,3 @@ func (c *Client) forward(ctx context.Context, sub *nats.Subscription, out chan<-
 		}
 	}
 }
-
-// IsOutage reports whether a call failed only because the cluster is away for now.
-func IsOutage(err error) bool {
-	return errors.Is(err, ErrUnreachable) || api.HasCode(err, api.CodeUnavailable)
-}

@@ -40,6 +40,8 @@ func DirectiveWords(script string, markers ...string) ([]string, error) {
 	return words, nil
 }
 
+func ownWords(script string) ([]string, error) { return DirectiveWords(script, "#SBATCH", "#SLURM ") }
+
 // appendWords splits a directive at white space. Quotes group, a backslash protects the next
 // character, and a # outside quotes ends the line. Nothing is expanded.
 func appendWords(words []string, line string) ([]string, error) {

@@ -20,7 +20,7 @@ func FromScript(text string) (request api.JobRequest, warnings []string, err err
 	if refusal := jobspec.CheckScript(text, api.MaxScriptBytes); refusal != nil {
 		return request, nil, refusal
 	}
-	words, err := DirectiveWords(text, "#SBATCH", "#SLURM ")
+	words, err := ownWords(text)
 	if err == nil {
 		request, warnings, err = FromOptions(words)
 	}

@@ -139,7 +139,7 @@ func (s script) directives(env *cli.Env, o *options, table getopt.Table, ignoreP
 		return nil, nil
 	}
 	unreadable := func(err error) error { return env.Fatalf("%s: %v", cmp.Or(s.path, "(stdin)"), err) }
-	words, err := DirectiveWords(s.text, "#SBATCH", "#SLURM ")
+	words, err := ownWords(s.text)
 	if err != nil {
 		return nil, unreadable(err)
 	}

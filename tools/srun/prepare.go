@@ -112,7 +112,7 @@ func split(table getopt.Table, args []string) (segments []segment, err error) {
 	return segments, nil
 }
 
-// groups returns the components that a segment is for: those of --het-group, or the one at its place.
+// groupsOf returns the components that a segment is for: those of --het-group, or the one at its place.
 func groupsOf(matches []getopt.Match, place int) ([]int, error) {
 	list, given := jobopts.Last(matches, optionHetGroup)
 	if !given {

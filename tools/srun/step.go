@@ -75,7 +75,7 @@ func (s *step) created(reply *api.CreateStepReply) {
 }
 
 // id is the step's name in messages, and idIn its name within one component.
-func (s *step) id() string { return fmt.Sprintf("%d.%d", s.jobs[0].JobID, s.number) }
+func (s *step) id() string { return s.idIn(s.jobs[0].JobID) }
 
 func (s *step) idIn(job uint64) string { return fmt.Sprintf("%d.%d", job, s.number) }
 
