@@ -8,10 +8,11 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/sluice-hpc/sluice/internal/pause"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
-// resubscribePause spaces out Watch's attempts in an outage that outlasts the usual retries.
+// resubscribePause spaces out the attempts to listen in an outage that outlasts the usual retries.
 const resubscribePause = time.Second
 
 // Watch delivers the changes in state of the user's own jobs, from the moment that it returns. It
@@ -53,8 +54,8 @@ func (c *Client) subscribePatiently(ctx context.Context, subject string) (*nats.
 		if !IsOutage(err) {
 			return sub, err
 		}
-		if err := sleep(ctx, resubscribePause); err != nil {
-			return nil, err
+		if pause.For(ctx, resubscribePause) != nil {
+			return nil, ctx.Err()
 		}
 	}
 }
@@ -80,9 +81,4 @@ func (c *Client) forward(ctx context.Context, sub *nats.Subscription, out chan<-
 		case <-ctx.Done():
 		}
 	}
-}
-
-// IsOutage reports whether a call failed only because the cluster is away for now.
-func IsOutage(err error) bool {
-	return errors.Is(err, ErrUnreachable) || api.HasCode(err, api.CodeUnavailable)
 }
