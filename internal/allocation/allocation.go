@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -13,13 +14,10 @@ import (
 )
 
 const (
-	// A job's start is looked for, less and less often. Most start within a few looks. From watchAfter
-	// it is also notified, which takes a connection of the client's own.
-	firstLook  = time.Millisecond
-	watchAfter = 50 * time.Millisecond
+	// A job that does not start at once is notified of its start. It is also looked for, less and less
+	// often, because a notification can be lost.
+	secondLook = 100 * time.Millisecond
 	lastLook   = 30 * time.Second
-	// watchPause spaces out the attempts to watch in an outage.
-	watchPause = 100 * time.Millisecond
 	// schedulerPatience is how long a job that nothing holds back may take to start without a word.
 	schedulerPatience = 5 * time.Second
 )
@@ -43,6 +41,9 @@ type Allocation struct {
 
 	conn    *client.Client
 	changed chan struct{}
+	// beginWatch is put off until it is needed, since watching takes a connection of the client's own.
+	beginWatch func()
+	looked     bool
 }
 
 // Submit asks for a job with these components. It is watched until ctx ends.
@@ -52,14 +53,14 @@ func Submit(ctx context.Context, conn *client.Client, components []api.JobReques
 		return nil, err
 	}
 	a := &Allocation{ID: results[0].JobID, Results: results, conn: conn, changed: make(chan struct{}, 1)}
-	time.AfterFunc(watchAfter, func() { a.watch(ctx) })
+	a.beginWatch = sync.OnceFunc(func() { go a.watch(ctx) })
 	return a, nil
 }
 
 func (a *Allocation) watch(ctx context.Context) {
 	changes, err := a.conn.Watch(ctx)
 	for client.IsOutage(err) {
-		time.Sleep(watchPause)
+		time.Sleep(secondLook)
 		changes, err = a.conn.Watch(ctx)
 	}
 	if err != nil {
@@ -88,7 +89,7 @@ func (a *Allocation) wake() {
 func (a *Allocation) Await(ctx context.Context, immediate int, queued func()) error {
 	began, announced := time.Now(), false
 	limit := time.Duration(immediate) * time.Second
-	for pause := firstLook; ; pause = min(2*pause, lastLook) {
+	for pause := secondLook / 2; ; pause = min(2*pause, lastLook) {
 		if left := limit - time.Since(began); left > 0 {
 			pause = min(pause, left)
 		}
@@ -127,15 +128,20 @@ func (a *Allocation) any(test func(api.Job) bool) bool { return slices.ContainsF
 
 func isOver(job api.Job) bool { return job.State == api.Completing || job.State.Finished() }
 
-// look refreshes Jobs after the next change, or after the pause. In an outage they stay as they were.
+// look refreshes Jobs. In an outage they stay as they were. The first look is at once, and any other
+// after the next change, or after the pause.
 func (a *Allocation) look(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-a.changed:
-	case <-time.After(pause):
-	case <-ctx.Done():
-		return ctx.Err()
+	if a.looked {
+		a.beginWatch()
+		select {
+		case <-a.changed:
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
-	jobs, site, err := Find(ctx, a.conn, strconv.FormatUint(a.ID, 10))
+	jobs, site, err := find(ctx, a.conn, strconv.FormatUint(a.ID, 10), !a.looked)
+	a.looked = true
 	switch {
 	case err == nil:
 		a.Jobs, a.Site = jobs, site
@@ -159,7 +165,11 @@ func (a *Allocation) Release(ctx context.Context, exit api.Exit) error {
 
 // Find returns the live job with this id, or the components of a heterogeneous one, and the configuration.
 func Find(ctx context.Context, conn *client.Client, id string) ([]api.Job, *api.Config, error) {
-	reply, err := conn.Jobs(ctx, api.JobsRequest{Filter: api.JobFilter{IDs: []api.Value{api.Value(id)}}, Config: true})
+	return find(ctx, conn, id, false)
+}
+
+func find(ctx context.Context, conn *client.Client, id string, awaitStart bool) ([]api.Job, *api.Config, error) {
+	reply, err := conn.Jobs(ctx, api.JobsRequest{Filter: api.JobFilter{IDs: []api.Value{api.Value(id)}}, Config: true, AwaitStart: awaitStart})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -13956,8 +13956,8 @@ func (z *JobsReply) Msgsize() (s int) {
 func (z *JobsRequest) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(9)
-	var zb0001Mask uint16 /* 9 bits */
+	zb0001Len := uint32(10)
+	var zb0001Mask uint16 /* 10 bits */
 	_ = zb0001Mask
 	if z.SkipHidden == false {
 		zb0001Len--
@@ -13979,17 +13979,21 @@ func (z *JobsRequest) MarshalMsg(b []byte) (o []byte, err error) {
 		zb0001Len--
 		zb0001Mask |= 0x20
 	}
-	if z.Config == false {
+	if z.AwaitStart == false {
 		zb0001Len--
 		zb0001Mask |= 0x40
 	}
-	if z.After == 0 {
+	if z.Config == false {
 		zb0001Len--
 		zb0001Mask |= 0x80
 	}
-	if z.At == nil {
+	if z.After == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x100
+	}
+	if z.At == nil {
+		zb0001Len--
+		zb0001Mask |= 0x200
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -14029,16 +14033,21 @@ func (z *JobsRequest) MarshalMsg(b []byte) (o []byte, err error) {
 			o = msgp.AppendBool(o, z.Factors)
 		}
 		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "await_start"
+			o = append(o, 0xab, 0x61, 0x77, 0x61, 0x69, 0x74, 0x5f, 0x73, 0x74, 0x61, 0x72, 0x74)
+			o = msgp.AppendBool(o, z.AwaitStart)
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
 			// string "config"
 			o = append(o, 0xa6, 0x63, 0x6f, 0x6e, 0x66, 0x69, 0x67)
 			o = msgp.AppendBool(o, z.Config)
 		}
-		if (zb0001Mask & 0x80) == 0 { // if not omitted
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
 			// string "after"
 			o = append(o, 0xa5, 0x61, 0x66, 0x74, 0x65, 0x72)
 			o = msgp.AppendUint64(o, z.After)
 		}
-		if (zb0001Mask & 0x100) == 0 { // if not omitted
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
 			// string "at"
 			o = append(o, 0xa2, 0x61, 0x74)
 			if z.At == nil {
@@ -14132,6 +14141,12 @@ func (z *JobsRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Factors")
 				return
 			}
+		case "await_start":
+			z.AwaitStart, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "AwaitStart")
+				return
+			}
 		case "config":
 			z.Config, bts, err = msgp.ReadBoolBytes(bts)
 			if err != nil {
@@ -14204,7 +14219,7 @@ func (z *JobsRequest) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *JobsRequest) Msgsize() (s int) {
-	s = 1 + 7 + z.Filter.Msgsize() + 12 + msgp.BoolSize + 9 + msgp.BoolSize + 6 + msgp.BoolSize + 6 + msgp.BoolSize + 8 + msgp.BoolSize + 7 + msgp.BoolSize + 6 + msgp.Uint64Size + 3
+	s = 1 + 7 + z.Filter.Msgsize() + 12 + msgp.BoolSize + 9 + msgp.BoolSize + 6 + msgp.BoolSize + 6 + msgp.BoolSize + 8 + msgp.BoolSize + 12 + msgp.BoolSize + 7 + msgp.BoolSize + 6 + msgp.Uint64Size + 3
 	if z.At == nil {
 		s += msgp.NilSize
 	} else {

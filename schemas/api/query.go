@@ -30,6 +30,8 @@ type JobsRequest struct {
 	Steps bool `json:"steps,omitempty"`
 	// Factors adds the parts of each pending job's priority.
 	Factors bool `json:"factors,omitempty"`
+	// AwaitStart holds the answer for up to 20 ms while the highest job that the filter names is pending.
+	AwaitStart bool `json:"await_start,omitempty"`
 	// Config adds the cluster's configuration to the first page, as a ClusterReply has it.
 	Config bool `json:"config,omitempty"`
 	// After continues a long answer: pass the last reply's Next.

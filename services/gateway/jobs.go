@@ -3,12 +3,14 @@ package gateway
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/internal/jobref"
 	"github.com/sluice-hpc/sluice/internal/query"
 	"github.com/sluice-hpc/sluice/internal/rpc"
 	"github.com/sluice-hpc/sluice/internal/writer"
+	"github.com/sluice-hpc/sluice/projections/cluster"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -19,6 +21,9 @@ func (s *service) jobs(ctx context.Context, call *rpc.Call) (rpc.Message, error)
 	}
 	if err := s.Fold.Confirm(ctx, jobref.Highest(request.Filter.IDs...)); err != nil {
 		return nil, writer.Unavailable(err)
+	}
+	if request.AwaitStart {
+		s.awaitStart(ctx, jobref.Highest(request.Filter.IDs...))
 	}
 	room := pageRooms.Get().(*[]api.Job)
 	defer pageRooms.Put(room)
@@ -33,6 +38,18 @@ func (s *service) jobs(ctx context.Context, call *rpc.Call) (rpc.Message, error)
 		call.Reply(reply) // Now, before the room has another use. Only a call's first answer counts.
 	}
 	return new(api.Empty), err
+}
+
+// startPatience is as long as scheduling takes over a job that can start at once, and then some.
+const startPatience = 20 * time.Millisecond
+
+func (s *service) awaitStart(ctx context.Context, id uint64) {
+	ctx, cancel := context.WithTimeout(ctx, startPatience)
+	defer cancel()
+	_ = s.Fold.Await(ctx, func(state *cluster.State) bool { // The answer says whether it did.
+		job := state.Job(id)
+		return job == nil || job.State != api.Pending
+	})
 }
 
 // pageRooms are reused, since a page of jobs takes a megabyte and collecting it took as long as filling it.

@@ -60,7 +60,6 @@ func (l *launcher) components(client string) []api.JobRequest {
 }
 
 func (l *launcher) allocate(ctx context.Context) (err error) {
-	l.signals() // From here on there is a job to give back.
 	if l.own, err = allocation.Submit(ctx, l.conn, l.components(l.client)); err != nil {
 		return l.failed(noResources, err)
 	}

@@ -41,8 +41,9 @@ func catchSignals() func() <-chan os.Signal {
 func (l *launcher) unlessInterrupted(ctx context.Context, wait func(context.Context) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	signals, done := l.signals(), make(chan error)
+	done := make(chan error)
 	go func() { done <- wait(ctx) }()
+	signals := l.signals()
 	for interrupted := false; ; {
 		select {
 		case err := <-done:
