@@ -66,7 +66,7 @@ func TestWaitReturnsEveryTaskOfAnArray(t *testing.T) {
 	}
 }
 
-func TestScanJobsLeavesNothingOfOnePageInTheNext(t *testing.T) {
+func TestSkimJobsLeavesNothingOfOnePageInTheNext(t *testing.T) {
 	ctx, _, c := startCluster(t)
 	jobs := make([]api.JobRequest, 1000)
 	for i := range jobs {
@@ -76,7 +76,7 @@ func TestScanJobsLeavesNothingOfOnePageInTheNext(t *testing.T) {
 	}
 	must(c.Submit(ctx, jobs...))
 	pages, seen := 0, 0
-	for page, err := range c.ScanJobs(ctx, api.JobsRequest{}) {
+	for page, err := range c.SkimJobs(ctx, api.JobsRequest{}) {
 		for _, job := range must(page, err).Jobs {
 			if got, want := job.Spec.Comment, jobs[seen].Comment; got != want {
 				t.Fatalf("job %d has a comment of %d bytes, want %d", job.JobID, len(got), len(want))

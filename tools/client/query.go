@@ -69,8 +69,8 @@ func (c *Client) JobPages(ctx context.Context, request api.JobsRequest) iter.Seq
 	return c.jobPages(ctx, request, func() *api.JobsReply { return new(api.JobsReply) })
 }
 
-// ScanJobs is JobPages for a caller that keeps no page. Each overwrites the one before, which is much quicker.
-func (c *Client) ScanJobs(ctx context.Context, request api.JobsRequest) iter.Seq2[*api.JobsReply, error] {
+// SkimJobs is JobPages for a caller that keeps no page. Each overwrites the one before, which is much quicker.
+func (c *Client) SkimJobs(ctx context.Context, request api.JobsRequest) iter.Seq2[*api.JobsReply, error] {
 	page := new(api.JobsReply)
 	return c.jobPages(ctx, request, func() *api.JobsReply {
 		clear(page.Jobs[:cap(page.Jobs)]) // Decoding leaves what a message omits.

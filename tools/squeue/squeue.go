@@ -180,7 +180,7 @@ func resolveNodes(list string, nodes []api.Node) (string, error) {
 func (l *lister) load(ctx context.Context, conn *client.Client, take func([]row)) error {
 	named := len(l.filter.IDs) > 0 || len(l.filter.Partitions) > 0
 	request := api.JobsRequest{Filter: l.filter, SkipHidden: !l.All && !named, AnyCase: true, Brief: l.brief() && !l.Data.Wanted(), Steps: l.steps}
-	pages, unknown := conn.ScanJobs, false
+	pages, unknown := conn.SkimJobs, false
 	if l.Data.Wanted() {
 		pages = conn.JobPages // Its rows are kept.
 	}
