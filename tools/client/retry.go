@@ -27,6 +27,7 @@ const (
 // retry calls attempt until it succeeds, fails in a way that will not pass, or time is up.
 func (c *Client) retry(ctx context.Context, attempt func() error) error {
 	began, tokenRefusals := time.Now(), 0
+	var causes tally
 	for failures := 0; ; failures++ {
 		err := attempt()
 		switch {
@@ -43,6 +44,7 @@ func (c *Client) retry(ctx context.Context, attempt func() error) error {
 		case failures == 0 && !isTimeout(err):
 			began = time.Now() // The outage began only now, however long the attempt had been running.
 		}
+		err = causes.commonest(err)
 		left := min(c.retryFor, api.KeyWindow/2) - time.Since(began)
 		if left <= 0 || tokenRefusals == maxTokenRefusals {
 			return giveUp(err)
@@ -51,6 +53,28 @@ func (c *Client) retry(ctx context.Context, attempt func() error) error {
 			return ctx.Err()
 		}
 	}
+}
+
+// tally counts the reasons that a cluster gives for being unavailable. The last may be a passing one,
+// as when a service is just trying another bus server because every disk is full.
+type tally struct {
+	counts map[string]int
+	most   *api.Error
+}
+
+// commonest counts a refusal and returns the most frequent so far. Any other error comes back as it is.
+func (t *tally) commonest(err error) error {
+	refusal, refused := errors.AsType[*api.Error](err)
+	if !refused {
+		return err
+	}
+	if t.counts == nil {
+		t.counts, t.most = map[string]int{}, refusal
+	}
+	if t.counts[refusal.Detail]++; t.counts[refusal.Detail] >= t.counts[t.most.Detail] {
+		t.most = refusal
+	}
+	return t.most
 }
 
 // pauseAfter is random, so that the clients of a cluster that restarts do not return together.
