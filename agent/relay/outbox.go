@@ -43,7 +43,7 @@ func (o *Outbox) Add(record stepio.Record) {
 	}
 	o.records, o.ended = append(o.records, record), record.Kind == stepio.KindEnd
 	o.window += record.Size()
-	if record.Kind == stepio.KindStdout || record.Kind == stepio.KindStderr {
+	if record.IsText() {
 		o.afterText = o.next()
 	}
 	if o.abandoned {

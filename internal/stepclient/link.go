@@ -93,7 +93,7 @@ func (l *link) pullAll(reply *stepio.PullReply) (err error) {
 	for err == nil {
 		request.From = reply.First + uint64(len(reply.Records))
 		if last := len(reply.Records) - 1; last >= 0 && reply.Records[last].Kind == stepio.KindEnd {
-			l.acknowledge(request, slices.ContainsFunc(reply.Records, isText))
+			l.acknowledge(request, slices.ContainsFunc(reply.Records, func(r stepio.Record) bool { return r.IsText() }))
 			break
 		}
 		reply, err = l.pull(request, reply.More)
@@ -160,8 +160,6 @@ func (l *link) print(write func(Output) error) {
 		l.emit(Event{Kind: OutputFailed, Err: err})
 	}
 }
-
-func isText(r stepio.Record) bool { return r.Kind == stepio.KindStdout || r.Kind == stepio.KindStderr }
 
 // acknowledge lets the node forget the step. If it cannot be told, it does so when the client has gone.
 // A step's end waits only for its text to be acknowledged, so without any there is no need to stay.

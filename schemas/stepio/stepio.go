@@ -161,6 +161,9 @@ const recordOverheadBytes = 128
 // Size is what a record counts against a limit.
 func (r *Record) Size() int { return len(r.Data) + recordOverheadBytes }
 
+// IsText reports whether the record holds a task's output.
+func (r *Record) IsText() bool { return r.Kind == KindStdout || r.Kind == KindStderr }
+
 // PullRequest asks for a node's records, which count from 0. If there are none it waits.
 type PullRequest struct {
 	RunID    nodeapi.RunID `json:"run_id"`

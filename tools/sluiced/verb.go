@@ -10,8 +10,8 @@ import (
 	"github.com/sluice-hpc/sluice/internal/getopt"
 )
 
-// optionsVerb makes a verb that takes the options in table, and no operands.
-func optionsVerb(verb cli.Command, table getopt.Table, run func(context.Context, *cli.Env) error) *cli.Command {
+// newVerb makes a verb that takes the options in table, and gives run the operands.
+func newVerb(verb cli.Command, table getopt.Table, run func(context.Context, *cli.Env, []string) error) *cli.Command {
 	table = append(table, cli.HelpOptions('h')...)
 	verb.Options = func() getopt.Table { return table }
 	verb.Run = func(ctx context.Context, env *cli.Env) error {
@@ -19,29 +19,29 @@ func optionsVerb(verb cli.Command, table getopt.Table, run func(context.Context,
 		if err != nil {
 			return err
 		}
-		if len(operands) > 0 {
-			return fmt.Errorf("unexpected argument %q", operands[0])
-		}
-		return run(ctx, env)
+		return run(ctx, env, operands)
 	}
 	return &verb
 }
 
+// optionsVerb makes a verb that takes the options in table, and no operands.
+func optionsVerb(verb cli.Command, table getopt.Table, run func(context.Context, *cli.Env) error) *cli.Command {
+	return newVerb(verb, table, func(ctx context.Context, env *cli.Env, operands []string) error {
+		if len(operands) > 0 {
+			return fmt.Errorf("unexpected argument %q", operands[0])
+		}
+		return run(ctx, env)
+	})
+}
+
 // operandVerb makes a verb that takes the options in table, and one operand. Otherwise it fails with hint.
 func operandVerb(verb cli.Command, table getopt.Table, hint string, run func(context.Context, *cli.Env, string) error) *cli.Command {
-	table = append(table, cli.HelpOptions('h')...)
-	verb.Options = func() getopt.Table { return table }
-	verb.Run = func(ctx context.Context, env *cli.Env) error {
-		operands, err := env.Parse(table)
-		if err != nil {
-			return err
-		}
+	return newVerb(verb, table, func(ctx context.Context, env *cli.Env, operands []string) error {
 		if len(operands) != 1 {
 			return errors.New(hint)
 		}
 		return run(ctx, env, operands[0])
-	}
-	return &verb
+	})
 }
 
 // fileVerb is operandVerb for a regular file, which need not exist.
