@@ -61,8 +61,16 @@ func (in *Inbox[T]) Put(caller string, bytes int, request T) error {
 	return nil
 }
 
-// Ready receives when there may be something to take.
-func (in *Inbox[T]) Ready() <-chan struct{} { return in.ready }
+// Ready receives when there may be something to take. Call it for each wait: it then tells again of
+// what is still there, so a service may wake and take nothing.
+func (in *Inbox[T]) Ready() <-chan struct{} {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if len(in.turns) > 0 {
+		in.signal()
+	}
+	return in.ready
+}
 
 // Take returns a round's worth of requests. Each caller's stay in order.
 func (in *Inbox[T]) Take() (requests []T) {
@@ -79,9 +87,6 @@ func (in *Inbox[T]) Take() (requests []T) {
 		} else {
 			delete(in.callers, next.caller)
 		}
-	}
-	if len(in.turns) > 0 {
-		in.signal()
 	}
 	return requests
 }

@@ -149,3 +149,25 @@ func TestCallersTakeTurnsAndAFloodIsRefused(t *testing.T) {
 		t.Errorf("the flood got %v, and the other caller %v", err, other)
 	}
 }
+
+func TestAnInboxIsReadyUntilItIsEmpty(t *testing.T) {
+	inbox := NewInbox[string]()
+	wakes := func() bool {
+		select {
+		case <-inbox.Ready():
+			return true
+		default:
+			return false
+		}
+	}
+	if err := inbox.Put("ann", 1, "a1"); err != nil || !wakes() {
+		t.Fatalf("a request did not wake the service: %v", err)
+	}
+	// A service that is busy with earlier requests takes nothing when it wakes.
+	if !wakes() {
+		t.Error("a request still waits, and nothing would wake the service for it")
+	}
+	if inbox.Take(); wakes() {
+		t.Error("an empty inbox is ready")
+	}
+}
