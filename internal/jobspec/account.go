@@ -88,7 +88,7 @@ func (d *draft) checkReservation() *api.Error {
 	switch {
 	case r == nil && d.spec.Reservation != "":
 		return reserve.ErrInvalid
-	case r == nil && (d.hasFlag(api.RequiresReservation) || d.firstPartition().NeedsReservation):
+	case r == nil && (d.hasFlag(api.RequiresReservation) || slices.ContainsFunc(d.spec.Partitions, d.needsReservation)):
 		return api.ErrAccessDenied.WithDetail("this QOS or partition takes only jobs that name a reservation")
 	case r == nil:
 		return nil
@@ -99,6 +99,12 @@ func (d *draft) checkReservation() *api.Error {
 		return errReservationOver
 	}
 	return nil
+}
+
+// needsReservation may be asked of a partition that has left the configuration since the job came.
+func (d *draft) needsReservation(partition string) bool {
+	part := d.Site.Partition(partition)
+	return part != nil && part.NeedsReservation
 }
 
 // defaultTimeLimit is the partition's default, or else the most that the job may have.

@@ -141,8 +141,10 @@ func (e *edit) addAdminComment(text string) *api.Error {
 	return nil
 }
 
-func (e *edit) requeue(text string) (refusal *api.Error) {
-	e.spec.Requeue, refusal = parseYesNo(text)
+// requeue does nothing for an interactive job, like --requeue: its client would not wait for another run.
+func (e *edit) requeue(text string) *api.Error {
+	wanted, refusal := parseYesNo(text)
+	e.spec.Requeue = wanted && e.spec.Client == ""
 	return refusal
 }
 

@@ -77,10 +77,13 @@ func checkText(spec *api.JobSpec) *api.Error {
 		{"input file name", spec.Input, maxPathBytes},
 		{"output file name", spec.Output, maxPathBytes},
 		{"error file name", spec.Error, maxPathBytes},
+		{"container's path", spec.Container, maxPathBytes},
 		{"command", spec.Command, api.MaxSpecBytes},
 		{"submit line", spec.SubmitLine, api.MaxSpecBytes},
 	}
-	size := len(spec.Resources.Constraint) + len(spec.Resources.Required) + len(spec.Resources.Excluded)
+	res := &spec.Resources
+	size := len(res.Constraint) + len(res.Prefer) + len(res.Required) + len(res.Excluded) +
+		len(res.GresPerJob) + len(res.GresPerNode) + len(res.GresPerSocket) + len(res.GresPerTask)
 	for i := range fields {
 		field := &fields[i]
 		if len(field.text) > field.maxBytes {

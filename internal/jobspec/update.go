@@ -47,11 +47,7 @@ func Update(job *api.Job, set map[string]api.Value, who Who, rules *Rules, now t
 	}
 	who.Owner = job.Owner
 	e := edit{draft: draft{spec: job.Spec, who: who, Rules: rules, now: now}, job: job}
-	// In this order the account comes before the partition that must allow it.
-	names := slices.SortedFunc(maps.Keys(set), func(a, b string) int {
-		return cmp.Or(cmp.Compare(strings.ToLower(a), strings.ToLower(b)), cmp.Compare(a, b))
-	})
-	for _, name := range names {
+	for _, name := range slices.SortedFunc(maps.Keys(set), compareKeys) {
 		if refusal := e.apply(name, string(set[name])); refusal != nil {
 			return Updated{}, refusal
 		}
@@ -61,6 +57,18 @@ func Update(job *api.Job, set map[string]api.Value, who Who, rules *Rules, now t
 	}
 	e.result.Spec = e.spec
 	return e.result, nil
+}
+
+// compareKeys goes by the alphabet, which puts the account before the partition that must allow it.
+// The QOS must come before that too.
+func compareKeys(a, b string) int {
+	place := func(name string) string {
+		if strings.EqualFold(name, "QOS") {
+			return "account qos"
+		}
+		return strings.ToLower(name)
+	}
+	return cmp.Or(cmp.Compare(place(a), place(b)), cmp.Compare(a, b))
 }
 
 func (e *edit) apply(name, value string) *api.Error {

@@ -1,6 +1,7 @@
 package jobspec_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -103,4 +104,30 @@ func TestOthersUpdate(t *testing.T) {
 		{"Deadline=2029-01-01", "error: Invalid time specified"},
 		{"OverSubscribe=no", `"exclusive":true`},
 	})
+}
+
+// checkUpdateOf applies set to a pending job of Alice's with the given spec.
+func checkUpdateOf(t *testing.T, conf string, spec api.JobSpec, set map[string]api.Value, want string) {
+	t.Helper()
+	job := &api.Job{JobID: 9, Owner: alice.Owner, Spec: spec, State: api.Pending}
+	updated, refusal := jobspec.Update(job, set, alice, rules(newSite(t, conf)), now)
+	checkOutcome(t, fmt.Sprint(set), updated, refusal, want)
+}
+
+func TestAJobOutlivesItsPartition(t *testing.T) {
+	checkUpdateOf(t, "", api.JobSpec{Name: "a", Partitions: []string{"dropped"}, Reservation: "r"},
+		map[string]api.Value{"Reservation": ""}, `"name":"a","partitions":["dropped"],"resources"`)
+}
+
+func TestANewPartitionJudgesTheNewQOS(t *testing.T) {
+	checkUpdateOf(t, "EnforcePartLimits=ALL", api.JobSpec{Account: "lab", QOS: "free", Partitions: []string{"main"}},
+		map[string]api.Value{"Partition": "paid", "QOS": "normal"}, `"qos":"normal","partitions":["paid"]`)
+}
+
+func TestAnInteractiveJobCannotBeMadeRequeueable(t *testing.T) {
+	job := &api.Job{Owner: alice.Owner, Spec: api.JobSpec{Client: jobspec.Unattended}, State: api.Running}
+	updated, refusal := jobspec.Update(job, map[string]api.Value{"Requeue": "1"}, alice, rules(newSite(t, "")), now)
+	if refusal != nil || updated.Spec.Requeue {
+		t.Errorf("Requeue is %v, and the refusal %v", updated.Spec.Requeue, refusal)
+	}
 }

@@ -37,6 +37,7 @@ PartitionName=wheel Nodes=n1 AllowGroups=wheel
 PartitionName=admins Nodes=n1 RootOnly=YES
 PartitionName=noroot Nodes=n1 DisableRootJobs=YES
 PartitionName=paid Nodes=n1 AllowAccounts=lab DenyQos=free
+PartitionName=booked Nodes=n1 ReqResv=YES
 `
 
 var (
@@ -117,6 +118,8 @@ func TestPartitions(t *testing.T) {
 		{`"partition": "staff"`, `"partitions":["staff"]`},
 		{`"partition": "wheel"`, "error: User's group not permitted"},
 		{`"partition": "admins"`, "error: Access/permission denied"},
+		{`"partition": "booked"`, "error: only jobs that name a reservation"},
+		{`"partition": "main,booked"`, "error: only jobs that name a reservation"},
 		{`"partition": "paid"`, `"partitions":["paid"]`},
 		{`"partition": "paid", "account": "Lab"`, `"account":"lab"`},
 		{`"time": 300, "nodes": 3`, `"time_limit":300`},
@@ -219,6 +222,8 @@ func TestText(t *testing.T) {
 		{`"args": ["\u0000"]`, "error: NUL"},
 		{`"args": ["` + long(api.MaxSpecBytes) + `"]`, "error: options and arguments are larger"},
 		{`"comment": "` + long(1025) + `"`, "error: The comment is longer than 1024 bytes"},
+		{`"container": "/` + long(4096) + `"`, "error: The container's path is longer than 4096 bytes"},
+		{`"container": "/a\u0000"`, "error: NUL"},
 		{`"chdir": "here"`, "error: not an absolute path"},
 		{`"umask": "027", "open_mode": "A"`, `"open_mode":"append","umask":23`},
 		{`"umask": "1000"`, "error: not an octal number"},
@@ -280,4 +285,11 @@ func BenchmarkValidate(b *testing.B) {
 
 func rules(site *placement.Site) *jobspec.Rules {
 	return &jobspec.Rules{Site: site, Book: policy.NewBook()}
+}
+
+func TestAHeldJobCannotCarryAnyAmountOfTextAsAGPUType(t *testing.T) {
+	checkRequests(t, newSite(t, "GresTypes=gpu"), alice, [][2]string{
+		{`"hold": true, "gres": "gpu:x:1"`, `"gpu:x:1"`},
+		{`"hold": true, "gres": "gpu:` + strings.Repeat("x", api.MaxSpecBytes) + `:1"`, "error: options and arguments are larger"},
+	})
 }
