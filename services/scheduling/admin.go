@@ -35,8 +35,14 @@ func (r *adminRequest) decide(d *draft) bool {
 		r.Refuse(err)
 		return true
 	}
-	d.reshape(list...)
-	d.round.Remember(r.Request, &api.Empty{})
+	before := d.round.Builder
+	d.round.Add(list...)
+	if d.round.Remember(r.Request, &api.Empty{}); d.round.Overflowing() {
+		d.round.Undo(before, r.Request)
+		r.Refuse(api.Errorf(api.CodeTooLarge, "The change does not fit in one frame of the log; make it in parts"))
+		return true
+	}
+	d.reshaped = true
 	d.round.Answer(r, &api.Empty{})
 	return true
 }

@@ -147,9 +147,3 @@ func (d *draft) record(job *cluster.Job, facts ...events.Event) {
 	d.round.Add(facts...)
 	d.decided[job] = true
 }
-
-// reshape adds facts about nodes or partitions to the round.
-func (d *draft) reshape(facts ...events.Event) {
-	d.round.Add(facts...)
-	d.reshaped = true
-}

@@ -3,6 +3,7 @@ package scheduling_test
 import (
 	"fmt"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -196,6 +197,48 @@ func TestACircularDependencyIsRefused(t *testing.T) {
 	w.settle()
 	if failures := got.reply.(*api.ChangeReply).Failures; len(failures) != 1 || failures[0].Error.Code != api.CodeInvalidDependency {
 		t.Errorf("failures = %+v", failures)
+	}
+}
+
+func TestMovingSomeTasksCountsOnlyThoseAgainstLimits(t *testing.T) {
+	w := newWorld(t, twoNodes+"AccountingStorageEnforce=limits,qos")
+	w.load("QOS - fast:MaxSubmitJobsPerUser=2\nParent - root\nAccount - lab:QOS=normal,fast\nParent - lab\nUser - ann\n")
+	w.submit(api.JobRequest{Array: "1-10", Hold: true, Account: "lab"})
+	move := func(tasks api.Value) int {
+		got := ask(w, "ann", "", scheduling.UpdateJobs, api.UpdateJobsRequest{Filter: ids(tasks), Set: map[string]api.Value{"QOS": "fast"}})
+		w.settle()
+		return got.reply.(*api.ChangeReply).Changed
+	}
+	if within, beyond := move("1_[1-2]"), move("1_3"); within != 1 || beyond != 0 {
+		t.Errorf("%d records moved within the limit, and %d beyond it", within, beyond)
+	}
+}
+
+func TestAChangeToNodesThatNoFrameCanHoldIsRefused(t *testing.T) {
+	w := newWorld(t, "ClusterName=test\nNodeName=n[1-4200]\nPartitionName=main Nodes=ALL")
+	before, text := w.state.Seq, api.Value(strings.Repeat("x", 1024))
+	got := ask(w, "root", "k", scheduling.UpdateNodes, api.UpdateNodesRequest{Nodes: "ALL", Set: map[string]api.Value{"Comment": text, "Extra": text}})
+	w.settle()
+	if !api.HasCode(got.err, api.CodeTooLarge) || w.state.Seq != before {
+		t.Errorf("the answer was %v, after %d frames", got.err, w.state.Seq-before)
+	}
+}
+
+func TestHeterogeneousJobsStopAtAFullFrame(t *testing.T) {
+	w := newWorld(t, "ClusterName=test\nSelectTypeParameters=CR_CPU\nMaxJobCount=20000\nNodeName=n CPUs=20000\nPartitionName=main Nodes=n Default=YES")
+	w.unchecked = true
+	spec := w.state.Job(w.submit(api.JobRequest{Hold: true})).Spec.Whole()
+	const parts = 16_000
+	var many []events.Event
+	for i := range uint64(parts) {
+		het := &api.HetPart{JobID: 2 + i - i%2, Offset: int(i % 2), Size: 2}
+		many = append(many, &events.JobSubmitted{Job: 2 + i, Owner: who("ann").Owner, Spec: spec, Het: het})
+	}
+	w.facts(many...)
+	before := w.state.Seq
+	w.settle()
+	if w.state.Counts.Running != parts || w.state.Seq-before < 2 {
+		t.Errorf("%d parts started in %d frames", w.state.Counts.Running, w.state.Seq-before)
 	}
 }
 

@@ -42,7 +42,8 @@ func (r *reservationRequest) decide(d *draft) bool {
 	if defined, ok := event.(*events.ReservationDefined); ok {
 		reply.Name = defined.Reservation.Name
 	}
-	d.reshape(event)
+	d.round.Add(event)
+	d.reshaped = true
 	d.round.Remember(r.Request, reply)
 	d.round.Answer(r, reply)
 	return true

@@ -50,6 +50,9 @@ func (d *draft) startInOrder(reach reach) (depth int, gaveUp bool) {
 			for _, partition := range d.startTogether(job, explainer, unkept) {
 				kept = append(kept, keep{partition, job.Spec.Reservation})
 			}
+			if d.round.Full() {
+				return depth, false
+			}
 			continue
 		}
 		breach := d.startAll(turn, unkept)

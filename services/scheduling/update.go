@@ -66,7 +66,9 @@ func (d *draft) checkDependencies(t target, dependencies []api.Dependency) *api.
 func (d *draft) readmit(t target, spec *api.JobSpec) *api.Error {
 	old, jobs := t.Job.Spec, 0
 	if spec.Account != old.Account || spec.QOS != old.QOS || !slices.Equal(spec.Partitions, old.Partitions) {
-		jobs = t.Job.Count()
+		if jobs = t.Job.Count(); t.Tasks != nil {
+			jobs = t.Tasks.Len()
+		}
 	} else if spec.Resources == old.Resources && spec.TimeLimit == old.TimeLimit {
 		return nil
 	}
