@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/sluice-hpc/sluice/events"
+	"github.com/sluice-hpc/sluice/internal/pause"
 	"github.com/sluice-hpc/sluice/projections/cluster"
 	"github.com/sluice-hpc/sluice/projections/cluster/live"
 )
@@ -28,8 +29,5 @@ func (l liveLog) Append(ctx context.Context, writer events.Writer, last uint64, 
 }
 
 func (liveLog) Pause(ctx context.Context, period time.Duration) {
-	select {
-	case <-time.After(period):
-	case <-ctx.Done():
-	}
+	_ = pause.For(ctx, period) // The caller looks at ctx next.
 }

@@ -4,6 +4,7 @@ package writer
 
 import (
 	"github.com/sluice-hpc/sluice/events"
+	"github.com/sluice-hpc/sluice/internal/caller"
 	"github.com/sluice-hpc/sluice/internal/rpc"
 	"github.com/sluice-hpc/sluice/projections/cluster"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -27,6 +28,16 @@ func NewRequest(call *rpc.Call, key string) (Request, error) {
 		return Request{}, api.Errorf(api.CodeTooLarge, "a key may have at most %d bytes", api.MaxKeyBytes)
 	}
 	return Request{events.RequestKey{User: call.Caller, Op: string(call.Op), Key: key}, call}, nil
+}
+
+// Identify is NewRequest for a change that depends on the caller's ids or groups.
+func Identify(call *rpc.Call, key string) (Request, caller.Account, error) {
+	request, err := NewRequest(call, key)
+	if err != nil {
+		return Request{}, caller.Account{}, err
+	}
+	account, err := caller.Lookup(call.Caller)
+	return request, account, err
 }
 
 // Round is one frame in the making, and the answers that wait for it. It is plain data.

@@ -37,6 +37,15 @@ func TakeOver(ctx context.Context, fold *live.Fold, name events.Writer, logger *
 	return TakeOverAs(ctx, liveLog{fold}, name, host+"/"+rand.Text()[:8], logger)
 }
 
+// TakeOverOnceConfigured is TakeOver for the services that can decide nothing until scheduling has
+// logged a configuration.
+func TakeOverOnceConfigured(ctx context.Context, fold *live.Fold, name events.Writer, logger *slog.Logger) (*Writer, error) {
+	if err := fold.Await(ctx, (*cluster.State).Configured); err != nil {
+		return nil, err
+	}
+	return TakeOver(ctx, fold, name, logger)
+}
+
 // TakeOverAs is TakeOver on any log, for an instance whose name no other has had.
 func TakeOverAs(ctx context.Context, log Log, name events.Writer, instance string, logger *slog.Logger) (*Writer, error) {
 	for ctx.Err() == nil {

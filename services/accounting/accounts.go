@@ -7,7 +7,6 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/sluice-hpc/sluice/events"
-	"github.com/sluice-hpc/sluice/internal/caller"
 	"github.com/sluice-hpc/sluice/internal/roster"
 	"github.com/sluice-hpc/sluice/internal/rpc"
 	"github.com/sluice-hpc/sluice/internal/writer"
@@ -29,10 +28,7 @@ type AccountsOptions struct {
 // KeepAccounts takes changes to accounts, users, associations and QOS, and users' revocations and presets,
 // until ctx ends or another instance takes over. They live in the log, so it needs no database.
 func KeepAccounts(ctx context.Context, o AccountsOptions) error {
-	if err := o.Fold.Await(ctx, (*cluster.State).Configured); err != nil {
-		return err
-	}
-	w, err := writer.TakeOver(ctx, o.Fold, events.Accounting, o.Logger)
+	w, err := writer.TakeOverOnceConfigured(ctx, o.Fold, events.Accounting, o.Logger)
 	if err != nil {
 		return err
 	}
@@ -83,12 +79,8 @@ func (a *Asked) read(call *rpc.Call, body rpc.Message, key *string) error {
 	if err := call.Decode(body); err != nil {
 		return err
 	}
-	account, err := caller.Lookup(call.Caller)
-	if err != nil {
-		return err
-	}
-	a.By = events.Actor{User: account.User, UID: account.UID}
-	a.Request, err = writer.NewRequest(call, *key)
+	request, account, err := writer.Identify(call, *key)
+	*a = Asked{request, events.Actor{User: account.User, UID: account.UID}}
 	return err
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/events/eventlog"
 	"github.com/sluice-hpc/sluice/events/payloads"
+	"github.com/sluice-hpc/sluice/internal/pause"
 	"github.com/sluice-hpc/sluice/projections/cluster"
 	"github.com/sluice-hpc/sluice/projections/cluster/live"
 )
@@ -58,16 +59,11 @@ func Run(ctx context.Context, options Options) error {
 }
 
 func (s service) repeat(ctx context.Context, interval time.Duration, name string, chore func(context.Context) error) {
-	for pause := interval; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pause):
-		}
-		pause = interval
+	for wait := interval; pause.For(ctx, wait) == nil; {
+		wait = interval
 		if err := chore(ctx); err != nil && ctx.Err() == nil {
 			s.Logger.Error("cannot "+name, "error", err)
-			pause = max(interval, failureIntervals*s.Interval)
+			wait = max(interval, failureIntervals*s.Interval)
 		}
 	}
 }

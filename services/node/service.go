@@ -57,10 +57,7 @@ type service struct {
 
 // Run serves until ctx ends or another instance takes over.
 func Run(ctx context.Context, options Options) error {
-	if err := options.Fold.Await(ctx, (*cluster.State).Configured); err != nil {
-		return err
-	}
-	w, err := writer.TakeOver(ctx, options.Fold, events.Node, options.Logger)
+	w, err := writer.TakeOverOnceConfigured(ctx, options.Fold, events.Node, options.Logger)
 	if err != nil {
 		return err
 	}

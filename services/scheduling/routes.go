@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/sluice-hpc/sluice/internal/caller"
 	"github.com/sluice-hpc/sluice/internal/jobref"
 	"github.com/sluice-hpc/sluice/internal/rpc"
 	"github.com/sluice-hpc/sluice/internal/writer"
@@ -34,11 +33,7 @@ func route[T any, Body interface {
 		if err := call.Decode(body); err != nil {
 			return err
 		}
-		keyed, err := writer.NewRequest(call, key(body))
-		if err != nil {
-			return err
-		}
-		account, err := caller.Lookup(call.Caller)
+		keyed, account, err := writer.Identify(call, key(body))
 		if err != nil {
 			return err
 		}

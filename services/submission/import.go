@@ -1,11 +1,9 @@
 package submission
 
 import (
-	"context"
 	"slices"
 
 	"github.com/sluice-hpc/sluice/events"
-	"github.com/sluice-hpc/sluice/internal/caller"
 	"github.com/sluice-hpc/sluice/internal/jobref"
 	"github.com/sluice-hpc/sluice/internal/rpc"
 	"github.com/sluice-hpc/sluice/internal/writer"
@@ -67,17 +65,9 @@ func (s *service) receiveImport(call *rpc.Call) error {
 	if len(body.Records) == 0 || len(body.Records) > api.MaxJobsPerRequest {
 		return api.Errorf(api.CodeBadRequest, "a request imports from 1 to %d jobs", api.MaxJobsPerRequest)
 	}
-	request, err := writer.NewRequest(call, body.Key)
-	if err != nil {
-		return err
-	}
-	account, err := caller.Lookup(call.Caller)
+	request, account, err := writer.Identify(call, body.Key)
 	if err != nil {
 		return err
 	}
 	return s.imports.Put(call.Caller, call.Size(), &Import{request, events.Actor{User: account.User, UID: account.UID}, body.Records})
-}
-
-func (s *service) logImports(ctx context.Context) error {
-	return writer.Each(ctx, s.writer, s.imports.Take(), (*Import).Decide)
 }

@@ -23,8 +23,8 @@ type screening struct {
 	buffer *api.Buffer
 }
 
-// admit passes a request on to the loop, by way of the site's scripts if there are any for it.
-func (s *service) admit(ctx context.Context, next received, size int) error {
+// enqueue passes a request on to the loop, by way of the site's scripts if there are any for it.
+func (s *service) enqueue(ctx context.Context, next received, size int) error {
 	var config *api.Config
 	var account string
 	s.Fold.Read(func(state *cluster.State, _ time.Time) {

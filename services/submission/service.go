@@ -57,10 +57,7 @@ type received struct {
 
 // Run serves until ctx ends or another instance takes over.
 func Run(ctx context.Context, options Options) error {
-	if err := options.Fold.Await(ctx, (*cluster.State).Configured); err != nil {
-		return err
-	}
-	w, err := writer.TakeOver(ctx, options.Fold, events.Submission, options.Logger)
+	w, err := writer.TakeOverOnceConfigured(ctx, options.Fold, events.Submission, options.Logger)
 	if err != nil {
 		return err
 	}
@@ -84,28 +81,21 @@ func Run(ctx context.Context, options Options) error {
 	sealing := time.NewTicker(sealInterval)
 	defer sealing.Stop()
 	options.Ready()
-	for {
+	for !writer.Fatal(err) {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-sealing.C:
-			if err := s.seal(ctx); writer.Fatal(err) {
-				return err
-			}
+			err = s.seal(ctx)
 		case <-denials.alarm.C:
-			if err := s.logDenials(ctx, denials); writer.Fatal(err) {
-				return err
-			}
+			err = s.logDenials(ctx, denials)
 		case <-s.imports.Ready():
-			if err := s.logImports(ctx); writer.Fatal(err) {
-				return err
-			}
+			err = writer.Each(ctx, s.writer, s.imports.Take(), (*Import).Decide)
 		case <-s.inbox.Ready():
-			if err := s.handle(ctx, s.inbox.Take()); writer.Fatal(err) {
-				return err
-			}
+			err = s.handle(ctx, s.inbox.Take())
 		}
 	}
+	return err
 }
 
 func (s *service) receive(ctx context.Context, call *rpc.Call) error {
@@ -119,15 +109,11 @@ func (s *service) receive(ctx context.Context, call *rpc.Call) error {
 	case len(body.Jobs) > api.MaxJobsPerRequest:
 		return api.Errorf(api.CodeTooLarge, "a request may submit at most %d jobs", api.MaxJobsPerRequest)
 	}
-	request, err := writer.NewRequest(call, body.Key)
+	request, account, err := writer.Identify(call, body.Key)
 	if err != nil {
 		return err
 	}
-	account, err := caller.Lookup(call.Caller)
-	if err != nil {
-		return err
-	}
-	return s.admit(ctx, received{request: request, body: &body, account: account}, call.Size())
+	return s.enqueue(ctx, received{request: request, body: &body, account: account}, call.Size())
 }
 
 func (s *service) handle(ctx context.Context, batch []received) error {
