@@ -2,14 +2,12 @@ package jobspec
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"strings"
 
 	"github.com/sluice-hpc/sluice/internal/placement"
 	"github.com/sluice-hpc/sluice/internal/policy"
 	"github.com/sluice-hpc/sluice/internal/reserve"
-	"github.com/sluice-hpc/sluice/internal/timespec"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -19,12 +17,6 @@ type Rules struct {
 	Book         *policy.Book
 	Reservations []*reserve.Reservation
 }
-
-var (
-	errWCKey             = &api.Error{Code: api.CodeInvalidWCKey, Message: "Invalid wckey specification"}
-	errReservationAccess = &api.Error{Code: api.CodeAccessDenied, Message: "Access denied to requested reservation"}
-	errReservationOver   = &api.Error{Code: api.CodeInvalidReservation, Message: "Requested reservation not usable now"}
-)
 
 func (d *draft) setAccount(name string) {
 	if user := d.Book.User(d.who.User); name == "" && user != nil {
@@ -118,26 +110,4 @@ func (d *draft) defaultTimeLimit() int {
 		}
 	}
 	return minutes
-}
-
-// Switches is what --switches asks. Wait is in seconds, or api.Unlimited for the cluster's most.
-type Switches struct{ Count, Wait int }
-
-// ParseSwitches reads COUNT[@TIME].
-func ParseSwitches(text string) (Switches, bool) {
-	digits, wait, _ := strings.Cut(text, "@")
-	count, ok := parseCount(digits, math.MaxInt32)
-	seconds, err := timespec.ParseSeconds(cmp.Or(wait, "UNLIMITED"))
-	return Switches{count, int(min(seconds, math.MaxInt32))}, ok && err == nil
-}
-
-func (d *draft) setSwitches(text string) *api.Error {
-	asked, ok := ParseSwitches(text)
-	most := d.Site.Config.Scheduler.MaxSwitchWait
-	if ok && d.Site.Config.Topology == nil {
-		d.warn("--switches has no effect, since the cluster has no topology.conf")
-	} else if d.spec.Resources.Switches, d.spec.SwitchWait = asked.Count, asked.Wait; exceeds(asked.Wait, most) {
-		d.spec.SwitchWait = most
-	}
-	return validIf(ok, "switches")
 }

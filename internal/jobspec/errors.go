@@ -7,8 +7,17 @@ import "github.com/sluice-hpc/sluice/schemas/api"
 var (
 	// ErrDependency is also the answer to a dependency on a job that cannot be waited for.
 	ErrDependency = &api.Error{Code: api.CodeInvalidDependency, Message: "Job dependency problem"}
+	// ErrArray refuses an array that is malformed, too large, or not allowed.
+	ErrArray = &api.Error{Code: api.CodeInvalidArray, Message: "Invalid job array specification"}
+	// ErrNodeConfig refuses a job that no nodes can hold.
+	ErrNodeConfig = &api.Error{Code: api.CodeNodeConfig, Message: "Requested node configuration is not available"}
+	// ErrFinished refuses a change to a job that has ended.
+	ErrFinished = &api.Error{Code: api.CodeJobFinished, Message: "Job has already finished"}
+	// ErrNoChanges refuses an update that sets nothing.
+	ErrNoChanges = &api.Error{Code: api.CodeBadRequest, Message: "No changes specified"}
+	// ErrMemoryConflict refuses a job that asks for memory in two ways.
+	ErrMemoryConflict = &api.Error{Code: api.CodeInvalidOption, Message: "--mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive."}
 
-	errArray         = &api.Error{Code: api.CodeInvalidArray, Message: "Invalid job array specification"}
 	errLicense       = &api.Error{Code: api.CodeInvalidLicense, Message: "Invalid license specification"}
 	errFeature       = &api.Error{Code: api.CodeInvalidFeature, Message: "Invalid feature specification"}
 	errNice          = &api.Error{Code: api.CodeInvalidOption, Message: "Invalid --nice value"}
@@ -17,7 +26,6 @@ var (
 	errTimeLimit     = &api.Error{Code: api.CodeInvalidTimeLimit, Message: "Requested time limit is invalid (missing or exceeds some limit)"}
 	errTimeMin       = &api.Error{Code: api.CodeInvalidTimeLimit, Message: "Invalid time-min specification (exceeds job's time or other limits)"}
 	errTime          = &api.Error{Code: api.CodeInvalidOption, Message: "Invalid time specified"}
-	errNodeConfig    = &api.Error{Code: api.CodeNodeConfig, Message: "Requested node configuration is not available"}
 	errNodeCount     = &api.Error{Code: api.CodePartitionLimit, Message: "Node count specification invalid"}
 	errTooManyCPUs   = &api.Error{Code: api.CodePartitionLimit, Message: "More processors requested than permitted"}
 	errMemoryLimit   = &api.Error{Code: api.CodePartitionLimit, Message: "Memory required by task is not available"}
@@ -25,11 +33,11 @@ var (
 	errPartitionShut = &api.Error{Code: api.CodeInvalidPartition, Message: "Required partition not available (inactive or drain)"}
 	errGroup         = &api.Error{Code: api.CodeAccessDenied, Message: "User's group not permitted to use this partition"}
 	errRootJob       = &api.Error{Code: api.CodeInvalidUser, Message: "Invalid user id"}
-	errFinished      = &api.Error{Code: api.CodeJobFinished, Message: "Job has already finished"}
 	errNotRunning    = &api.Error{Code: api.CodeJobPending, Message: "Job is not running"}
 
-	// ErrMemoryConflict refuses a job that asks for memory in two ways.
-	ErrMemoryConflict = &api.Error{Code: api.CodeInvalidOption, Message: "--mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive."}
+	errWCKey             = &api.Error{Code: api.CodeInvalidWCKey, Message: "Invalid wckey specification"}
+	errReservationAccess = &api.Error{Code: api.CodeAccessDenied, Message: "Access denied to requested reservation"}
+	errReservationOver   = &api.Error{Code: api.CodeInvalidReservation, Message: "Requested reservation not usable now"}
 )
 
 // Invalid refuses the value of the sbatch option with the given long name.

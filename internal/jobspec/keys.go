@@ -8,15 +8,15 @@ import (
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
-// rules say who may change a key, and when.
-type rules int
+// restriction says who may change a key, and when.
+type restriction int
 
 const (
-	anyTime      rules = 0
-	whilePending rules = 1
-	adminOnly    rules = 2
+	anyTime      restriction = 0
+	whilePending restriction = 1
+	adminOnly    restriction = 2
 	// asOwner keys name files that are opened with the owner's rights.
-	asOwner rules = 4
+	asOwner restriction = 4
 )
 
 // setter changes one thing about a job.
@@ -25,7 +25,7 @@ type setter func(e *edit, value string) *api.Error
 // key is one key of "scontrol update job". Its first name is the one in messages.
 type key struct {
 	names []string
-	rules rules
+	only  restriction
 	set   setter
 }
 

@@ -134,14 +134,14 @@ func (d *draft) checkLimits(part *placement.Partition) *api.Error {
 func (d *draft) checkNodes(part *placement.Partition) *api.Error {
 	request, err := part.Request(&d.spec.Resources)
 	if err != nil {
-		return errNodeConfig.WithDetail("%v", err)
+		return ErrNodeConfig.WithDetail("%v", err)
 	}
 	if refusal := request.Check(); refusal != nil {
 		return refusal
 	}
 	if r := reserve.Find(d.Reservations, d.spec.Reservation); r != nil && part.Blocks(&d.spec) == "" {
 		if _, fits := request.Fit(func(node int) placement.Free { return r.Inside(node, d.Site.Capacity(node), placement.Held{}) }); !fits {
-			return errNodeConfig
+			return ErrNodeConfig
 		}
 	}
 	return nil

@@ -78,7 +78,7 @@ func checkCounts(res *api.Resources) *api.Error {
 		return api.Errorf(api.CodeInvalidOption, "Counts of tasks and CPUs must not be negative")
 	}
 	if max(res.TasksPerNode, res.CPUsPerTask, res.MinCPUs) > maxNodeCPUs {
-		return errNodeConfig.WithDetail("CPU count per node can not be satisfied")
+		return ErrNodeConfig.WithDetail("CPU count per node can not be satisfied")
 	}
 	nodes, perTask := max(1, res.MinNodes, res.MaxNodes), max(1, res.CPUsPerTask)
 	perNode := max(max(1, res.TasksPerNode)*perTask, res.MinCPUs)
@@ -86,7 +86,7 @@ func checkCounts(res *api.Resources) *api.Error {
 		return errTooManyCPUs
 	}
 	if seats := res.MaxNodes * res.TasksPerNode; seats > 0 && res.Tasks > seats {
-		return errNodeConfig
+		return ErrNodeConfig
 	}
 	return nil
 }
@@ -139,8 +139,6 @@ func (d *draft) setDefaultMemory(part *api.Partition) {
 		d.spec.Resources.MemPerNode = limits.DefPerNode
 	}
 }
-
-func divideUp(a, b int64) int64 { return (a + b - 1) / b }
 
 func (d *draft) setConstraint(text string) *api.Error {
 	d.spec.Resources.Constraint = text
@@ -218,6 +216,21 @@ func (d *draft) settleNodeLists() *api.Error {
 		}
 	}
 	res.Required, res.Excluded = "", hostlist.FoldSorted(others)
+	return nil
+}
+
+func (d *draft) setSwitches(text string) *api.Error {
+	asked, ok := ParseSwitches(text)
+	switch most := d.Site.Config.Scheduler.MaxSwitchWait; {
+	case !ok:
+		return Invalid("switches")
+	case d.Site.Config.Topology == nil:
+		d.warn("--switches has no effect, since the cluster has no topology.conf")
+	case exceeds(asked.Wait, most):
+		d.spec.Resources.Switches, d.spec.SwitchWait = asked.Count, most
+	default:
+		d.spec.Resources.Switches, d.spec.SwitchWait = asked.Count, asked.Wait
+	}
 	return nil
 }
 

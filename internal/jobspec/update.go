@@ -41,9 +41,9 @@ func Update(job *api.Job, set map[string]api.Value, who Who, rules *Rules, now t
 	case !who.Admin && !who.Delegate && who.User != job.Owner.User:
 		return Updated{}, api.ErrAccessDenied
 	case job.State != api.Pending && job.State != api.Running && job.State != api.Suspended:
-		return Updated{}, errFinished
+		return Updated{}, ErrFinished
 	case len(set) == 0:
-		return Updated{}, api.Errorf(api.CodeBadRequest, "No changes specified")
+		return Updated{}, ErrNoChanges
 	}
 	who.Owner = job.Owner
 	e := edit{draft: draft{spec: job.Spec, who: who, Rules: rules, now: now}, job: job}
@@ -76,9 +76,9 @@ func (e *edit) apply(name, value string) *api.Error {
 	switch {
 	case !known:
 		return api.Errorf(api.CodeUnsupported, "Update of this parameter is not supported: %s=%s", clip(name), clip(value))
-	case key.rules&adminOnly != 0 && !e.who.Admin, key.rules&asOwner != 0 && e.who.Delegate:
+	case key.only&adminOnly != 0 && !e.who.Admin, key.only&asOwner != 0 && e.who.Delegate:
 		return api.ErrAccessDenied
-	case key.rules&whilePending != 0 && e.job.State != api.Pending:
+	case key.only&whilePending != 0 && e.job.State != api.Pending:
 		return api.ErrJobNotPending
 	}
 	refusal := key.set(e, value)
@@ -281,3 +281,5 @@ func (e *edit) workDir(dir string) *api.Error {
 	}
 	return e.setWorkDir(dir)
 }
+
+func divideUp(a, b int64) int64 { return (a + b - 1) / b }

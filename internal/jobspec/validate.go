@@ -265,7 +265,7 @@ func (d *draft) setMailType(text string) *api.Error {
 	case strings.Contains(d.spec.MailType, "TIME_LIMIT_"):
 		d.warn("no mail is sent for TIME_LIMIT_50, TIME_LIMIT_80 or TIME_LIMIT_90")
 	}
-	return validIf(ok, "mail-type")
+	return nil
 }
 
 func validIf(ok bool, option string) *api.Error {
@@ -284,10 +284,10 @@ func parseArray(text string, config *api.Config) (*api.ArraySpec, int, *api.Erro
 	}
 	tasks, throttle, err := taskset.ParseArray(text)
 	if err != nil || tasks.Len() == 0 || int(tasks.Max()) >= config.MaxArraySize {
-		return nil, 0, errArray
+		return nil, 0, ErrArray
 	}
 	if config.MaxArrayTasks > 0 && tasks.Len() > config.MaxArrayTasks {
-		return nil, 0, errArray
+		return nil, 0, ErrArray
 	}
 	return &api.ArraySpec{Tasks: tasks.String(), Throttle: throttle}, tasks.Len(), nil
 }

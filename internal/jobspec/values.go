@@ -1,6 +1,8 @@
 package jobspec
 
 import (
+	"cmp"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -172,4 +174,15 @@ func PlainAddress(text string) bool {
 		}
 	}
 	return true
+}
+
+// Switches is what --switches asks. Wait is in seconds, or api.Unlimited for the cluster's most.
+type Switches struct{ Count, Wait int }
+
+// ParseSwitches reads COUNT[@TIME].
+func ParseSwitches(text string) (Switches, bool) {
+	digits, wait, _ := strings.Cut(text, "@")
+	count, ok := parseCount(digits, math.MaxInt32)
+	seconds, err := timespec.ParseSeconds(cmp.Or(wait, "UNLIMITED"))
+	return Switches{count, int(min(seconds, math.MaxInt32))}, ok && err == nil
 }

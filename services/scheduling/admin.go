@@ -47,7 +47,10 @@ func (r *adminRequest) decide(d *draft) bool {
 	return true
 }
 
-var errNotAdmin = api.Errorf(api.CodeAccessDenied, "Invalid user id")
+var (
+	errNotAdmin        = api.Errorf(api.CodeAccessDenied, "Invalid user id")
+	errCreateAndDelete = api.Errorf(api.CodeBadRequest, `"create" and "delete" exclude each other`)
+)
 
 // Reconfigure makes the request that replaces the configuration.
 func Reconfigure(asked Asked, config *api.Config) Request {
@@ -97,7 +100,7 @@ func Configure(state *cluster.State, config *api.Config) (*events.Configured, er
 // UpdatePartition makes the request that creates, changes or deletes a partition.
 func UpdatePartition(asked Asked, body *api.UpdatePartitionRequest) (Request, error) {
 	if body.Create && body.Delete {
-		return nil, api.Errorf(api.CodeBadRequest, `"create" and "delete" exclude each other`)
+		return nil, errCreateAndDelete
 	}
 	return &adminRequest{asked, func(state *cluster.State, by events.Actor) ([]events.Event, error) {
 		existing, partition := state.Site.Partition(body.Name), slurmconf.NewPartition(body.Name)

@@ -70,5 +70,3 @@ func cancelStep(t target, signal int) ([]events.Event, *api.Error) {
 func requeuesAfter(cause nodeapi.StopCause) bool {
 	return cause == nodeapi.StopRequeue || cause == nodeapi.StopNodeFailure || cause == nodeapi.StopPreempt
 }
-
-func facts(list ...events.Event) ([]events.Event, *api.Error) { return list, nil }

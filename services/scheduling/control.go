@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/sluice-hpc/sluice/events"
+	"github.com/sluice-hpc/sluice/internal/jobspec"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
 )
@@ -19,7 +20,7 @@ var controls = map[api.Action]action{
 	api.Top:         top,
 }
 
-// Control makes the request that holds, releases, requeues or promotes jobs.
+// Control makes the request that holds, releases, requeues, suspends, resumes or promotes jobs.
 func Control(asked Asked, body *api.ControlRequest) (Request, error) {
 	act, known := controls[body.Action]
 	if !known {
@@ -38,7 +39,7 @@ func holdBy(t target) events.Hold {
 func hold(t target, kind events.Hold) ([]events.Event, *api.Error) {
 	switch {
 	case t.Job.State.Finished():
-		return nil, errAlreadyFinished
+		return nil, jobspec.ErrFinished
 	case t.Job.Hold == kind, t.Job.Hold == events.HeldByAdmin && !t.manages:
 		return nil, nil
 	}
@@ -48,7 +49,7 @@ func hold(t target, kind events.Hold) ([]events.Event, *api.Error) {
 func release(t target) ([]events.Event, *api.Error) {
 	switch {
 	case t.Job.State.Finished():
-		return nil, errAlreadyFinished
+		return nil, jobspec.ErrFinished
 	case t.Job.Hold == events.NotHeld:
 		return nil, nil
 	case t.Job.Hold == events.HeldByAdmin && !t.manages:
@@ -56,8 +57,6 @@ func release(t target) ([]events.Event, *api.Error) {
 	}
 	return facts(&events.JobReleased{Job: t.id, By: t.by})
 }
-
-var errAlreadyFinished = api.Errorf(api.CodeJobFinished, "Job has already finished")
 
 func requeue(d *draft, t target) ([]events.Event, *api.Error) {
 	job := t.Job

@@ -108,7 +108,7 @@ type draft struct {
 	licenses   map[licenseKey]int
 	arrays     map[*cluster.Array]int
 	charges    policy.Tentative
-	reserved   map[partitionNode]placement.Held // by reservation
+	reserved   map[reservationNode]placement.Held
 	// sweeps hold until the round takes something back.
 	sweeps map[sweepKey]*placement.Sweep
 	// started counts the tasks started from each record.
@@ -130,12 +130,17 @@ type partitionNode struct {
 	node      int
 }
 
+type reservationNode struct {
+	reservation string
+	node        int
+}
+
 func newDraft(state *cluster.State, now time.Time, round *writer.Round) *draft {
 	return &draft{
 		state: state, now: now, round: round,
 		decided: map[*cluster.Job]bool{}, started: map[*cluster.Job]int{},
 		nodes: map[int]placement.Held{}, partitions: map[partitionNode]int{},
-		licenses: map[licenseKey]int{}, reserved: map[partitionNode]placement.Held{},
+		licenses: map[licenseKey]int{}, reserved: map[reservationNode]placement.Held{},
 		gone: map[*cluster.Job]bool{}, evicted: map[*cluster.Job]bool{},
 		arrays: map[*cluster.Array]int{}, charges: policy.Tentative{},
 		sweeps: map[sweepKey]*placement.Sweep{},

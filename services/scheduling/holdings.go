@@ -60,7 +60,7 @@ func (d *draft) sweep(job *cluster.Job, partition *placement.Partition) *placeme
 
 // HeldIn implements cluster.Holdings. So do the next two.
 func (d *draft) HeldIn(reservation string, node int) placement.Held {
-	return d.state.HeldIn(reservation, node).Plus(d.reserved[partitionNode{reservation, node}], +1)
+	return d.state.HeldIn(reservation, node).Plus(d.reserved[reservationNode{reservation, node}], +1)
 }
 
 func (d *draft) LicensesIn(reservation, name string) int {
@@ -101,7 +101,7 @@ func (d *draft) useShare(job *cluster.Job, partition string, share api.Share, si
 	held := d.state.Site.Held(node, &share)
 	d.nodes[node] = d.nodes[node].Plus(held, sign)
 	d.partitions[partitionNode{partition, node}] += sign * share.CPUs
-	if key := (partitionNode{job.Spec.Reservation, node}); key.partition != "" {
+	if key := (reservationNode{job.Spec.Reservation, node}); key.reservation != "" {
 		d.reserved[key] = d.reserved[key].Plus(held, sign)
 	}
 }

@@ -38,6 +38,8 @@ type target struct {
 // action decides what a request does to one target. It returns no facts if all is already as asked.
 type action func(*draft, target) ([]events.Event, *api.Error)
 
+func facts(list ...events.Event) ([]events.Event, *api.Error) { return list, nil }
+
 // jobRequest applies an action to every job that a filter selects, over as many rounds as it takes.
 type jobRequest struct {
 	Asked

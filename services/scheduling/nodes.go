@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/internal/hostlist"
+	"github.com/sluice-hpc/sluice/internal/jobspec"
 	"github.com/sluice-hpc/sluice/projections/cluster"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -38,7 +39,7 @@ type nodeChange struct {
 func UpdateNodes(asked Asked, body *api.UpdateNodesRequest) (Request, error) {
 	switch {
 	case body.Create && body.Delete:
-		return nil, api.Errorf(api.CodeBadRequest, `"create" and "delete" exclude each other`)
+		return nil, errCreateAndDelete
 	case body.Create:
 		return createNodes(asked, body), nil
 	case body.Delete:
@@ -59,7 +60,7 @@ func UpdateNodes(asked Asked, body *api.UpdateNodesRequest) (Request, error) {
 		if change.reason != "" {
 			change.order = events.Explain
 		} else if len(change.edits) == 0 {
-			return nil, api.Errorf(api.CodeBadRequest, "No changes specified")
+			return nil, jobspec.ErrNoChanges
 		}
 	default:
 	}

@@ -19,7 +19,7 @@ type reservationRequest struct {
 // UpdateReservation makes that request.
 func UpdateReservation(asked Asked, body *api.UpdateReservationRequest) (Request, error) {
 	if body.Create && body.Delete {
-		return nil, api.Errorf(api.CodeBadRequest, `"create" and "delete" exclude each other`)
+		return nil, errCreateAndDelete
 	}
 	return &reservationRequest{asked, body}, nil
 }

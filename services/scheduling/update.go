@@ -12,7 +12,7 @@ import (
 // UpdateJobs makes the request that changes jobs' specifications.
 func UpdateJobs(asked Asked, body *api.UpdateJobsRequest) (Request, error) {
 	if len(body.Set) == 0 {
-		return nil, api.Errorf(api.CodeBadRequest, "No changes specified")
+		return nil, jobspec.ErrNoChanges
 	}
 	return newJobRequest(asked, body.Filter, func(d *draft, t target) ([]events.Event, *api.Error) {
 		return update(d, t, body.Set)

@@ -70,7 +70,7 @@ func asComponent(job *api.JobRequest, all []api.JobRequest) *api.Error {
 	case len(all) > api.MaxComponents:
 		return api.Errorf(api.CodeTooLarge, "a heterogeneous job may have at most %d components", api.MaxComponents)
 	case job.Array != "":
-		return api.Errorf(api.CodeInvalidArray, "Invalid job array specification").WithDetail("a heterogeneous job cannot be an array")
+		return jobspec.ErrArray.WithDetail("a heterogeneous job cannot be an array")
 	}
 	job.Script, job.Client, job.TestOnly = all[0].Script, all[0].Client, all[0].TestOnly
 	return nil

@@ -2,6 +2,7 @@ package submission
 
 import (
 	"github.com/sluice-hpc/sluice/internal/backfill"
+	"github.com/sluice-hpc/sluice/internal/jobspec"
 	"github.com/sluice-hpc/sluice/internal/placement"
 	"github.com/sluice-hpc/sluice/internal/reserve"
 	"github.com/sluice-hpc/sluice/projections/cluster"
@@ -37,8 +38,7 @@ func (d *draft) estimate(job *candidate) (*api.Estimate, *api.Error) {
 	input.Jobs = []backfill.Job{trial}
 	slots := backfill.Plan(input)
 	if len(slots) == 0 {
-		return nil, api.Errorf(api.CodeNodeConfig, "Requested node configuration is not available").
-			WithDetail("no start can be foreseen: %s", blocked)
+		return nil, jobspec.ErrNodeConfig.WithDetail("no start can be foreseen: %s", blocked)
 	}
 	estimate := &api.Estimate{JobID: d.nextID, StartTime: slots[0].Start, NodeList: cluster.NodeList(slots[0].Shares), Partition: slots[0].Partition}
 	for _, share := range slots[0].Shares {
