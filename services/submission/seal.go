@@ -17,6 +17,9 @@ const sealInterval = 10 * time.Minute
 func (s *service) seal(ctx context.Context) error {
 	below, err := s.Payloads.Seal(ctx)
 	if err != nil {
+		if !writer.Fatal(err) {
+			s.Logger.Warn("cannot seal the stored scripts, so newer ones do not expire yet", "error", err)
+		}
 		return err
 	}
 	var round *writer.Round
