@@ -71,11 +71,12 @@ func run(ctx context.Context, env *cli.Env) error {
 			return fmt.Errorf("%s: %w; nothing was imported", path, err)
 		}
 		if left.Unfinished+left.Steps > 0 {
-			env.Warnf("%s: left out %d unfinished jobs, and %d steps without their job or past its first %d", path, left.Unfinished, left.Steps, sacctfile.MaxSteps)
+			env.Warnf("%s: left out %s, and %s without their job or past its first %d",
+				path, counted(left.Unfinished, "unfinished job"), counted(left.Steps, "step"), sacctfile.MaxSteps)
 		}
 	}
 	if im.dryRun {
-		fmt.Fprintf(env.Stdout, "%d jobs can be read.\n", jobs)
+		fmt.Fprintf(env.Stdout, "%s can be read.\n", counted(jobs, "job"))
 		return nil
 	}
 	if im.conn, err = env.Connect(ctx); err != nil {
@@ -85,8 +86,19 @@ func run(ctx context.Context, env *cli.Env) error {
 	for i := 0; err == nil && i < len(files); i++ {
 		err = im.importFile(ctx, files[i])
 	}
-	fmt.Fprintf(env.Stdout, "Imported %d jobs; %d were there already.\n", im.added, im.known)
+	were := "were"
+	if im.known == 1 {
+		were = "was"
+	}
+	fmt.Fprintf(env.Stdout, "Imported %s; %d %s there already.\n", counted(im.added, "job"), im.known, were)
 	return err
+}
+
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
 }
 
 // openTwice returns a file that can be read again, which takes a copy of a pipe.
@@ -94,8 +106,11 @@ func openTwice(env *cli.Env, path string) (*os.File, error) {
 	source := env.Stdin
 	if path != "-" {
 		file, err := os.Open(path)
-		if info, unknown := file.Stat(); err != nil || unknown == nil && info.Mode().IsRegular() {
-			return file, err
+		if err != nil {
+			return nil, err
+		}
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			return file, nil
 		}
 		defer file.Close() //nolint:errcheck // It is only read.
 		source = file
