@@ -83,7 +83,7 @@ func factsBefore(state *cluster.State, entry *events.Entry) []fact {
 		if job := state.Job(f.jobID); job != nil {
 			f.jobs, f.spec = []subject{{Job: job}}, job.Spec
 			if job.Run != nil && f.nodes == nil && !job.State.Finished() {
-				f.nodes = cluster.NodeNames(job.Run.Shares)
+				f.nodes = api.NodeNames(job.Run.Shares)
 			}
 		}
 		if _, isSplit := event.(*events.ArraySplit); isSplit {
@@ -110,7 +110,7 @@ func (f *fact) readJob() {
 	case *events.JobUpdated:
 		f.jobID, f.user = e.Job, e.By.User
 	case *events.JobAllocated:
-		f.jobID, f.nodes = e.Job, cluster.NodeNames(e.Shares)
+		f.jobID, f.nodes = e.Job, api.NodeNames(e.Shares)
 	case *events.JobSignalled:
 		f.jobID, f.user, f.step = e.Job, e.By.User, e.Step
 	case *events.JobStopOrdered:
@@ -135,7 +135,7 @@ func (f *fact) readJob() {
 		f.user = e.By.User
 		f.readRun(e.Step)
 	case *events.StepCreated:
-		f.readRun(e.Step, cluster.NodeNames(e.Shares)...)
+		f.readRun(e.Step, api.NodeNames(e.Shares)...)
 	case *events.StepStarted:
 		f.readRun(e.Step, e.Node)
 	case *events.StepEnded:

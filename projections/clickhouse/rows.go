@@ -61,7 +61,7 @@ func (db *DB) WriteJobs(ctx context.Context, attempts []*Attempt) error {
 			int32(job.DerivedExit.Code), int32(job.DerivedExit.Signal),
 			moment(job.SubmitTime), moment(job.EligibleTime), moment(job.StartTime), moment(job.EndTime),
 			moment(job.SuspendTime), job.SuspendedSeconds, int64(spec.TimeLimit), job.Priority, job.Backfilled,
-			uint32(job.Nodes), uint32(job.CPUs), job.Mem, nodeNames(job.Shares), spec.Resources.Constraint, licenseCounts(spec.Licenses),
+			uint32(job.Nodes), uint32(job.CPUs), job.Mem, api.NodeNames(job.Shares), spec.Resources.Constraint, licenseCounts(spec.Licenses),
 			gresCounts(job), job.Billed(), job.HourlyCost, spec.Reservation, joules(a.Usage),
 			&spec.Comment, &spec.WorkDir, &spec.SubmitLine, &a.ScriptHash, &a.EnvHash, &record,
 		)
@@ -102,14 +102,6 @@ func hetSize(part *api.HetPart) uint32 {
 		return 0
 	}
 	return uint32(part.Size)
-}
-
-func nodeNames(shares []api.Share) []string {
-	names := make([]string, len(shares))
-	for i, share := range shares {
-		names[i] = share.Node
-	}
-	return names
 }
 
 func licenseCounts(licenses []api.License) map[string]uint32 {

@@ -79,16 +79,7 @@ func NodeList(shares []api.Share) string {
 	if len(shares) == 1 {
 		return shares[0].Node
 	}
-	return hostlist.Fold(NodeNames(shares))
-}
-
-// NodeNames lists the nodes of an allocation.
-func NodeNames(shares []api.Share) []string {
-	names := make([]string, len(shares))
-	for i, share := range shares {
-		names[i] = share.Node
-	}
-	return names
+	return hostlist.Fold(api.NodeNames(shares))
 }
 
 // Partition is the one that the job runs in, or else the first that it asks for.

@@ -86,6 +86,15 @@ type Share struct {
 	Sockets []int `json:"sockets,omitempty"`
 }
 
+// NodeNames lists the nodes of an allocation.
+func NodeNames(shares []Share) []string {
+	names := make([]string, len(shares))
+	for i, share := range shares {
+		names[i] = share.Node
+	}
+	return names
+}
+
 // Job is a job at one moment. Tasks of an array that have not started share one Job.
 type Job struct {
 	JobID uint64     `json:"job_id"`

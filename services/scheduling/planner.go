@@ -76,7 +76,7 @@ func Divide(slots []backfill.Slot, now int64) (proposals []backfill.Slot, starts
 		if slot.Start <= now {
 			proposals = append(proposals, slot)
 		} else if len(starts) == 0 || starts[len(starts)-1].Job != slot.Job {
-			starts = append(starts, latest.Start{Job: slot.Job, Time: slot.Start, Nodes: cluster.NodeNames(slot.Shares)})
+			starts = append(starts, latest.Start{Job: slot.Job, Time: slot.Start, Nodes: api.NodeNames(slot.Shares)})
 		}
 	}
 	return proposals, starts
