@@ -17,6 +17,9 @@ func (s *State) Book() *policy.Book { return s.ledger.Book() }
 // Ledger is what jobs hold and have used under them.
 func (s *State) Ledger() *policy.Ledger { return s.ledger }
 
+// Rights are what a user may do beyond their own jobs.
+func (s *State) Rights(user string) policy.Rights { return s.Book().Rights(user, s.Config()) }
+
 func (j *Job) keyIn(partition string) policy.Key {
 	return policy.Key{User: j.Owner.User, Account: j.Spec.Account, Partition: partition, QOS: j.Spec.QOS, Pilot: j.Spec.Pilot}
 }
@@ -34,6 +37,9 @@ func (s *State) Member(job *Job, partition string) *policy.Member {
 func (j *Job) Charge() *policy.Charge { return cmp.Or(j.index.charge, &uncharged) }
 
 var uncharged policy.Charge
+
+// Member is the one that an unfinished job is charged to.
+func (j *Job) Member() *policy.Member { return j.Charge().Member }
 
 // LeastDemand is what a job would count against limits with the smallest allocation that could do.
 func LeastDemand(job *Job, member *policy.Member, partition *placement.Partition) policy.Demand {

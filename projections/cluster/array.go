@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/sluice-hpc/sluice/events"
@@ -125,6 +126,14 @@ func (s *State) split(job *Job, tasks *taskset.Set) {
 	s.watchDependencies(other)
 	s.touch(other)
 	s.touch(job)
+}
+
+// family yields every record of a job or an array.
+func (s *State) family(id uint64) iter.Seq[*Job] {
+	if array := s.arrays[id]; array != nil {
+		return s.between(id, id+uint64(array.Shape.Count))
+	}
+	return s.between(id, id+1)
 }
 
 // recordOf returns the record that holds one task of an array, or nil.

@@ -6,12 +6,8 @@ import (
 
 	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/internal/placement"
-	"github.com/sluice-hpc/sluice/internal/policy"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
-
-// Rights are what a user may do beyond their own jobs.
-func (s *State) Rights(user string) policy.Rights { return s.Book().Rights(user, s.Config()) }
 
 // configure replaces the configuration. Any job may be affected, so all are counted and filed again.
 func (s *State) configure(config *api.Config) {

@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"cmp"
+
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
 )
@@ -26,6 +28,25 @@ func (j *Job) Family() uint64 {
 
 // Active reports whether the job holds an allocation.
 func (j *Job) Active() bool { return j.State.Active() }
+
+// Shown is the job's state as commands show it. Two of those are stages of another state.
+func (j *Job) Shown() api.JobState {
+	switch {
+	case j.State == api.Running && j.Run.Booting:
+		return api.Configuring
+	case j.State.Finished() && j.Staging != nil:
+		return api.StageOut
+	}
+	return j.State
+}
+
+// Partition is the one that the job runs in, or else the first that it asks for.
+func (j *Job) Partition() string {
+	if j.Run != nil {
+		return j.Run.Partition
+	}
+	return cmp.Or(j.Spec.Partitions...)
+}
 
 // Scriptless reports whether the job only holds nodes for steps.
 func (j *Job) Scriptless() bool { return j.Spec.Client != "" || j.Het != nil && j.Het.Offset > 0 }

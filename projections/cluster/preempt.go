@@ -24,9 +24,6 @@ func (j *Job) Leaving() bool {
 	return j.State == api.Completing || j.Run.End != nil || j.Run.Preemption != nil && j.Run.Preemption.Mode != api.PreemptSuspend
 }
 
-// Member is the one that an unfinished job is charged to.
-func (j *Job) Member() *policy.Member { return j.Charge().Member }
-
 // Preempts reports whether a job that waits in a partition may take an active one's place, at once or
 // when that is no longer exempt. Heterogeneous jobs take no part, and no job reaches across a reservation.
 func (s *State) Preempts(job *Job, member *policy.Member, victim *Job) bool {

@@ -169,14 +169,3 @@ func (s *State) windUp(job *Job) {
 		s.enter(job, api.Completing)
 	}
 }
-
-// Shown is the job's state as commands show it. Two of those are stages of another state.
-func (j *Job) Shown() api.JobState {
-	switch {
-	case j.State == api.Running && j.Run.Booting:
-		return api.Configuring
-	case j.State.Finished() && j.Staging != nil:
-		return api.StageOut
-	}
-	return j.State
-}

@@ -226,26 +226,6 @@ func matchTasks(job *Job, ref jobref.Ref) (Match, bool) {
 	return match, named.Len() > 0
 }
 
-// family yields every record of a job or an array.
-func (s *State) family(id uint64) iter.Seq[*Job] {
-	if array := s.arrays[id]; array != nil {
-		return s.between(id, id+uint64(array.Shape.Count))
-	}
-	return s.between(id, id+1)
-}
-
-// Remembers reports whether any part of what was submitted under an id is still in memory.
-func (s *State) Remembers(id uint64) bool { return s.arrays[id] != nil || s.Job(id) != nil }
-
-func (s *State) between(first, limit uint64) iter.Seq[*Job] {
-	return func(yield func(*Job) bool) {
-		s.jobs.Ascend(first, func(id uint64, job *Job) bool { return id < limit && yield(job) })
-	}
-}
-
-// Jobs yields every record, in order of id.
-func (s *State) Jobs() iter.Seq[*Job] { return s.between(0, s.nextJobID) }
-
 // ViewMatch describes the named part of a record.
 func (s *State) ViewMatch(match Match) api.Job {
 	view := s.View(match.Job)

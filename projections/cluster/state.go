@@ -9,6 +9,8 @@
 package cluster
 
 import (
+	"iter"
+
 	"github.com/tidwall/btree"
 
 	"github.com/sluice-hpc/sluice/events"
@@ -123,6 +125,18 @@ func (s *State) Job(id uint64) *Job {
 	job, _ := s.jobs.Get(id)
 	return job
 }
+
+// Jobs yields every record, in order of id.
+func (s *State) Jobs() iter.Seq[*Job] { return s.between(0, s.nextJobID) }
+
+func (s *State) between(first, limit uint64) iter.Seq[*Job] {
+	return func(yield func(*Job) bool) {
+		s.jobs.Ascend(first, func(id uint64, job *Job) bool { return id < limit && yield(job) })
+	}
+}
+
+// Remembers reports whether any part of what was submitted under an id is still in memory.
+func (s *State) Remembers(id uint64) bool { return s.arrays[id] != nil || s.Job(id) != nil }
 
 // Records is how many job records are in memory.
 func (s *State) Records() int { return s.jobs.Len() }
