@@ -110,18 +110,14 @@ func (f *follower) catchUp(ctx context.Context) error {
 				return err
 			}
 		}
-		if len(frames) == 0 || errors.Is(err, ErrDamaged) {
-			return onlyIf(err, ErrDamaged)
+		if errors.Is(err, ErrDamaged) {
+			return err
+		}
+		if len(frames) == 0 {
+			return nil
 		}
 	}
 	return ctx.Err()
-}
-
-func onlyIf(err, target error) error {
-	if errors.Is(err, target) {
-		return err
-	}
-	return nil
 }
 
 // fetch returns the next frames from sequence first on. With an error, it returns those that came.

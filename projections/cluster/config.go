@@ -16,7 +16,6 @@ func (s *State) configure(config *api.Config) {
 		if nodes[i] = s.Node(config.Nodes[i].Name); nodes[i] == nil {
 			nodes[i] = s.newNode(&config.Nodes[i])
 		}
-		nodes[i].Held = placement.Held{}
 	}
 	s.install(config, nodes)
 	s.changes.Nodes = append(s.changes.Nodes, nodes...) // Their orders repeat some of the configuration.

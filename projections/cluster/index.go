@@ -33,12 +33,21 @@ func (s *State) reindex(job *Job) {
 	s.fileInQueues(job, runnable, &wake)
 	s.fileDuty(job, s.dutyFor(job, &wake))
 	s.fileAttended(job)
-	s.fileInsider(job)
-	s.fileDisplaced(job)
+	fileIf(&s.insiders, job, job.Active() && job.Spec.Reservation != "")
+	fileIf(&s.displaced, job, job.State == api.Suspended && job.Run.Preemption != nil && job.Run.Preemption.Mode == api.PreemptSuspend)
 	s.fileScripted(job)
-	s.fileStaged(job)
+	fileIf(&s.staged, job, job.Staging != nil)
 	s.fileFinished(job)
 	setTimer(s.timers, &job.index.wake, job, int64(wake))
+}
+
+// fileIf keeps a job in an index for as long as it belongs there. Such an index is usually empty.
+func fileIf(index *btree.Map[uint64, *Job], job *Job, belongs bool) {
+	if belongs {
+		index.Set(job.ID, job)
+	} else if index.Len() > 0 {
+		index.Delete(job.ID)
+	}
 }
 
 // assess reports whether a pending job may start as soon as there is room.

@@ -45,14 +45,6 @@ func (s *State) Displaced() iter.Seq[*Job] {
 	}
 }
 
-func (s *State) fileDisplaced(job *Job) {
-	if job.State == api.Suspended && job.Run.Preemption != nil && job.Run.Preemption.Mode == api.PreemptSuspend {
-		s.displaced.Set(job.ID, job)
-	} else if s.displaced.Len() > 0 {
-		s.displaced.Delete(job.ID)
-	}
-}
-
 // owedTo counts, by node, the CPUs of the displaced jobs that a job may not preempt.
 func (s *State) owedTo(job *Job, partition string) (owed map[int]int) {
 	if s.displaced.Len() == 0 {

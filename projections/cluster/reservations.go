@@ -104,14 +104,6 @@ func (s *State) ReservationInUse(name string) (inUse bool) {
 	return inUse
 }
 
-func (s *State) fileInsider(job *Job) {
-	if inside := job.Active() && job.Spec.Reservation != ""; inside {
-		s.insiders.Set(job.ID, job)
-	} else if s.insiders.Len() > 0 {
-		s.insiders.Delete(job.ID)
-	}
-}
-
 // reservationReason is why a pending job's reservation does not let it start, or "".
 func (s *State) reservationReason(job *Job, wake *earliest) string {
 	if job.Spec.Reservation == "" {

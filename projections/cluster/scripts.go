@@ -102,13 +102,11 @@ func (s *State) fileScripted(job *Job) {
 	if job.Active() && len(job.Run.Owed) > 0 && job.Run.End != nil {
 		s.ordersChanged(job.Run.Shares) // Its last step may have just ended.
 	}
+	due := false
 	for range job.ScriptsDue("") {
-		s.scripted.Set(job.ID, job)
-		return
+		due = true
 	}
-	if s.scripted.Len() > 0 {
-		s.scripted.Delete(job.ID)
-	}
+	fileIf(&s.scripted, job, due)
 }
 
 func (s *State) scriptEnded(e *events.ScriptEnded) {

@@ -31,14 +31,6 @@ func (s *State) WantsBuffer(job *Job) bool {
 	return job.State == api.Pending && job.Staging != nil && !job.Staging.Began && job.EligibleTime != 0 && job.EligibleTime <= s.Now()
 }
 
-func (s *State) fileStaged(job *Job) {
-	if job.Staging != nil {
-		s.staged.Set(job.ID, job)
-	} else if s.staged.Len() > 0 {
-		s.staged.Delete(job.ID)
-	}
-}
-
 // wantBuffer is for a job that becomes pending. One that is requeued from a run keeps the buffer that it has.
 func (j *Job) wantBuffer() {
 	if j.Spec.Buffer != nil && j.Staging == nil && j.Array == nil {
