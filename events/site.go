@@ -6,6 +6,7 @@ import (
 )
 
 // ScriptEnded says how one of the site's scripts ended for a job. The first for each script and node stands.
+// The node service writes everything in this file, unless another writer is named.
 type ScriptEnded struct {
 	ID nodeapi.ScriptID `json:"id"`
 	// Node is set for a Prolog and an Epilog.
@@ -22,7 +23,7 @@ type StagingBegan struct {
 	Job uint64 `json:"job"`
 }
 
-// StagingHurried says that a job's data is not to be staged out.
+// StagingHurried says that a job's data is not to be staged out. Scheduling writes it.
 type StagingHurried struct {
 	Job uint64 `json:"job"`
 	By  Actor  `json:"by"`
@@ -72,13 +73,14 @@ type NodesCapped struct {
 }
 
 // NodesCreated adds dynamic nodes, also to the partitions that take them. One that exists stays as it is.
+// Scheduling writes it for an administrator, and the node service for an agent that joins.
 type NodesCreated struct {
 	Nodes []api.NodeConfig `json:"nodes"`
 	// By is missing for a node whose agent joined by itself.
 	By Actor `json:"by,omitzero"`
 }
 
-// NodesDeleted removes dynamic nodes. One that has a job stays.
+// NodesDeleted removes dynamic nodes. One that has a job stays. Scheduling writes it.
 type NodesDeleted struct {
 	Nodes []string `json:"nodes"`
 	By    Actor    `json:"by"`

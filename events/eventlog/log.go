@@ -26,6 +26,7 @@ const (
 	// requestTimeout bounds one exchange with JetStream.
 	requestTimeout = 2 * time.Second
 
+	// errCodeAppendInFlight refuses an append while an earlier one has yet to be stored.
 	errCodeAppendInFlight jetstream.ErrorCode = 10164
 )
 

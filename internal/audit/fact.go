@@ -152,7 +152,7 @@ func (f *fact) readRun(id nodeapi.RunID, nodes ...string) {
 	}
 }
 
-// readCluster is readJob for all other events.
+// readCluster is readJob for events about nodes, the configuration and requests.
 func (f *fact) readCluster() {
 	switch e := f.event.(type) {
 	case *events.RequestAnswered:

@@ -17,7 +17,7 @@ const maxFilterValues = 1000
 // Filter is a parsed api.AuditFilter.
 type Filter struct {
 	api.AuditFilter
-	// Ref is the job. A task of an array must go by its index, and not by its own id: see Canonical.
+	// Ref is the job. A task of an array must go by its index, so the caller translates a task's own id.
 	Ref *jobref.Ref
 	// Owner, when set, hides everything but what concerns that user's jobs.
 	Owner string
