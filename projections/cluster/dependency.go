@@ -26,12 +26,22 @@ func (s *State) startWaiting(job *Job) {
 	s.watchDependencies(job)
 }
 
+// watchDependencies watches even a job that has ended, since a later event of the frame may requeue it.
+// If none does, wakeWaiters drops the watch.
 func (s *State) watchDependencies(job *Job) {
 	for i := range job.Waits {
-		if wait := &job.Waits[i]; wait.open() && !s.progressOf(wait).ended {
-			s.waiters[wait.key()] = append(s.waiters[wait.key()], job)
+		if wait := &job.Waits[i]; wait.open() {
+			key := wait.key()
+			if s.waiters[key] = append(s.waiters[key], job); s.wholeEnded(key.id) {
+				s.awakened = append(s.awakened, key)
+			}
 		}
 	}
+}
+
+// wholeEnded reports whether a job has ended, or every task of an array.
+func (s *State) wholeEnded(id uint64) bool {
+	return s.progressOf(&Wait{Dependency: api.Dependency{JobID: id}}).ended
 }
 
 // awaken notes that jobs waiting on this one should look again. Those waiting on a whole array are
@@ -64,7 +74,7 @@ func (s *State) wakeWaiters() {
 		for _, job := range waiters {
 			s.recheck(job)
 		}
-		if s.waiters[key] = waiters; len(waiters) == 0 || s.progressOf(&Wait{Dependency: api.Dependency{JobID: key.id}}).ended {
+		if s.waiters[key] = waiters; len(waiters) == 0 || s.wholeEnded(key.id) {
 			delete(s.waiters, key)
 		}
 	}
