@@ -39,6 +39,9 @@ func NewSelector(filter api.JobFilter) (*Selector, error) {
 		}
 		selector.refs = append(selector.refs, ref)
 	}
+	if err := checkSteps(filter.IDs, selector.refs); err != nil {
+		return nil, err
+	}
 	if filter.Nodes != "" {
 		names, err := hostlist.Expand(filter.Nodes)
 		if err != nil {
@@ -50,6 +53,22 @@ func NewSelector(filter api.JobFilter) (*Selector, error) {
 		}
 	}
 	return selector, nil
+}
+
+// checkSteps refuses ids that differ only in their steps. A job is matched once, so all but the first would be lost.
+func checkSteps(ids []api.Value, refs []jobref.Ref) error {
+	if !slices.ContainsFunc(refs, func(ref jobref.Ref) bool { return ref.Step != "" }) {
+		return nil
+	}
+	steps := map[string]string{}
+	for i, ref := range refs {
+		job, _, _ := strings.Cut(string(ids[i]), ".")
+		if step, named := steps[job]; named && step != ref.Step {
+			return api.Errorf(api.CodeBadRequest, "a request may name job %.40s or one of its steps, and no more", job)
+		}
+		steps[job] = ref.Step
+	}
+	return nil
 }
 
 // maxFilterValues bounds the comparisons made for each job.
