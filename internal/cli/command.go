@@ -74,6 +74,12 @@ func ProcessEnv(args []string) *Env {
 	}
 }
 
+// SpeaksToTerminal reports whether standard error is one.
+func (e *Env) SpeaksToTerminal() bool {
+	file, ok := e.Stderr.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
 // Parse applies the table's environment variables and then Args, and returns the operands.
 func (e *Env) Parse(table getopt.Table) ([]string, error) {
 	if err := getopt.Apply(table.FromEnv(e.Getenv), e.Warnf); err != nil {

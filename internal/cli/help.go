@@ -17,8 +17,8 @@ var (
 	ErrVersion = errors.New("version requested")
 )
 
-// HelpOptions returns --help, --usage and -V, which end every table. helpLetter is 'h' where
-// that means help, or else 0.
+// HelpOptions returns --help, --usage and -V, which end the tables of Slurm's commands. helpLetter
+// is 'h' where that means help, or else 0.
 func HelpOptions(helpLetter byte) getopt.Table {
 	return getopt.Table{
 		{Long: "help", Short: helpLetter, Help: "show this help", Set: func(string) error { return ErrHelp }},
@@ -26,6 +26,9 @@ func HelpOptions(helpLetter byte) getopt.Table {
 		{Long: "version", Short: 'V', Help: "show the level of Slurm that tools should assume", Set: func(string) error { return ErrVersion }},
 	}
 }
+
+// HelpOnly returns -h and --help, which end the tables of Sluice's own commands.
+func HelpOnly() getopt.Table { return HelpOptions('h')[:1] }
 
 const (
 	helpWidth     = 100

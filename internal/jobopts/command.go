@@ -13,8 +13,6 @@ import (
 	"strings"
 	"syscall"
 
-	"golang.org/x/term"
-
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/getopt"
 	"github.com/sluice-hpc/sluice/internal/jobspec"
@@ -195,10 +193,4 @@ func PrintNotices(env *cli.Env, notices []string) {
 	for _, notice := range notices {
 		env.Infof("%s", notice)
 	}
-}
-
-// SpeaksToTerminal reports whether standard error is one.
-func SpeaksToTerminal(env *cli.Env) bool {
-	file, ok := env.Stderr.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
 }

@@ -69,5 +69,5 @@ func (o *Options) Table() getopt.Table {
 		{Long: "faults", Arg: "file", Help: "take nodes down as this JSON trace of faults says", Set: getopt.String(&o.Faults)},
 		{Long: "svg", Arg: "file", Help: "also draw utilisation and the queue's length", Set: getopt.String(&o.SVG)},
 		{Long: "json", Help: "print JSON", Set: getopt.Flag(&o.JSON)},
-	}, cli.HelpOptions('h')[:1]...)
+	}, cli.HelpOnly()...)
 }

@@ -81,7 +81,7 @@ func (o *options) table() getopt.Table {
 		{Long: "json", Help: "the same as --format=json", Set: getopt.Flag(&o.json)},
 		{Long: "head", Arg: "hash", Help: "also require that the log once had this head: HASH or SEQUENCE:HASH", Set: getopt.Parsed(&o.head, audit.ParseAnchor)},
 		o.source.LogOption(),
-	}, cli.HelpOptions('h')[:1]...)
+	}, cli.HelpOnly()...)
 }
 
 func adding(list *[]string) func(string) error {

@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"github.com/sluice-hpc/sluice/internal/cli"
-	"github.com/sluice-hpc/sluice/internal/getopt"
 	"github.com/sluice-hpc/sluice/internal/version"
 )
 
@@ -77,13 +76,11 @@ func errUnknown(name string) error {
 	return fmt.Errorf("unknown command %q; %q lists them", name, Program+" help")
 }
 
-func helpOnly() getopt.Table { return cli.HelpOptions('h')[:1] }
-
 func helpCommand() *cli.Command {
 	return &cli.Command{
-		Name: "help", Summary: "List the commands, or describe one.", Usage: []string{"[command]"}, Options: helpOnly,
+		Name: "help", Summary: "List the commands, or describe one.", Usage: []string{"[command]"}, Options: cli.HelpOnly,
 		Run: func(_ context.Context, env *cli.Env) error {
-			operands, err := env.Parse(helpOnly())
+			operands, err := env.Parse(cli.HelpOnly())
 			if err != nil {
 				return err
 			}
@@ -113,9 +110,9 @@ func writeOverview(w io.Writer) {
 
 func versionCommand() *cli.Command {
 	return &cli.Command{
-		Name: "version", Summary: "Show the version of Sluice.", Usage: []string{""}, Options: helpOnly,
+		Name: "version", Summary: "Show the version of Sluice.", Usage: []string{""}, Options: cli.HelpOnly,
 		Run: func(_ context.Context, env *cli.Env) error {
-			if _, err := env.Parse(helpOnly()); err != nil {
+			if _, err := env.Parse(cli.HelpOnly()); err != nil {
 				return err
 			}
 			fmt.Fprintln(env.Stdout, Program, version.Sluice())

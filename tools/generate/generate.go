@@ -91,7 +91,7 @@ func (o *options) table() getopt.Table {
 		{Long: "seed", Arg: "n", Help: "another seed draws other jobs", Set: edit(o, seed, func(w *w) *uint64 { return &w.Seed })},
 		{Long: "wait", Short: 'W', Help: "report once all have ended, and exit with 1 unless all completed", Set: getopt.Flag(&o.wait)},
 		{Long: "json", Help: "print JSON", Set: getopt.Flag(&o.json)},
-	}, cli.HelpOptions('h')[:1]...)
+	}, cli.HelpOnly()...)
 }
 
 type session struct {

@@ -47,7 +47,7 @@ type importer struct {
 }
 
 func (im *importer) table() getopt.Table {
-	return append(getopt.Table{{Long: "dry-run", Short: 'n', Help: "check the files, and add nothing", Set: getopt.Flag(&im.dryRun)}}, cli.HelpOptions('h')[:1]...)
+	return append(getopt.Table{{Long: "dry-run", Short: 'n', Help: "check the files, and add nothing", Set: getopt.Flag(&im.dryRun)}}, cli.HelpOnly()...)
 }
 
 func run(ctx context.Context, env *cli.Env) error {

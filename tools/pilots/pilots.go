@@ -52,7 +52,7 @@ func (o *options) table() getopt.Table {
 		{Long: "demand", Arg: "command", Help: "a shell command that prints how many are wanted (default: the most)", Set: getopt.String(&o.Demand)},
 		{Long: "interval", Arg: "seconds", Help: "how often to look (default 30)", Set: jobopts.Natural(&o.Interval, "interval")},
 		{Long: "owner", Arg: "user", Help: "stop this user's pool, if you are an administrator", Set: getopt.String(&o.owner)},
-	}, cli.HelpOptions('h')[:1]...)
+	}, cli.HelpOnly()...)
 }
 
 func run(ctx context.Context, env *cli.Env) error {

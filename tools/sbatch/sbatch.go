@@ -105,7 +105,7 @@ func (o *options) failed(env *cli.Env, err error) error {
 // some read standard error as part of the reply.
 func (o *options) printWarnings(env *cli.Env, warnings []string) {
 	for _, warning := range warnings {
-		if warning != jobspec.MailWarning || o.Verbose || jobopts.SpeaksToTerminal(env) {
+		if warning != jobspec.MailWarning || o.Verbose || env.SpeaksToTerminal() {
 			env.Warnf("%s", warning)
 		}
 	}

@@ -36,7 +36,7 @@ func (o *options) table() getopt.Table {
 	return append(getopt.Table{
 		{Long: "format", Short: 'f', Arg: "name", Help: "print as table (the default), tsv, csv or json (one object a line)", Set: o.setFormat},
 		{Long: "noheader", Short: 'n', Help: "leave out the names of the columns", Set: getopt.Flag(&o.noHeader)},
-	}, cli.HelpOptions('h')[:1]...)
+	}, cli.HelpOnly()...)
 }
 
 func (o *options) setFormat(name string) error {

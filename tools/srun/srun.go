@@ -79,7 +79,7 @@ func run(ctx context.Context, env *cli.Env) error {
 }
 
 // mayBeStopped reports whether Ctrl-Z may come at any moment, as it may with the output in a file or a pipe.
-func mayBeStopped(env *cli.Env) bool { return env.Terminal || jobopts.SpeaksToTerminal(env) }
+func mayBeStopped(env *cli.Env) bool { return env.Terminal || env.SpeaksToTerminal() }
 
 func (l *launcher) launch(ctx context.Context) (result outcome, err error) {
 	if err := l.acquire(ctx); err != nil {

@@ -41,7 +41,7 @@ func (o *idleOptions) table(now time.Time) getopt.Table {
 		{Long: "endtime", Short: 'E', Arg: "time", Help: "end at this time, in place of now", Set: timespec.SetPast(&o.Until, now)},
 		{Long: "by", Arg: "list", Help: "a row for each user, each account, or by default user,account", Set: o.setKeys},
 		{Long: "json", Help: "print JSON", Set: getopt.Flag(&o.json)},
-	}, cli.HelpOptions('h')[:1]...)
+	}, cli.HelpOnly()...)
 }
 
 func (o *idleOptions) setKeys(list string) error {

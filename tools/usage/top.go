@@ -66,7 +66,7 @@ func (o *topOptions) table() getopt.Table {
 		{Long: "iterate", Short: 'i', Arg: "seconds", Help: "redraw this often, in place of every 2 seconds", Set: o.setInterval},
 		{Long: "once", Short: '1', Help: "print the table once", Set: getopt.Flag(&o.once)},
 		{Long: "json", Help: "print the figures once, as JSON", Set: getopt.Flag(&o.json)},
-	}, cli.HelpOptions('h')[:1]...)
+	}, cli.HelpOnly()...)
 }
 
 func (o *topOptions) setOrder(key string) error {

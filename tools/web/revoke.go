@@ -26,7 +26,7 @@ func RevokeCommand() *cli.Command {
 	table := append(getopt.Table{
 		{Long: "all", Help: "revoke every token and session so far, in place of one", Set: getopt.Flag(&all)},
 		{Long: "user", Arg: "name", Help: "whose they are (default: the token's user, or you); others' are for administrators", Set: getopt.String(&user)},
-	}, cli.HelpOptions('h')[:1]...)
+	}, cli.HelpOnly()...)
 	return &cli.Command{
 		Name: "revoke", Summary: "Revoke the token on standard input, with its renewals, or all of a user's.", Usage: []string{"[options] <token", "--all [options]"},
 		Options: func() getopt.Table { return table },

@@ -17,7 +17,7 @@ func Command() *cli.Command {
 	table := append(getopt.Table{
 		{Long: "user", Arg: "name", Help: "a link for this user, if you are root or run the cluster", Set: getopt.String(&user)},
 		{Long: "url", Help: "print only the address, which is also the REST API's", Set: getopt.Flag(&bare)},
-	}, cli.HelpOptions('h')[:1]...)
+	}, cli.HelpOnly()...)
 	return &cli.Command{
 		Name: "web", Summary: "Print a link that logs you in to the workbench. It works once, within five minutes.", Usage: []string{"[options]"},
 		Options: func() getopt.Table { return table },

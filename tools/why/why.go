@@ -31,7 +31,7 @@ type options struct {
 }
 
 func (o *options) table() getopt.Table {
-	return slices.Concat(getopt.Table{{Long: "json", Help: "print JSON", Set: getopt.Flag(&o.json)}}, o.past.Table(), cli.HelpOptions('h')[:1])
+	return slices.Concat(getopt.Table{{Long: "json", Help: "print JSON", Set: getopt.Flag(&o.json)}}, o.past.Table(), cli.HelpOnly())
 }
 
 func run(ctx context.Context, env *cli.Env) error {
