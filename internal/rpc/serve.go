@@ -38,6 +38,7 @@ type Call struct {
 	replyTo  string
 	audited  bool
 	answered atomic.Bool
+	cleanUp  func()
 }
 
 // ServeUsers hands users' requests for op to handle, one at a time, and the users take turns.
@@ -130,10 +131,17 @@ func (c *Call) Decode(into Message) error {
 	return err
 }
 
+// AfterReply has cleanUp run once the answer, or a refusal, has been sent. Until then the reply may
+// use memory that it only borrows. A handler calls this at most once, and before it answers.
+func (c *Call) AfterReply(cleanUp func()) { c.cleanUp = cleanUp }
+
 // Reply answers in the request's encoding.
 func (c *Call) Reply(reply Message) {
 	if c.answered.Swap(true) {
 		return
+	}
+	if c.cleanUp != nil {
+		defer c.cleanUp()
 	}
 	// Every service answers through here, so none can forget to have its refusals logged.
 	if denied, found := denial.InReply(c.request, reply); found && c.audited {

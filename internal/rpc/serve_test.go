@@ -1,6 +1,7 @@
 package rpc_test
 
 import (
+	"context"
 	"errors"
 	"strings"
 	"testing"
@@ -55,6 +56,26 @@ func TestTheCallerComesFromTheSubject(t *testing.T) {
 		var reply api.ScriptReply
 		if err := rpc.Request(t.Context(), nc, subject, &api.Empty{}, &reply); err != nil || reply.Script != "a.b c" {
 			t.Errorf("%s: got %q, %v", subject, reply.Script, err)
+		}
+	}
+}
+
+func TestAHandlerCleansUpAfterItsAnswer(t *testing.T) {
+	b, cleaned := bustest.Start(t), make(chan struct{}, 1)
+	t.Cleanup(must(rpc.Routes{api.OpScript: rpc.Concurrently(t.Context(), 1, func(_ context.Context, call *rpc.Call) (rpc.Message, error) {
+		reply := &api.ScriptReply{Script: "borrowed"}
+		call.AfterReply(func() { reply.Script = "given back"; cleaned <- struct{}{} })
+		return reply, call.Decode(&api.Empty{})
+	})}.Serve(b.Service(t), rpc.ServeUsers)))
+	alice := b.User(t, "alice")
+	for request, want := range map[string]string{`{}`: `"borrowed"`, `[]`: `"bad_request"`} {
+		if got := must(alice.Request(api.RequestSubject("alice", api.OpScript), []byte(request), patience)).Data; !strings.Contains(string(got), want) {
+			t.Errorf("%s: got %s, want %s", request, got, want)
+		}
+		select {
+		case <-cleaned:
+		case <-time.After(patience):
+			t.Fatalf("%s: nothing was cleaned up", request)
 		}
 	}
 }

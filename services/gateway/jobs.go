@@ -26,18 +26,18 @@ func (s *service) jobs(ctx context.Context, call *rpc.Call) (rpc.Message, error)
 		s.awaitStart(ctx, jobref.Highest(request.Filter.IDs...))
 	}
 	room := pageRooms.Get().(*[]api.Job)
-	defer pageRooms.Put(room)
+	call.AfterReply(func() { pageRooms.Put(room) })
 	var reply *api.JobsReply
 	err := s.readAt(ctx, withGroups(call), request.At, func(v query.View) (err error) {
 		v.Room = *room
 		reply, err = v.Jobs(&request)
 		return err
 	})
-	if err == nil {
-		*room = reply.Jobs
-		call.Reply(reply) // Now, before the room has another use. Only a call's first answer counts.
+	if err != nil {
+		return nil, err
 	}
-	return new(api.Empty), err
+	*room = reply.Jobs
+	return reply, nil
 }
 
 // startPatience is as long as scheduling takes over a job that can start at once, and then some.
