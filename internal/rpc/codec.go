@@ -88,8 +88,9 @@ func decodeJSON(body []byte, expected *shape, into Message) *api.Error {
 	}
 }
 
-// encodeJSON writes a reply's empty lists as [] and not as null, so that clients can loop over them.
-func encodeJSON(reply Message) ([]byte, error) {
+// WithEmptyLists returns a copy of a reply, which is a struct or a pointer to one, whose own nil
+// lists are empty. JSON then has [] for them and not null, so clients can loop over them.
+func WithEmptyLists(reply any) any {
 	original := reflect.Indirect(reflect.ValueOf(reply))
 	filled := reflect.New(original.Type())
 	filled.Elem().Set(original)
@@ -98,5 +99,5 @@ func encodeJSON(reply Message) ([]byte, error) {
 			field.Set(reflect.MakeSlice(field.Type(), 0, 0))
 		}
 	}
-	return json.Marshal(filled.Interface())
+	return filled.Interface()
 }

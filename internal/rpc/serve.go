@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -168,7 +169,7 @@ func (c *Call) send(reply Message) (err error) {
 		*buffer, err = reply.MarshalMsg((*buffer)[:0])
 		body = *buffer
 	} else {
-		body, err = encodeJSON(reply)
+		body, err = json.Marshal(WithEmptyLists(reply))
 	}
 	if err != nil {
 		return err

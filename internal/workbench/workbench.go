@@ -9,7 +9,6 @@ import (
 	"errors"
 	"io/fs"
 	"net/http"
-	"reflect"
 	"time"
 
 	"github.com/sluice-hpc/sluice/internal/front"
@@ -91,21 +90,10 @@ func (e *exchange) serve(answer func(*exchange) (any, error)) {
 		status, reply = front.Status(err), api.Refusal{Error: refusalOf(err)}
 	}
 	if reply != nil {
-		restoreLists(reply)
 		e.w.Header().Set("Content-Type", "application/json")
 		e.allowWrite()
 		e.w.WriteHeader(status)
-		_ = json.NewEncoder(e.w).Encode(reply) // The client has gone.
-	}
-}
-
-// restoreLists keeps a reply's empty lists from being null, as decoding it from the bus has left them.
-func restoreLists(reply any) {
-	fields := reflect.Indirect(reflect.ValueOf(reply))
-	for _, field := range fields.Fields() {
-		if field.Kind() == reflect.Slice && field.IsNil() && field.CanSet() {
-			field.Set(reflect.MakeSlice(field.Type(), 0, 0))
-		}
+		_ = json.NewEncoder(e.w).Encode(rpc.WithEmptyLists(reply)) // The client has gone.
 	}
 }
 
