@@ -69,16 +69,6 @@ func (c *Client) JobPages(ctx context.Context, request api.JobsRequest) iter.Seq
 	return c.jobPages(ctx, request, func() *api.JobsReply { return new(api.JobsReply) })
 }
 
-// SkimJobs is JobPages for a caller that keeps no page. Each overwrites the one before, which is much quicker.
-func (c *Client) SkimJobs(ctx context.Context, request api.JobsRequest) iter.Seq2[*api.JobsReply, error] {
-	page := new(api.JobsReply)
-	return c.jobPages(ctx, request, func() *api.JobsReply {
-		clear(page.Jobs[:cap(page.Jobs)]) // Decoding leaves what a message omits.
-		*page = api.JobsReply{Jobs: page.Jobs[:0]}
-		return page
-	})
-}
-
 func (c *Client) jobPages(ctx context.Context, request api.JobsRequest, blank func() *api.JobsReply) iter.Seq2[*api.JobsReply, error] {
 	return func(yield func(*api.JobsReply, error) bool) {
 		request := request

@@ -11,11 +11,22 @@ import (
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
+// SkimJobs is JobPages for a caller that keeps no page. Each overwrites the one before, which is much quicker.
+func (c *Client) SkimJobs(ctx context.Context, request api.JobsRequest) iter.Seq2[*api.JobsReply, error] {
+	page := new(api.JobsReply)
+	return c.jobPages(ctx, request, func() *api.JobsReply {
+		clear(page.Jobs[:cap(page.Jobs)]) // Decoding leaves what a message omits.
+		*page = api.JobsReply{Jobs: page.Jobs[:0]}
+		return page
+	})
+}
+
 // skimmedRecords are few enough to stay in the processor's cache.
 const skimmedRecords = 64
 
 // SkimHistory is History for a caller who keeps nothing: its pages are short, and each overwrites
-// the one before. That spares the memory for a whole reply's records, and the time to collect it.
+// the one before. A reply can hold tens of thousands of records, so even one reused page for all of
+// them, as SkimJobs has, would take much memory, and the time to fill it.
 func (c *Client) SkimHistory(ctx context.Context, request api.HistoryRequest) iter.Seq2[*api.HistoryReply, error] {
 	return func(yield func(*api.HistoryReply, error) bool) {
 		for body, err := range c.historyPages(ctx, request) {
