@@ -52,6 +52,8 @@ type limitKind struct {
 	name    api.LimitName
 	measure measure
 	per     scope
+	// qosOnly says that no association can have it.
+	qosOnly bool
 	// reason follows "Assoc" or "QOS", and * in it stands for the resource. The others replace it.
 	reason, cpuReason, nodeReason, qosReason string
 }
@@ -69,13 +71,13 @@ var limitKinds = []limitKind{
 	{name: api.MaxTRESMins, measure: jobMinutes, reason: "Max*MinutesPerJob", cpuReason: "MaxCpuMinutesPerJobLimit"},
 	{name: api.MaxTRESPerNode, measure: nodeTRES, reason: "Max*PerNode"},
 	{name: api.MaxWall, measure: jobWall, reason: "MaxWallDurationPerJobLimit"},
-	{name: api.MaxJobsPerAccount, measure: runningJobs, per: perAccount, reason: "MaxJobsPerAccount"},
-	{name: api.MaxSubmitJobsPerAccount, measure: submittedJobs, per: perAccount, reason: "MaxSubmitJobsPerAccount"},
-	{name: api.MaxTRESPerAccount, measure: runningTRES, per: perAccount, reason: "Max*PerAccount"},
-	{name: api.MaxTRESPerUser, measure: runningTRES, per: perUser, reason: "Max*PerUser", cpuReason: "MaxCpuPerUserLimit", nodeReason: "MaxNodePerUserLimit"},
-	{name: api.MaxTRESRunMinsPerAccount, measure: runMinutes, per: perAccount, reason: "Max*RunMinsPerAccount"},
-	{name: api.MaxTRESRunMinsPerUser, measure: runMinutes, per: perUser, reason: "Max*RunMinsPerUser"},
-	{name: api.MinTRES, measure: jobTRES, reason: "Min*", cpuReason: "MinCpuNotSatisfied"},
+	{name: api.MaxJobsPerAccount, measure: runningJobs, per: perAccount, qosOnly: true, reason: "MaxJobsPerAccount"},
+	{name: api.MaxSubmitJobsPerAccount, measure: submittedJobs, per: perAccount, qosOnly: true, reason: "MaxSubmitJobsPerAccount"},
+	{name: api.MaxTRESPerAccount, measure: runningTRES, per: perAccount, qosOnly: true, reason: "Max*PerAccount"},
+	{name: api.MaxTRESPerUser, measure: runningTRES, per: perUser, qosOnly: true, reason: "Max*PerUser", cpuReason: "MaxCpuPerUserLimit", nodeReason: "MaxNodePerUserLimit"},
+	{name: api.MaxTRESRunMinsPerAccount, measure: runMinutes, per: perAccount, qosOnly: true, reason: "Max*RunMinsPerAccount"},
+	{name: api.MaxTRESRunMinsPerUser, measure: runMinutes, per: perUser, qosOnly: true, reason: "Max*RunMinsPerUser"},
+	{name: api.MinTRES, measure: jobTRES, qosOnly: true, reason: "Min*", cpuReason: "MinCpuNotSatisfied"},
 }
 
 func kindOf(name api.LimitName) *limitKind {

@@ -3,7 +3,6 @@ package policy
 import (
 	"cmp"
 	"math"
-	"strings"
 
 	"github.com/sluice-hpc/sluice/internal/tres"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -88,7 +87,7 @@ func (m *Member) first(stages stage, measure func(*rule) (used, wanted int64)) *
 			// Every job has a CPU and a node.
 			everyJob := r.TRES == "" || r.index == tres.CPU || r.index == tres.Node
 			return &Breach{
-				Limit: r.Limit, Holder: r.holder.ID, Reason: r.reason(), Used: used, Wanted: wanted,
+				Limit: r.Limit, Holder: r.holder.ID, Reason: r.kind.reasonFor(r.TRES, r.holder.ID.QOS != ""), Used: used, Wanted: wanted,
 				ForAll: everyJob && r.Name != api.MinTRES && used >= r.Value,
 			}
 		}
@@ -146,36 +145,6 @@ func (m *Member) used(r *rule, now int64, tentative Tentative) int64 {
 		return int64(h.Used(r.index, now) / 60)
 	}
 	return 0
-}
-
-// reason is Slurm's name for the rule, which is regular but for a few spellings.
-func (r *rule) reason() string {
-	name, word := r.kind.reason, "GRES"
-	switch {
-	case r.TRES == "":
-	case r.index == tres.CPU:
-		name, word = cmp.Or(r.kind.cpuReason, name), "Cpu"
-	case r.index == tres.Node:
-		name, word = cmp.Or(r.kind.nodeReason, name), "Node"
-	case r.index == tres.Mem && r.Name == api.GrpTRES:
-		word = "MemLimit"
-	case r.index == tres.Mem && r.holder.ID.QOS == "":
-		word = "Mem"
-	case r.index == tres.Mem:
-		word = "Memory"
-	case r.index == tres.Billing:
-		word = "Billing"
-	case strings.HasPrefix(r.TRES, tres.LicensePrefix):
-		word = "License"
-	}
-	if r.holder.ID.QOS == "" {
-		return "Assoc" + strings.Replace(name, "*", word, 1)
-	}
-	name = strings.Replace(cmp.Or(r.kind.qosReason, name), "*", word, 1)
-	if r.kind.per == perAccount {
-		return name
-	}
-	return "QOS" + name
 }
 
 // Admit returns the limit for which more jobs are refused outright, or nil. least is asked only under DenyOnLimit.

@@ -14,6 +14,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/getopt"
 	"github.com/sluice-hpc/sluice/internal/jobref"
 	"github.com/sluice-hpc/sluice/internal/memsize"
+	"github.com/sluice-hpc/sluice/internal/policy"
 	"github.com/sluice-hpc/sluice/internal/structured"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -156,10 +157,13 @@ func writeFieldNames(w io.Writer) error { return accttable.WriteNames(w, fields(
 func writeStates(w io.Writer) error { return writeLines(w, cli.SplitList(cli.JobStateNames())) }
 
 func writeReasons(w io.Writer) error {
-	return writeLines(w, strings.Fields(`None BadConstraints BeginTime DeadLine Dependency DependencyNeverSatisfied
-		JobArrayTaskLimit JobHeldAdmin JobHeldUser JobLaunchFailure Licenses MaxMemPerLimit NodeDown NonZeroExitCode
-		PartitionConfig PartitionDown PartitionInactive PartitionNodeLimit PartitionTimeLimit Priority
-		ReqNodeNotAvail Resources TimeLimit`))
+	reasons := append(policy.LimitReasons(), strings.Fields(`AccountNotAllowed BadConstraints BeginTime BurstBufferResources
+		BurstBufferStageIn DeadLine Dependency DependencyNeverSatisfied InvalidAccount InvalidQOS JobArrayTaskLimit JobHeldAdmin
+		JobHeldUser JobLaunchFailure Licenses MaxMemPerLimit NodeDown NonZeroExitCode OutOfMemory PartitionConfig PartitionDown
+		PartitionInactive PartitionNodeLimit PartitionTimeLimit Priority QOSNotAllowed ReqNodeNotAvail Reservation
+		ReservationDeleted Resources TimeLimit`)...)
+	slices.Sort(reasons)
+	return writeLines(w, slices.Insert(reasons, 0, "None"))
 }
 
 func writeLines(w io.Writer, lines []string) error {

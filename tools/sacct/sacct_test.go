@@ -3,6 +3,7 @@ package sacct
 import (
 	"bufio"
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -47,6 +48,21 @@ func TestRequest(t *testing.T) {
 		got, err := json.Marshal(parsed(t, "-X "+args).requestFor("ann"))
 		if err != nil || string(got) != want {
 			t.Errorf("%s: got %s, %v; want %s", args, got, err, want)
+		}
+	}
+}
+
+func TestHelpReasonNamesTheLimits(t *testing.T) {
+	var out strings.Builder
+	if status := Command().Main(t.Context(), testEnv("--helpreason", &out)); status != 0 {
+		t.Fatalf("status %d and %q", status, out.String())
+	}
+	for reason, want := range map[string]bool{
+		"None": true, "AssocGrpCpuLimit": true, "AssocMaxMemPerJob": true, "QOSMaxMemoryPerJob": true, "QOSMaxJobsPerUserLimit": true,
+		"MaxGRESPerAccount": true, "QOSNotAllowed": true, "AssocMinCpuNotSatisfied": false, "AssocMaxSubmitJobLimit": false,
+	} {
+		if got := slices.Contains(strings.Fields(out.String()), reason); got != want {
+			t.Errorf("%s: listed is %t", reason, got)
 		}
 	}
 }
