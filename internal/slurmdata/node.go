@@ -17,6 +17,8 @@ import (
 type Node struct {
 	*api.Node
 	Cluster *api.ClusterReply
+	// reservation names the one that holds the node now.
+	reservation string
 }
 
 // Nodes lists nodes.
@@ -24,12 +26,27 @@ var Nodes = &Part[[]Node]{name: "nodes", kind: sync.OnceValue(func() kind[[]Node
 
 // NodesOf lists the nodes that keep accepts.
 func NodesOf(cluster *api.ClusterReply, keep func(*api.Node) bool) (nodes []Node) {
+	holders := reservationsByNode(cluster)
 	for i := range cluster.Nodes {
-		if keep(&cluster.Nodes[i]) {
-			nodes = append(nodes, Node{&cluster.Nodes[i], cluster})
+		if n := &cluster.Nodes[i]; keep(n) {
+			nodes = append(nodes, Node{n, cluster, pick(slices.Contains(n.Flags, api.FlagReserved), holders[n.Config.Name], "")})
 		}
 	}
 	return nodes
+}
+
+// reservationsByNode names, for each node, the first of its reservations that have begun.
+func reservationsByNode(cluster *api.ClusterReply) map[string]string {
+	holders := map[string]string{}
+	for i := range cluster.Reservations {
+		if r := &cluster.Reservations[i]; r.StartTime <= cluster.Time {
+			names, _ := hostlist.Expand(r.Nodes) // The cluster has made it.
+			for _, name := range names {
+				holders[name] = cmp.Or(holders[name], r.Name)
+			}
+		}
+	}
+	return holders
 }
 
 var noMachine api.Machine
@@ -43,17 +60,6 @@ func (n Node) load() int64 { return int64(math.Round(cmp.Or(n.Load, &api.Load{})
 
 func (n Node) states() []string { return describe.States(n.Node) }
 func (n Node) flags() []string  { return n.states()[1:] }
-
-// reservation names the one that holds the node now.
-func (n Node) reservation() string {
-	for i := 0; i < len(n.Cluster.Reservations) && slices.Contains(n.Flags, api.FlagReserved); i++ {
-		r := &n.Cluster.Reservations[i]
-		if names, _ := hostlist.Expand(r.Nodes); r.StartTime <= n.Cluster.Time && slices.Contains(names, n.Config.Name) {
-			return r.Name
-		}
-	}
-	return ""
-}
 
 func nodeFacts() []fields[Node] {
 	return []fields[Node]{
@@ -108,7 +114,7 @@ func nodeUse() []fields[Node] {
 		of("reason", text(), func(n Node) string { return n.Reason.Text }),
 		of("reason_changed_at", measure(), func(n Node) int64 { return n.Reason.Time }),
 		of("reason_set_by_user", label(), func(n Node) string { return n.Reason.User }),
-		of("reservation", text(), Node.reservation).modern(),
+		of("reservation", text(), func(n Node) string { return n.reservation }).modern(),
 		of("last_busy", measure(), func(n Node) int64 { return cmp.Or(n.LastBusy, n.machine().AgentStartTime) }).since(V37),
 		of("cpu_load", integer(), Node.load),
 		of("free_memory", integer(), func(n Node) int64 { return cmp.Or(n.Load, &api.Load{}).FreeMem }).old(),
@@ -135,7 +141,7 @@ func GroupNodes(partition Partition, nodes []Node) (groups []NodeGroup) {
 	for _, n := range nodes {
 		c := &n.Config
 		key := fmt.Sprintf("%q", []any{n.states(), c.Features, describe.Gres(n.Node), describe.GresUsed(n.Node), c.Comment, c.Extra,
-			fmt.Sprint(n.Reason, c.Port), n.reservation()})
+			fmt.Sprint(n.Reason, c.Port), n.reservation})
 		if _, seen := places[key]; !seen {
 			places[key], groups = len(groups), append(groups, NodeGroup{Partition: partition})
 		}
@@ -211,7 +217,7 @@ func groupFields() []fields[NodeGroup] {
 		ofFirst("reason.description", text(), func(n Node) string { return n.Reason.Text }),
 		ofFirst("reason.time", integer(), func(n Node) int64 { return n.Reason.Time }),
 		ofFirst("reason.user", text(), func(n Node) string { return n.Reason.User }),
-		ofFirst("reservation", text(), Node.reservation),
+		ofFirst("reservation", text(), func(n Node) string { return n.reservation }),
 		of("partition", partitionKind(), func(g NodeGroup) Partition { return g.Partition }),
 	}
 }
