@@ -51,6 +51,11 @@ func pick[T any](first bool, a, b T) T {
 	return b
 }
 
+// bit is a boolean that the old versions write as 1 or 0.
+func bit() kind[bool] {
+	return byAge(via(count(), func(b bool) int { return pick(b, 1, 0) }), boolean())
+}
+
 // nullable writes null in place of the values that are missing.
 func nullable[T any](k kind[T], missing func(T) bool) kind[T] {
 	return kind[T]{

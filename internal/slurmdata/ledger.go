@@ -145,31 +145,3 @@ var Clusters = newRecords("clusters", "", func() *shape[Cluster] {
 		blank[Cluster]("flags", words()),
 	)
 })
-
-// Records is a part that clients may also post.
-type Records[R any] struct {
-	Part[[]R]
-	shape func() *shape[R]
-}
-
-func newRecords[R any](name, oldName string, build func() *shape[R]) *Records[R] {
-	r := &Records[R]{shape: sync.OnceValue(build)}
-	r.Part = Part[[]R]{name: name, oldName: oldName, kind: func() kind[[]R] { return list(r.shape().kind()) }}
-	return r
-}
-
-// Read reads one record of the list.
-func (r *Records[R]) Read(v Version, record map[string]any) (Posted, error) {
-	return r.shape().read(v, record)
-}
-
-// The keys of a Posted that name records, where the others are sacctmgr's settings.
-const (
-	KeyName         = "name"
-	KeyAccount      = "account"
-	KeyUser         = "user"
-	KeyPartition    = "partition"
-	KeyCluster      = "cluster"
-	KeyCoordinators = "coordinators"
-	KeyIsDefault    = "is_default"
-)

@@ -17,7 +17,7 @@ type coordinator struct {
 func coordinators() kind[[]coordinator] {
 	k := list(object(
 		of("name", text(), func(c coordinator) string { return c.name }),
-		of("direct", byAge(via(count(), func(b bool) int { return pick(b, 1, 0) }), boolean()), func(c coordinator) bool { return c.direct }),
+		of("direct", bit(), func(c coordinator) bool { return c.direct }),
 	))
 	k.read = ListOf(func(value any) (string, error) {
 		if parts, _ := value.(map[string]any); parts["direct"] == false {

@@ -80,11 +80,10 @@ func limitOf[R limited](path string, name api.LimitName) fields[R] {
 // Associations lists associations.
 var Associations = newRecords("associations", "", func() *shape[Association] {
 	bound := limitOf[Association]
-	isDefault := byAge(via(count(), func(b bool) int { return pick(b, 1, 0) }), boolean())
 	return newShape(append(associationNames(),
 		of("parent_account", label(), func(a Association) string { return a.Parent }).sets("Parent"),
 		of("lineage", text(), Association.lineage).modern(),
-		of("is_default", isDefault, func(a Association) bool { return a.IsDefault(a.Key) }).since(V37).sets(KeyIsDefault),
+		of("is_default", bit(), func(a Association) bool { return a.IsDefault(a.Key) }).since(V37).sets(KeyIsDefault),
 		of("flags", words(), func(a Association) []string { return flags(flag{"DEFAULT", a.IsDefault(a.Key)}) }).old(),
 		blank[Association]("flags", words()).modern(),
 		of("comment", text(), func(a Association) string { return a.Comment }).modern().sets("Comment"),

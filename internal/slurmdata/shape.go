@@ -1,13 +1,10 @@
 package slurmdata
 
 import (
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/sluice-hpc/sluice/internal/document"
-	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
 // Schema is a piece of an OpenAPI 3.0 document.
@@ -150,50 +147,3 @@ func (s *shape[R]) kind() kind[R] {
 
 // object makes the kind that a table describes.
 func object[R any](table ...fields[R]) kind[R] { return newShape(table...).kind() }
-
-// settings gathers what a posted object sets, and names the keys that the version does not have.
-func (b *branch[R]) settings(posted map[string]any, prefix string, into *Posted) error {
-	for _, name := range slices.Sorted(maps.Keys(posted)) {
-		child, path := b.find(name), prefix+name
-		inner, isObject := posted[name].(map[string]any)
-		switch {
-		case child == nil:
-			into.Unknown = append(into.Unknown, path)
-		case posted[name] == nil:
-		case child.field == nil && !isObject:
-			return fmt.Errorf("%s: expected an object", path)
-		case child.field == nil:
-			if err := child.settings(inner, path+".", into); err != nil {
-				return err
-			}
-		case child.field.setting != "":
-			if text, err := child.field.read(posted[name]); err != nil {
-				return fmt.Errorf("%s: %w", path, err)
-			} else if text != "" {
-				into.Set = append(into.Set, api.Setting{Key: child.field.setting, Value: text})
-			}
-		}
-	}
-	return nil
-}
-
-// Posted is a record that a client has sent.
-type Posted struct {
-	// Set is keyed as in sacctmgr, with the record's names among them. An empty value is left out.
-	Set     []api.Setting
-	Unknown []string
-}
-
-// Take removes a setting, and returns its value.
-func (p *Posted) Take(key string) (value string) {
-	if i := slices.IndexFunc(p.Set, func(s api.Setting) bool { return s.Key == key }); i >= 0 {
-		value = p.Set[i].Value
-		p.Set = slices.Delete(p.Set, i, i+1)
-	}
-	return value
-}
-
-func (s *shape[R]) read(v Version, record map[string]any) (posted Posted, err error) {
-	err = s[v].settings(record, "", &posted)
-	return posted, err
-}
