@@ -23,15 +23,15 @@ func bsubOptions() []option {
 	}
 	stdout, stderr := func(j *job) *string { return &j.stdout }, func(j *job) *string { return &j.stderr }
 	return append([]option{
-		{"-B", "mail at the beginning", adds("--mail-type=BEGIN")},
-		{"-N", "mail at the end", adds("--mail-type=END")},
+		{"-B", "mail at the beginning", mailAt("BEGIN")},
+		{"-N", "mail at the end", mailAt("END")},
 		{"-u address", "whom to mail", as("mail-user")},
 		{"-cwd dir", "run in that folder", keeps(func(j *job) *string { return &j.dir })},
 		{"-o file", "append the output to it, in place of lsf-ID.out; %J is the id and %I the index", output("append", stdout)},
 		{"-oo file", "the same, but replace the file", output("truncate", stdout)},
 		{"-e file", "append errors to it, and not to the output", output("append", stderr)},
 		{"-eo file", "the same, but replace the file", output("truncate", stderr)},
-		{"-i file", "standard input", as("input")},
+		{"-i file", "standard input, with %J and %I too", keeps(func(j *job) *string { return &j.stdin })},
 		{"-gpu request", "num= GPUs on each node", gpuRequest},
 		{"-H", "hold the job", adds("--hold")},
 		{"-J name", "the job's name; name[1-10]%2 is an array", nameOrArray},
@@ -100,6 +100,9 @@ func bsub(ctx context.Context, env *cli.Env) error {
 	}
 	j.dir, j.joined = cmp.Or(j.dir, here), j.stderr == ""
 	j.stdout, j.stderr = cmp.Or(patterns.Replace(j.stdout), "lsf-"+whole+".out"), patterns.Replace(j.stderr)
+	if j.stdin != "" {
+		j.set("input", patterns.Replace(j.stdin))
+	}
 	submitted, err := j.submit(ctx, j.wrap(lsfVariables, script, nil))
 	if err != nil {
 		return err
@@ -114,6 +117,14 @@ func bsub(ctx context.Context, env *cli.Env) error {
 	return j.await(ctx, submitted)
 }
 
+func mailAt(event string) func(*job, []string) error {
+	return func(j *job, _ []string) error {
+		j.mailEvents = append(j.mailEvents, event)
+		j.set("mail-type", strings.Join(j.mailEvents, ","))
+		return nil
+	}
+}
+
 func nameOrArray(j *job, args []string) error {
 	name, rest, _ := strings.Cut(args[0], "[")
 	j.name = name
@@ -123,18 +134,18 @@ func nameOrArray(j *job, args []string) error {
 }
 
 func gpuRequest(j *job, args []string) error {
-	j.set("gpus-per-node", "1")
+	count := "1"
 	for item := range strings.SplitSeq(args[0], ":") {
-		if count, given := strings.CutPrefix(item, "num="); given {
-			count, each := strings.CutSuffix(strings.TrimSuffix(count, "/host"), "/task")
-			if j.options = j.options[:len(j.options)-1]; each {
-				j.set("gpus-per-task", count)
-			} else {
-				j.set("gpus-per-node", count)
-			}
+		if number, given := strings.CutPrefix(item, "num="); given {
+			count = strings.TrimSuffix(number, "/host")
 		} else if item != "-" && item != "j_exclusive=yes" {
 			j.skip("-gpu " + item)
 		}
+	}
+	if each, perTask := strings.CutSuffix(count, "/task"); perTask {
+		j.set("gpus-per-task", each)
+	} else {
+		j.set("gpus-per-node", count)
 	}
 	return nil
 }

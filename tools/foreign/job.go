@@ -29,9 +29,12 @@ type job struct {
 	exports             []string
 	name, shell         string
 	stdout, stderr, dir string
-	array, throttle     string
-	joined, exportAll   bool
-	wait, terse         bool
+	// stdin and mailEvents are bsub's.
+	stdin             string
+	mailEvents        []string
+	array, throttle   string
+	joined, exportAll bool
+	wait, terse       bool
 	// after are the terms of a dependency. With anyOf, one is enough.
 	after []prerequisite
 	anyOf bool
@@ -198,7 +201,9 @@ func (j *job) dependency(ctx context.Context) (string, error) {
 	var terms []string
 	for _, p := range j.after {
 		if id, isID := jobID(p.job); isID {
-			terms = append(terms, p.kind+":"+string(id))
+			// A range stands for its array, since it is how qsub -terse names one.
+			whole, _, _ := strings.Cut(string(id), "_[")
+			terms = append(terms, p.kind+":"+whole)
 			continue
 		}
 		jobs, err := listJobs(ctx, j.env, api.JobFilter{Names: []string{p.job}}, true)

@@ -2,23 +2,20 @@ package foreign
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/sluice-hpc/sluice/internal/cli"
-	"github.com/sluice-hpc/sluice/internal/getopt"
 	"github.com/sluice-hpc/sluice/schemas/api"
-	"github.com/sluice-hpc/sluice/tools/scancel"
 )
 
-// jobID reads 12, 12.server, 12[].server, 12[3].server and Grid Engine's 12.3.
+// jobID reads 12, 12.server, 12[].server, 12[3].server and Grid Engine's 12.3 and 12.1-9:2.
 func jobID(text string) (api.Value, bool) {
 	text, suffix, _ := strings.Cut(text, ".")
 	number, task, _ := strings.Cut(strings.TrimSuffix(text, "]"), "[")
-	if _, err := strconv.ParseUint(suffix, 10, 32); err == nil {
+	if suffix != "" && strings.Trim(suffix, "0123456789-:,") == "" {
 		task = suffix
 	}
 	_, err := strconv.ParseUint(number, 10, 64)
@@ -115,56 +112,4 @@ func stageOf(job *api.Job) stage {
 
 func unfinished(jobs []api.Job) []api.Job {
 	return slices.DeleteFunc(jobs, func(job api.Job) bool { return stageOf(&job) >= done })
-}
-
-// canceller makes qdel or bkill. told is what it prints for each job.
-func canceller(name, summary, told string) *cli.Command {
-	var passed []string
-	pass := func(option string) func(string) error {
-		return func(value string) error { passed = append(passed, "--"+option+"="+value); return nil }
-	}
-	table := append(getopt.Table{
-		{Short: 'J', Arg: "name", Help: "the jobs with this name", Set: pass("name")},
-		{Short: 'q', Arg: "queue", Help: "those in this partition", Set: pass("partition")},
-		{Short: 's', Arg: "signal", Help: "send this signal to all of their processes instead", Set: func(signal string) error {
-			passed = append(passed, "--full", "--signal="+signal)
-			return nil
-		}},
-		{Short: 'u', Arg: "user", Help: "those of this user", Set: pass("user")},
-	}, cli.HelpOptions('h')...)
-	return &cli.Command{
-		Name: name, Summary: summary, Usage: []string{"[options] [job...]"}, Options: func() getopt.Table { return table },
-		Run: func(ctx context.Context, env *cli.Env) error {
-			operands, err := env.Parse(table)
-			if err != nil {
-				return err
-			}
-			if name == "bkill" && slices.Equal(operands, []string{"0"}) {
-				passed, operands = append(passed, "--me"), nil
-			}
-			ids, err := jobIDs(operands)
-			if err != nil {
-				return err
-			}
-			for _, id := range ids {
-				passed = append(passed, string(id))
-			}
-			env.Args = passed
-			if err = scancel.Command().Run(ctx, env); errors.Is(err, cli.Exit(0)) {
-				err = nil
-			}
-			for i := 0; err == nil && told != "" && i < len(operands); i++ {
-				fmt.Fprintf(env.Stdout, told, operands[i])
-			}
-			return err
-		},
-	}
-}
-
-// Qdel describes qdel.
-func Qdel() *cli.Command { return canceller("qdel", "Cancel jobs, as in PBS Pro and Grid Engine.", "") }
-
-// Bkill describes bkill.
-func Bkill() *cli.Command {
-	return canceller("bkill", "Cancel or signal jobs, as in LSF. The job 0 is all of yours.", "Job <%s> is being terminated\n")
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sluice-hpc/sluice/internal/cli"
+	"github.com/sluice-hpc/sluice/internal/describe"
 	"github.com/sluice-hpc/sluice/internal/getopt"
 	"github.com/sluice-hpc/sluice/internal/timespec"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -97,15 +98,7 @@ func pbsID(job *api.Job) string { return fmt.Sprint(family(job), bracketed(job),
 
 func pbsState(job *api.Job) string { return string("QHRSEFF"[stageOf(job)]) }
 
-func elapsed(job *api.Job) string {
-	var seconds int64
-	if stageOf(job) >= done && len(job.Shares) > 0 {
-		seconds = job.EndTime - job.StartTime
-	} else if job.State.Active() {
-		seconds = max(time.Now().Unix()-job.StartTime, 0)
-	}
-	return timespec.Clock(seconds)
-}
+func elapsed(job *api.Job) string { return timespec.Clock(describe.RunTime(job, time.Now().Unix())) }
 
 func writePBSRow(w io.Writer, job *api.Job, first bool) {
 	const format = "%-17s %-16s %-17s %8s %s %s\n"

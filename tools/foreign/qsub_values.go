@@ -13,18 +13,30 @@ import (
 )
 
 func beginAt(j *job, args []string) error {
-	digits, seconds, _ := strings.Cut(args[0], ".")
-	const layout = "200601021504"
-	now := time.Now().Format(layout)
-	if len(digits) < 4 || len(digits) > len(layout) || len(digits)%2 != 0 {
-		return fmt.Errorf("%.40q is not a time such as 203001201234", args[0])
-	}
-	moment, err := time.ParseInLocation(layout+"05", now[:len(layout)-len(digits)]+digits+cmp.Or(seconds, "00"), time.Local)
-	if len(digits) == 4 && moment.Before(time.Now()) {
-		moment = moment.AddDate(0, 0, 1)
-	}
+	moment, err := beginTime(args[0], time.Now())
 	j.set("begin", moment.Format("2006-01-02T15:04:05"))
 	return err
+}
+
+// beginTime fills in from now what the text leaves out. A time of day, or a day of the month, that has passed means the next.
+func beginTime(text string, now time.Time) (time.Time, error) {
+	const layout = "200601021504"
+	digits, seconds, _ := strings.Cut(text, ".")
+	if len(digits) < len("hhmm") || len(digits) > len(layout) || len(digits)%2 != 0 {
+		return time.Time{}, fmt.Errorf("%.40q is not a time such as 203001201234", text)
+	}
+	seenFrom := func(day time.Time) (time.Time, error) {
+		return time.ParseInLocation(layout+"05", day.Format(layout)[:len(layout)-len(digits)]+digits+cmp.Or(seconds, "00"), now.Location())
+	}
+	moment, err := seenFrom(now)
+	switch {
+	case !moment.Before(now):
+	case len(digits) == len("hhmm"):
+		return seenFrom(now.AddDate(0, 0, 1))
+	case len(digits) == len("DDhhmm"):
+		return seenFrom(now.AddDate(0, 1, 1-now.Day()))
+	}
+	return moment, err
 }
 
 func holdFor(kind string) func(*job, []string) error {
@@ -82,7 +94,7 @@ func attribute(j *job, args []string) error {
 func parallel(j *job, args []string) error {
 	slots := strings.Trim(args[1], "-")
 	slots = slots[strings.LastIndexByte(slots, '-')+1:]
-	if slices.ContainsFunc(strings.Fields("smp omp shm share thread local serial"), func(word string) bool { return strings.Contains(args[0], word) }) &&
+	if slices.ContainsFunc(strings.Fields("smp omp openmp shm share thread local serial"), func(word string) bool { return strings.Contains(args[0], word) }) &&
 		!strings.Contains(args[0], "mpi") {
 		j.set("cpus-per-task", slots)
 	} else {
