@@ -26,7 +26,8 @@ PartitionName=main Nodes=ALL Default=YES
 // a node and a login machine.
 type cluster struct {
 	*site
-	bus, agent   *part
+	agent        *part
+	buses        []*part
 	servers      []*part
 	acknowledged []string
 }
@@ -48,6 +49,7 @@ func TestClusterInParts(t *testing.T) {
 		{"every acknowledged job ran once", c.checkJobs},
 		{"metrics agree", c.checkMetrics},
 		{"the Grafana dashboard asks for what there is", c.checkDashboard},
+		{"services are ready only while the bus has a majority", c.loseMajority},
 		{"logs are JSON", c.checkLogs},
 	} {
 		if !t.Run(story.name, story.run) {
@@ -77,8 +79,7 @@ func (c *cluster) setUp(t *testing.T) {
 		return live == http.StatusOK && ready == http.StatusServiceUnavailable && strings.Contains(reason, "the bus")
 	})
 
-	c.bus = c.start("bus --index 1 --state bus1" + cred)
-	c.start("bus --index 2 --state bus2" + cred)
+	c.buses = []*part{c.start("bus --index 1 --state bus1" + cred), c.start("bus --index 2 --state bus2" + cred)}
 	c.start("callout --index 3" + cred)
 	c.launch(func() *exec.Cmd {
 		cmd := c.command(stock, "-c", "keys/nats-3.conf")
@@ -184,7 +185,7 @@ func (c *cluster) denyUnknownIDs(t *testing.T) {
 }
 
 func (c *cluster) killBusServer(t *testing.T) {
-	c.bus.kill()
+	c.buses[0].kill()
 	c.submit(t, "")
 }
 
@@ -215,6 +216,20 @@ func (c *cluster) checkMetrics(t *testing.T) {
 	if c.total(`sluice_log_append_seconds_sum{result="stored",writer="submission"}`) == 0 {
 		t.Error("no append was timed")
 	}
+}
+
+func (c *cluster) loseMajority(t *testing.T) {
+	c.buses[1].kill()
+	for _, server := range c.servers {
+		await(t, "a service says that the log has no leader", func() bool {
+			status, reason := server.get("/readyz")
+			return status == http.StatusServiceUnavailable && strings.Contains(reason, "the log: it has no leader")
+		})
+	}
+	for _, bus := range c.buses {
+		bus.restart(t)
+	}
+	c.awaitReady(t)
 }
 
 func (c *cluster) checkLogs(t *testing.T) {

@@ -3,10 +3,12 @@ package daemon
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/sluice-hpc/sluice/events/eventlog"
 	"github.com/sluice-hpc/sluice/events/latest"
@@ -16,9 +18,13 @@ import (
 	"github.com/sluice-hpc/sluice/projections/cluster/live"
 )
 
-// strandedAfter is longer than an election. A bus server that has found no leader for so long is
-// probably cut off from the others.
-const strandedAfter = 10 * time.Second
+const (
+	// strandedAfter is longer than an election. A bus server that has found no leader for so long is
+	// probably cut off from the others.
+	strandedAfter = 10 * time.Second
+	// leaderTimeout bounds the question of who leads the log.
+	leaderTimeout = 2 * time.Second
+)
 
 type connector func(ctx context.Context, name string) (*nats.Conn, error)
 
@@ -124,11 +130,14 @@ func (l *link) keepTogether(ctx context.Context) error {
 	return nil
 }
 
-// logCheck returns what finds out whether the log can be reached, and whether the fold keeps up with it.
+// logCheck returns what finds out whether the log can be reached and written, and whether the fold keeps up with it.
 func (l *link) logCheck(ctx context.Context) func() error {
 	guard := strandGuard{conn: l.anchor}
 	return func() error {
 		head, err := l.fold.Log().Head(ctx)
+		if err == nil && l.fold.Log().Replicated() {
+			err = l.leaderCheck(ctx)
+		}
 		if guard.note(err); err != nil {
 			return err
 		}
@@ -140,4 +149,23 @@ func (l *link) logCheck(ctx context.Context) func() error {
 		}
 		return nil
 	}
+}
+
+// leaderCheck fails while the log can store nothing. Its head does not show that, since a replica that
+// has no leader answers for itself.
+func (l *link) leaderCheck(ctx context.Context) error {
+	js, err := jetstream.New(l.anchor)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, leaderTimeout)
+	defer cancel()
+	stream, err := js.Stream(ctx, eventlog.StreamName)
+	if err != nil {
+		return fmt.Errorf("find the log's leader: %w", err)
+	}
+	if group := stream.CachedInfo().Cluster; group != nil && group.Leader == "" {
+		return errors.New("it has no leader, which takes a majority of the bus servers")
+	}
+	return nil
 }
