@@ -23,7 +23,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/pause"
 )
 
-// The words after which a program's remaining arguments must reach keeper.Main and chdb.ChildMain.
+// The verbs with which the program runs itself as a child: a node's keeper, a site's Lua script, and ClickHouse.
 const (
 	KeeperVerb = "keeper"
 	LuaVerb    = "staging"
@@ -133,8 +133,9 @@ func (p *Process) report(what string, trouble error) {
 	}
 }
 
-// watch keeps the process from being ready while check fails.
+// watch keeps the process from being ready until check has passed, and whenever it fails.
 func (p *Process) watch(what string, check func() error) {
+	p.report(what, errors.New("not checked yet"))
 	p.run(what, func(ctx context.Context) error {
 		for ; ctx.Err() == nil; _ = pause.For(ctx, watchInterval) {
 			p.report(what, check())
