@@ -1,9 +1,12 @@
 package daemon
 
 import (
+	"bytes"
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"os"
+	"strings"
 
 	"github.com/sluice-hpc/sluice/internal/atomicfile"
 	"github.com/sluice-hpc/sluice/internal/chdb"
@@ -16,7 +19,7 @@ const (
 	NoClickHouse       = "off"
 )
 
-// history is where accounting keeps it, or else what to tell those who ask for it.
+// history is accounting's database, or else what to tell those who ask sacct.
 type history struct {
 	dsn         string
 	unavailable string
@@ -42,6 +45,21 @@ func (c *Cluster) findHistory(choice string) (history, error) {
 	}
 	c.settings.ClickHousePort, c.settings.ClickHouseHTTPPort = engine.Ports()
 	return history{dsn: engine.DSN()}, nil
+}
+
+// namedHistory takes a DSN, or waits for the file that holds one.
+func (p *Process) namedHistory(name string) (history, error) {
+	switch {
+	case name == "" || name == NoClickHouse:
+		p.Logger.Warn("no --clickhouse was given, so sacct has no database")
+		return history{unavailable: "start accounting with --clickhouse, and the history is filled in from the log"}, nil
+	case name == EmbeddedClickHouse:
+		return history{}, errors.New(`run the embedded engine with "sluiced clickhouse", and give --clickhouse its dsn file`)
+	case strings.Contains(name, "://"):
+		return history{dsn: name}, nil
+	}
+	dsn, err := await(p, "the file with ClickHouse's DSN", func() ([]byte, error) { return os.ReadFile(name) })
+	return history{dsn: string(bytes.TrimSpace(bytes.TrimPrefix(dsn, []byte("\ufeff"))))}, err
 }
 
 // startEngine runs the embedded engine in dir. The options need say only where it listens.

@@ -1,12 +1,10 @@
 package daemon
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -117,20 +115,6 @@ func Serve(ctx context.Context, s Surroundings, cred *credential.Credential, opt
 		}
 		return h.start(names)
 	})
-}
-
-func (p *Process) namedHistory(name string) (history, error) {
-	switch {
-	case name == "" || name == NoClickHouse:
-		p.Logger.Warn("no --clickhouse was given, so sacct has no database")
-		return history{unavailable: "start accounting with --clickhouse, and the history is filled in from the log"}, nil
-	case name == EmbeddedClickHouse:
-		return history{}, errors.New(`run the embedded engine with "sluiced clickhouse", and give --clickhouse its dsn file`)
-	case strings.Contains(name, "://"):
-		return history{dsn: name}, nil
-	}
-	dsn, err := await(p, "the file with ClickHouse's DSN", func() ([]byte, error) { return os.ReadFile(name) })
-	return history{dsn: string(bytes.TrimSpace(bytes.TrimPrefix(dsn, []byte("\ufeff"))))}, err
 }
 
 // Agent runs the agent of the credential's node in dir, with the token socket for its jobs.
