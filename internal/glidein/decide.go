@@ -21,23 +21,35 @@ type step struct {
 	cancel                   []api.Value
 }
 
-// decide brings the pilots, in order of id, towards the demand. Those that wait go first, and then the
-// youngest. With no demand known, the pool keeps its size.
+// byWorth has the states of a pool's pilots. The later a state, the less is lost by cancelling one in it.
+var byWorth = []api.JobState{api.Running, api.Suspended, api.Configuring, api.Pending}
+
+// decide brings the pilots towards the demand. Those of least worth go first, and of equals the youngest.
+// With no demand known, the pool keeps its size.
 func decide(pool *api.Glidein, demand *int, pilots []api.Job) (s step) {
-	var waiting, running []api.Value
 	for i := range pilots {
-		if id := api.Value(strconv.FormatUint(pilots[i].JobID, 10)); pilots[i].State == api.Pending {
-			waiting = append(waiting, id)
-		} else {
-			running = append(running, id)
+		if pilots[i].State == api.Pending {
+			s.pending++
 		}
 	}
-	s.running, s.pending = len(running), len(waiting)
+	s.running = len(pilots) - s.pending
 	s.wanted = min(max(*cmp.Or(demand, new(len(pilots))), pool.Min), pool.Max)
 	if s.wanted < len(pilots) {
-		s.cancel = append(running, waiting...)[s.wanted:]
+		s.cancel = inOrderOfWorth(pilots)[s.wanted:]
 	} else {
 		s.submit = max(min(s.wanted-len(pilots), maxPending-s.pending), 0)
 	}
 	return s
+}
+
+// inOrderOfWorth takes pilots in order of id.
+func inOrderOfWorth(pilots []api.Job) (ids []api.Value) {
+	for _, state := range byWorth {
+		for i := range pilots {
+			if pilots[i].State == state {
+				ids = append(ids, api.Value(strconv.FormatUint(pilots[i].JobID, 10)))
+			}
+		}
+	}
+	return ids
 }

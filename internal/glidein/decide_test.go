@@ -2,6 +2,7 @@ package glidein
 
 import (
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -34,6 +35,18 @@ func TestAPoolMovesTowardsItsDemandAndGivesUpWaitingPilotsFirst(t *testing.T) {
 			t.Fatalf("seed %d: %d pilots would wait", seed, s.pending+s.submit)
 		case cancelledRunning != max(len(s.cancel)-s.pending, 0):
 			t.Fatalf("seed %d: %d running pilots were cancelled while others wait", seed, cancelledRunning)
+		}
+	}
+}
+
+func TestAShrinkingPoolKeepsThePilotsThatCanWork(t *testing.T) {
+	var pilots []api.Job
+	for i, state := range []api.JobState{api.Pending, api.Configuring, api.Suspended, api.Running, api.Running} {
+		pilots = append(pilots, api.Job{JobID: uint64(i + 1), State: state})
+	}
+	for demand, want := range [][]api.Value{{"4", "5", "3", "2", "1"}, {"5", "3", "2", "1"}, {"3", "2", "1"}, {"2", "1"}, {"1"}, nil} {
+		if got := decide(&api.Glidein{Max: 5}, &demand, pilots).cancel; !slices.Equal(got, want) {
+			t.Errorf("for a demand of %d it cancels %v, and not %v", demand, got, want)
 		}
 	}
 }

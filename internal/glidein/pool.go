@@ -122,6 +122,5 @@ func (p *Pool) take(ctx context.Context, next step) error {
 
 // Pilots selects those of a pool that wait or run.
 func Pilots(owner, pool string) api.JobFilter {
-	states := []api.JobState{api.Pending, api.Configuring, api.Running, api.Suspended}
-	return api.JobFilter{Users: []string{owner}, Names: []string{JobName(pool)}, States: states}
+	return api.JobFilter{Users: []string{owner}, Names: []string{JobName(pool)}, States: slices.Clone(byWorth)}
 }
