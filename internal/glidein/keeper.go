@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sluice-hpc/sluice/internal/pause"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/tools/client"
 )
@@ -27,23 +28,20 @@ type Keeper struct {
 
 type poolName struct{ owner, name string }
 
-// kept is a pool that is being tended.
+// kept is a pool that is being tended, or was and still has pilots to cancel.
 type kept struct {
 	*Pool
-	stop func()
+	stop    func()
+	stopped bool
 }
 
 const presetPoll = 250 * time.Millisecond
 
 // Run follows the presets until ctx ends. The pilots are then left for the next keeper.
 func (k *Keeper) Run(ctx context.Context) {
-	pools := map[poolName]kept{}
-	for ticks := time.Tick(presetPoll); ctx.Err() == nil; {
+	pools := map[poolName]*kept{}
+	for ; ctx.Err() == nil; _ = pause.For(ctx, presetPoll) {
 		k.follow(ctx, pools)
-		select {
-		case <-ctx.Done():
-		case <-ticks:
-		}
 	}
 	for _, pool := range pools {
 		pool.stop()
@@ -51,7 +49,7 @@ func (k *Keeper) Run(ctx context.Context) {
 	}
 }
 
-func (k *Keeper) follow(ctx context.Context, pools map[poolName]kept) {
+func (k *Keeper) follow(ctx context.Context, pools map[poolName]*kept) {
 	wanted := map[poolName]*api.Glidein{}
 	for _, preset := range k.Presets() {
 		if preset.Glidein != nil {
@@ -59,10 +57,11 @@ func (k *Keeper) follow(ctx context.Context, pools map[poolName]kept) {
 		}
 	}
 	for name, pool := range pools {
-		if now := wanted[name]; now != nil && *now == pool.Glidein {
+		if now := wanted[name]; now != nil && *now == pool.Glidein && !pool.stopped {
 			continue
 		}
-		if pool.stop(); wanted[name] == nil {
+		pool.stop()
+		if pool.stopped = true; wanted[name] == nil {
 			if _, err := pool.Client.Cancel(ctx, api.CancelRequest{Filter: Pilots(name.owner, name.name)}); err != nil {
 				continue // The next look tries again.
 			}
@@ -82,11 +81,11 @@ func (k *Keeper) follow(ctx context.Context, pools map[poolName]kept) {
 	}
 }
 
-func (k *Keeper) start(ctx context.Context, pool *Pool) kept {
+func (k *Keeper) start(ctx context.Context, pool *Pool) *kept {
 	ctx, cancel := context.WithCancel(ctx)
 	var tending sync.WaitGroup
 	tending.Go(func() { pool.Keep(ctx, k.note) })
-	return kept{pool, func() {
+	return &kept{Pool: pool, stop: func() {
 		cancel()
 		tending.Wait()
 		k.mu.Lock()
