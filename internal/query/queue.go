@@ -30,11 +30,11 @@ func (v View) Rank(request *api.QueueRequest) (*Ranking, error) {
 		return nil, err
 	}
 	key := map[string]func(*cluster.Job) int64{
-		"":         func(*cluster.Job) int64 { return 0 },
+		"id":       func(*cluster.Job) int64 { return 0 },
 		"priority": v.State.Priority,
 		"start":    func(job *cluster.Job) int64 { return cmp.Or(job.Run, &notRun).StartTime },
 		"cpus":     func(job *cluster.Job) int64 { return int64(v.State.View(job).CPUs) },
-	}[strings.TrimPrefix(strings.TrimPrefix(request.Order, "-"), "id")]
+	}[strings.TrimPrefix(cmp.Or(request.Order, "id"), "-")]
 	if key == nil || request.Offset < 0 || request.Limit < 0 || request.Limit > maxQueueWindow {
 		return nil, api.Errorf(api.CodeBadRequest, "The queue is ordered by id, priority, cpus or start, and its limit is at most %d", maxQueueWindow)
 	}

@@ -61,3 +61,12 @@ func TestAScriptIsForItsOwnerAndAdministrators(t *testing.T) {
 		}
 	}
 }
+
+func TestTheQueueTakesOnlyTheOrdersThatItNames(t *testing.T) {
+	view := twoJobs(t)
+	for order, known := range map[string]bool{"": true, "id": true, "-id": true, "-cpus": true, "-": false, "idcpus": false, "name": false} {
+		if _, err := view.Rank(&api.QueueRequest{Order: order}); (err == nil) != known {
+			t.Errorf("order %q: got %v", order, err)
+		}
+	}
+}
