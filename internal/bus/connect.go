@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice-hpc/sluice/internal/busdial"
 	"github.com/sluice-hpc/sluice/internal/identity"
+	"github.com/sluice-hpc/sluice/internal/pause"
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
 )
 
@@ -91,10 +92,8 @@ func connect(ctx context.Context, target busdial.Target, name string, options ..
 			reported = time.Now()
 			slog.Warn("waiting for the bus", "connection", name, "url", target.URL, "error", err)
 		}
-		select {
-		case <-ctx.Done():
+		if pause.For(ctx, reconnectPause(failures)) != nil {
 			return nil, fmt.Errorf("connect %s to the bus at %s: %w (%w)", name, target.URL, err, ctx.Err())
-		case <-time.After(reconnectPause(failures)):
 		}
 	}
 }

@@ -29,8 +29,7 @@ const (
 
 // Options says where a server listens and stores.
 type Options struct {
-	// Host is loopback unless set, and Port is any free one unless set.
-	Host     string
+	// Port is for Start, which takes any free one unless it is set.
 	Port     int
 	StoreDir string
 	Keys     Authority
@@ -59,10 +58,10 @@ type natsServer struct {
 	log *serverLog
 }
 
-// Start runs a bus of one server, with no TLS. It returns once the server accepts connections and
+// Start runs a bus of one server, on loopback with no TLS. It returns once the server accepts connections and
 // has recovered its streams.
 func Start(options Options) (*Server, error) {
-	return StartMember(Member{Name: "sluice", Host: cmp.Or(options.Host, loopback), Port: options.Port}, nil, options)
+	return StartMember(Member{Name: "sluice", Host: loopback, Port: options.Port}, nil, options)
 }
 
 // StartMember runs one server of a bus, listening where m says. It does not wait for the others.

@@ -37,14 +37,14 @@ func (s *Server) outlastFullDisks(ctx context.Context) {
 		}
 		refusal := fmt.Errorf("the disk of bus server %s is full", s.member.Name)
 		s.trouble.Store(&refusal)
-		s.logger.Error("the disk is full; this server stores nothing until there is space", "part", "bus", "folder", s.options.StoreDir)
+		s.logger.Error("the disk is full; this server stores nothing until there is space", "folder", s.options.StoreDir)
 		stopRefusing := s.refuseWrites(refusal)
 		for pause.For(ctx, spacePoll) == nil && probeSpace(s.options.StoreDir) != nil { //nolint:revive // Waiting is all there is to do.
 		}
 		stopRefusing()
 		if s.restart(ctx) {
 			s.trouble.Store(nil)
-			s.logger.Info("the disk has space again", "part", "bus")
+			s.logger.Info("the disk has space again")
 		}
 	}
 }
@@ -59,7 +59,7 @@ func (s *Server) restart(ctx context.Context) bool {
 		}
 		if s.trouble.Store(&err); err.Error() != said {
 			said = err.Error()
-			s.logger.Error("cannot start the bus again", "part", "bus", "error", err)
+			s.logger.Error("cannot start the bus again", "error", err)
 		}
 	}
 	return false
@@ -86,7 +86,7 @@ func (s *Server) refuseWrites(cause error) (stop func()) {
 		err = errors.Join(refuse(storedSubjects, delay), refuse(headSubjects, peersFirst))
 	}
 	if err != nil {
-		s.logger.Warn("writers will not be told that the disk is full", "part", "bus", "error", err)
+		s.logger.Warn("writers will not be told that the disk is full", "error", err)
 	}
 	return conn.Close
 }
