@@ -26,7 +26,7 @@ import (
 // killPatience is how long killed processes get to leave their cgroup.
 const killPatience = 10 * time.Second
 
-// Warden belongs to its keeper's main loop.
+// Warden is guarded by its keeper's mutex.
 type Warden struct {
 	// Spool is a folder that every user can pass through.
 	Spool string
@@ -154,7 +154,7 @@ func (w *Warden) Owner(pid int) (id nodeapi.RunID, found bool) {
 	return id, true
 }
 
-// removeGroup removes a group at once if it is empty, and otherwise beside the main loop.
+// removeGroup removes a group at once if it is empty, and otherwise in the background.
 func (w *Warden) removeGroup(g cgroup.Group) {
 	if g.Remove() != nil {
 		w.removals.Go(func() { w.destroy(g.Dirs()) })
@@ -167,7 +167,7 @@ func (w *Warden) destroy(cgroups []string) {
 	}
 }
 
-// removeFolder works beside the main loop, since a user decides how much there is to remove.
+// removeFolder works in the background, since a user decides how much there is to remove.
 func (w *Warden) removeFolder(dir string, remove func(string) error) {
 	if dir == "" {
 		return

@@ -124,13 +124,3 @@ func (k *keeper) findStep(ctx context.Context, call *Call) (*step, error) {
 		}
 	}
 }
-
-// do has the main loop do some work, and waits for it.
-func (k *keeper) do(work func()) {
-	done := make(chan struct{})
-	k.results <- func() {
-		work()
-		close(done)
-	}
-	<-done
-}

@@ -64,7 +64,7 @@ func (k *keeper) conclude(t *task) {
 	case notice == "":
 		k.finish(t)
 	default:
-		finish := sync.OnceFunc(func() { k.results <- func() { k.finish(t) } })
+		finish := sync.OnceFunc(func() { k.do(func() { k.finish(t) }) })
 		time.AfterFunc(stallLimit, finish)
 		go func() {
 			complain(t.cell, &t.spec, notice)

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -23,8 +24,9 @@ const (
 	firstAgentWait = 10 * time.Second
 )
 
-// keeper's fields belong to its main loop, which waits for nothing that a user controls.
+// keeper's fields are guarded by its mutex, whose holder waits for nothing that a user controls.
 type keeper struct {
+	mutex   sync.Mutex
 	dir     string
 	log     *slog.Logger
 	ledger  *ledger
@@ -54,8 +56,8 @@ type keeper struct {
 	nextSync  time.Time
 
 	messages chan message
-	// results brings work for the main loop from the goroutines that wait for a child.
-	results chan func()
+	// unsettled calls the main loop, whose thread alone can see the orphans of a draining task.
+	unsettled chan struct{}
 }
 
 func newKeeper(dir string, ledger *ledger, tracker *proctree.Tracker, spool *spool, warden *confine.Warden, log *slog.Logger) *keeper {
@@ -65,46 +67,65 @@ func newKeeper(dir string, ledger *ledger, tracker *proctree.Tracker, spool *spo
 		launching: map[*process]bool{}, draining: map[*task]bool{},
 		steps: map[ID]*step{}, stepAdded: make(chan struct{}), drops: drops{latest: map[dropKey]*drop{}},
 		stayUntil: time.Now().Add(firstAgentWait),
-		messages:  make(chan message, 64), results: make(chan func(), 64),
+		messages:  make(chan message, 64), unsettled: make(chan struct{}, 1),
 	}
 }
 
-// run returns nil once there is nothing to keep. After an error, tasks may still be running.
-func (k *keeper) run() error {
+// run is the main loop. It returns nil once there is nothing to keep. After an error, tasks may still
+// be running. Either way it keeps the mutex, so that nothing changes any more.
+func (k *keeper) run() (err error) {
 	childEnded, terminated := make(chan os.Signal, 1), make(chan os.Signal, 1)
 	signal.Notify(childEnded, unix.SIGCHLD)
 	signal.Notify(terminated, unix.SIGTERM, unix.SIGINT)
 	signal.Ignore(unix.SIGHUP)
 	ticker := time.NewTicker(tickInterval)
 	defer ticker.Stop()
+	k.mutex.Lock()
 	for busy := true; busy || k.agent != nil; {
 		var tick <-chan time.Time
 		if busy || k.ledger.unsynced {
 			tick = ticker.C
 		}
+		k.mutex.Unlock()
+		work := func() {}
 		select {
 		case m := <-k.messages:
-			k.receive(m)
-		case result := <-k.results:
-			result()
+			work = func() { k.receive(m) }
+		case <-k.unsettled:
 		case <-childEnded:
-			k.reap()
+			work = k.reap
 		case now := <-tick:
-			if err := k.tick(now); err != nil {
-				return err
-			}
+			work = func() { err = k.tick(now) }
 		case s := <-terminated:
-			return fmt.Errorf("got signal %q", s)
+			err = fmt.Errorf("got signal %q", s)
+		}
+		k.mutex.Lock()
+		if work(); err != nil {
+			return err
 		}
 		for range len(k.messages) {
 			k.receive(<-k.messages)
 		}
 		strays := k.settle()
-		k.publish()
-		k.members = nil
+		k.endRound()
 		busy = len(k.tasks)+len(k.steps) > 0 || strays || time.Now().Before(k.stayUntil)
 	}
 	return nil
+}
+
+// do makes a round of some work beside the main loop. That loop has a thread to itself, and handing
+// it each small piece would cost a short step more than the work does.
+func (k *keeper) do(work func()) {
+	k.mutex.Lock()
+	defer k.mutex.Unlock()
+	work()
+	k.endRound()
+	if len(k.draining) > 0 {
+		select {
+		case k.unsettled <- struct{}{}:
+		default:
+		}
+	}
 }
 
 func (k *keeper) receive(m message) {
@@ -141,8 +162,9 @@ func (k *keeper) obey(c *Command) {
 	}
 }
 
-// publish records the new outcomes and then tells the agent. A full disk is no reason to end jobs.
-func (k *keeper) publish() {
+// endRound records the new outcomes and then tells the agent. A full disk is no reason to end jobs.
+func (k *keeper) endRound() {
+	k.members = nil
 	outcomes, err := k.ledger.write()
 	if err != nil {
 		k.log.Error("outcomes are held in memory only", "error", err)
@@ -170,7 +192,7 @@ func (k *keeper) tick(now time.Time) error {
 	return nil
 }
 
-// processes lists a tree's processes, with at most one scan for each round of the loop.
+// processes lists a tree's processes, with at most one scan for each round.
 func (k *keeper) processes(tree proctree.Tree) []proctree.Process {
 	if k.members == nil {
 		k.members = k.tracker.Members()

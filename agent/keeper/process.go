@@ -19,7 +19,7 @@ type process struct {
 	pid atomic.Int32
 	// early is the exit of a process that was reaped before its launch returned.
 	early exited
-	// The main loop calls started, and later ended unless the launch failed.
+	// The keeper calls started, and later ended unless the launch failed.
 	started func(error)
 	ended   func(api.Exit)
 }
@@ -31,13 +31,14 @@ type exited struct {
 	usage  unix.Rusage
 }
 
-func (k *keeper) spawn(p *process, l *launch) {
+// expect readies the keeper for a process, and returns what starts it. That may block, so call it without the mutex.
+func (k *keeper) expect(p *process, l *launch) (start func()) {
 	k.launching[p] = true
 	l.enrol, l.cell, l.pid = p.task.enrol, p.task.cell, &p.pid
-	go func() {
+	return func() {
 		err := l.run()
-		k.results <- func() { k.launched(p, err) }
-	}()
+		k.do(func() { k.launched(p, err) })
+	}
 }
 
 func (k *keeper) launched(p *process, err error) {

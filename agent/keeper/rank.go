@@ -36,7 +36,7 @@ type rank struct {
 	// pid is that of the command while it runs.
 	pid      atomic.Int32
 	terminal atomic.Pointer[os.File]
-	// usage belongs to the main loop.
+	// usage is guarded by the keeper's mutex.
 	usage api.Usage
 
 	// theirs are the streams for the command, by descriptor. The keeper reads sources and closes ours.
@@ -114,24 +114,23 @@ func (r *rank) runCommand(command *launch) (api.Exit, error) {
 // await runs a process to its end. It calls started once the process has its streams.
 func (r *rank) await(l *launch, started func()) (api.Exit, error) {
 	k, t := r.step.keeper, r.step.task
-	launched, ended := make(chan error, 1), make(chan api.Exit, 1)
+	ended, err := make(chan api.Exit, 1), errStopped
 	l.TempDir = cmp.Or(Getenv(l.Env, "TMPDIR"), fallbackDir)
 	p := &process{task: t, rank: r, ended: func(exit api.Exit) { ended <- exit }}
-	p.started = func(err error) {
+	p.started = func(launchErr error) {
 		// The stop's signal may have come too early for it.
 		if pid := int(p.pid.Load()); t.roots[pid] && t.stopping != nil && !t.stopping.killAt.IsZero() && !l.isEpilog {
 			_ = unix.Kill(-pid, unix.SIGTERM)
 		}
-		launched <- err
+		err = launchErr
 	}
-	k.results <- func() {
-		if t.stopping != nil && !l.isEpilog {
-			launched <- errStopped
-		} else {
-			k.spawn(p, l)
+	start := func() {}
+	k.do(func() {
+		if t.stopping == nil || l.isEpilog {
+			start = k.expect(p, l)
 		}
-	}
-	if err := <-launched; err != nil {
+	})
+	if start(); err != nil {
 		return api.Exit{}, err
 	}
 	started()

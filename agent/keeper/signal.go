@@ -99,7 +99,7 @@ func (k *keeper) stop(t *task, stop Stop) {
 func (k *keeper) announceStop(t *task) {
 	go func() {
 		t.announce(t.stopping.Notice)
-		k.results <- func() { k.terminate(t) }
+		k.do(func() { k.terminate(t) })
 	}()
 }
 

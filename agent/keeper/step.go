@@ -25,10 +25,10 @@ const (
 )
 
 // step is the part of a task that deals with a step's client. It works in goroutines of its own, and
-// hands the main loop whatever concerns processes.
+// takes the keeper's mutex for whatever concerns processes.
 type step struct {
 	keeper *keeper
-	// task belongs to the main loop.
+	// task is guarded by the keeper's mutex.
 	task *task
 	// spec.Env is what the node adds to the step's environment.
 	spec   *Spec
@@ -68,7 +68,7 @@ func (k *keeper) startStep(t *task, spec *Spec) *step {
 			s.decided.Do(func() { close(s.launched) })
 		}
 		exit := s.runRanks()
-		k.results <- func() { k.drain(t, exit) }
+		k.do(func() { k.drain(t, exit) })
 	}()
 	return s
 }
@@ -125,7 +125,7 @@ func (s *step) runRanks() (worst api.Exit) {
 		ended.Go(func() { exits[i] = r.run() })
 	}
 	started.Wait()
-	s.keeper.results <- func() { s.keeper.running(s.task) }
+	s.keeper.do(func() { s.keeper.running(s.task) })
 	s.outbox.Add(stepio.Record{Kind: stepio.KindStarted})
 	ended.Wait()
 	s.keeper.do(func() { s.task.usage.Tasks = s.rankUsage() })
@@ -192,7 +192,7 @@ func (s *step) deliver(end nodeapi.RunEnd, notice string) {
 	s.outbox.Add(stepio.Record{Kind: stepio.KindEnd, Stopped: end.Stopped, OutOfMemory: end.OutOfMemory})
 	s.outbox.AwaitText(s.waiting)
 	k := s.keeper
-	k.results <- func() { k.finish(s.task) }
+	k.do(func() { k.finish(s.task) })
 
 	ctx, cancel := context.WithTimeout(context.Background(), lingerLimit)
 	defer cancel()
@@ -201,7 +201,7 @@ func (s *step) deliver(end nodeapi.RunEnd, notice string) {
 		time.Sleep(followerGrace)
 	}
 	s.stopWaiting()
-	k.results <- func() { delete(k.steps, s.task.id) }
+	k.do(func() { delete(k.steps, s.task.id) })
 }
 
 // control carries out a client's records, once.
@@ -218,10 +218,10 @@ func (s *step) control(request *stepio.ControlRequest) error {
 	for _, record := range request.Records {
 		switch {
 		case record.Kind == stepio.KindSignal && record.Signal > 0 && record.Signal <= spawn.LastSignal:
-			k.results <- func() { k.deliver(t, nodeapi.Signal{Number: record.Signal}) }
+			k.do(func() { k.deliver(t, nodeapi.Signal{Number: record.Signal}) })
 		case record.Kind == stepio.KindCancel:
 			stop := Stop{Notice: CancelNotice(t.id, s.spec.Step.Node, time.Now(), ""), KillWait: s.spec.Step.KillWait}
-			k.results <- func() { k.stop(t, stop) }
+			k.do(func() { k.stop(t, stop) })
 		case record.Kind == stepio.KindResize && record.Window != nil && len(s.ranks) > 0:
 			s.ranks[0].resize(*record.Window)
 		case record.Kind == stepio.KindPMI && s.pmi != nil:

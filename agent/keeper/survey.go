@@ -31,7 +31,7 @@ func (k *keeper) survey() *Survey {
 			}
 		}
 	})
-	// Reading /proc takes a while, and the main loop need not wait for it.
+	// Reading /proc takes a while, and the rest of the keeper need not wait for it.
 	for i := range reply.Tasks {
 		var live stepio.TaskStat
 		for _, p := range processes[i] {

@@ -79,7 +79,8 @@ func (k *keeper) start(id ID, spec *Spec) {
 	}
 	script := &launch{Spec: *spec, script: t.script}
 	script.Env = t.cell.WithGPUs(script.Env, 0)
-	k.spawn(&process{task: t, started: started, ended: func(exit api.Exit) { k.drain(t, exit) }}, script)
+	start := k.expect(&process{task: t, started: started, ended: func(exit api.Exit) { k.drain(t, exit) }}, script)
+	go start()
 }
 
 // running does what had to wait for the task's processes.

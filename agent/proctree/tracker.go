@@ -32,8 +32,8 @@ const Stray Tree = 0
 
 const serialBits = 22 // Linux has no more pids than this.
 
-// Tracker follows the trees of one keeper. It belongs to the main goroutine, which must not start
-// processes itself.
+// Tracker follows the trees of one keeper. It is not safe for concurrent use. Only the main goroutine may
+// call Occupied, and it must not start processes itself.
 type Tracker struct {
 	// Owner, if set, knows better than a mark which tree a process is in. It may answer Stray.
 	Owner func(pid int) Tree
