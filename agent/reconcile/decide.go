@@ -66,8 +66,9 @@ func (d *round) follow(order *nodeapi.Order) {
 func (d *round) takeOn(order *nodeapi.Order) {
 	id := order.RunID
 	prepared, asked := d.preparing[id]
+	scriptEpoch, underScript := d.epochOfScript(id)
 	switch {
-	case order.Started:
+	case order.Started, underScript && scriptEpoch != d.epoch:
 		d.claim(Claim{RunID: id, End: &nodeapi.RunEnd{Time: d.now.Unix(), Lost: true}})
 	case order.Stop != "":
 		d.claim(Claim{RunID: id, End: &nodeapi.RunEnd{Time: d.now.Unix(), Stopped: true}})
@@ -82,15 +83,33 @@ func (d *round) takeOn(order *nodeapi.Order) {
 		if step := prepared.Spec.Step; step != nil {
 			step.KillWait = d.orders.KillWait
 		}
-		d.claim(Claim{RunID: id, Epoch: d.epoch})
+		if claim := (Claim{RunID: id, Epoch: d.epoch}); underScript {
+			d.hold(claim)
+		} else {
+			d.claim(claim)
+		}
 		d.command(id, keeper.Command{Start: prepared.Spec})
 	}
 }
 
+// epochOfScript is that of the keeper that had the script of a step's job, if one on this node had.
+// Such a step needs no claim on the disk: while that keeper lives it remembers the step, and after
+// it the script's claim ends every step of the job as lost.
+func (d *round) epochOfScript(id nodeapi.RunID) (epoch uint64, found bool) {
+	if script := d.runs[id.Attempt()]; script != nil && script.claim.End == nil {
+		return script.claim.Epoch, true
+	}
+	return 0, false
+}
+
 func (d *round) claim(claim Claim) {
+	d.hold(claim)
+	d.record.Claims = append(d.record.Claims, claim)
+}
+
+func (d *round) hold(claim Claim) {
 	delete(d.preparing, claim.RunID)
 	d.runs[claim.RunID] = &run{claim: claim, started: claim.End == nil, end: claim.End}
-	d.record.Claims = append(d.record.Claims, claim)
 }
 
 // dropUnlisted stops the runs that the cluster has given up on, and may forget those that are over.

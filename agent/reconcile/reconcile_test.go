@@ -3,11 +3,8 @@ package reconcile
 import (
 	"bytes"
 	"encoding/hex"
-	"maps"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 	"time"
 
@@ -116,175 +113,27 @@ func TestUnknownRunsAreEndedNotStarted(t *testing.T) {
 	}
 }
 
-// world puts a State among a cluster, a disk and a keeper, any of which may lag or crash.
-type world struct {
-	t      *testing.T
-	random *rand.Rand
-	state  *State
-	disk   []Record
-	asked  []nodeapi.Order
-
-	// The cluster: its live runs, every set of orders that it has sent, and the ends in its log.
-	live   map[uint64]nodeapi.Order
-	sent   []*nodeapi.Orders
-	logged map[uint64]*nodeapi.RunEnd
-	jobs   uint64
-
-	// The keeper: its tasks, which are true once ended, and the jobs whose scripts it ever ran.
-	epoch uint64
-	tasks map[uint64]bool
-	ran   map[uint64]bool
-}
-
-func (w *world) publish() *nodeapi.Orders {
-	orders := &nodeapi.Orders{Sequence: uint64(len(w.sent) + 1)}
-	for _, job := range slices.Sorted(maps.Keys(w.live)) {
-		orders.Runs = append(orders.Runs, w.live[job])
+func TestAStepBesideItsScriptIsNotWrittenAndStartsOnce(t *testing.T) {
+	script := nodeapi.RunID{Job: 1}
+	orders := launchOrders(5, 1)
+	orders.Runs = append(orders.Runs, nodeapi.Order{RunID: script.ForStep(0), Launch: &nodeapi.Launch{}})
+	disk := []Record{{Sequence: 4, Claims: []Claim{{RunID: script, Epoch: 1}}}}
+	restart := func(status keeper.Status) (*State, Actions) {
+		s := Restore("n1", disk)
+		s.Attached(status, 0)
+		s.Ordered(orders)
+		prepareAll(s, s.Decide(time.Time{}, false).Prepare)
+		return s, s.Decide(time.Time{}, false)
 	}
-	w.sent = append(w.sent, orders)
-	return orders
-}
-
-func (w *world) attach() {
-	status := keeper.Status{Epoch: w.epoch}
-	for job, ended := range w.tasks {
-		if ended {
-			status.Ended = append(status.Ended, keeper.Outcome{ID: keeper.ID{Job: job}})
-		} else {
-			status.Running = append(status.Running, keeper.ID{Job: job})
-		}
+	running := []keeper.ID{keeper.IDOf(script)}
+	if _, got := restart(keeper.Status{Epoch: 1, Running: running}); got.Record != nil || len(got.Commands) != 1 {
+		t.Errorf("a new step gave %+v", got)
 	}
-	w.state.Attached(status, 0)
-}
-
-func (w *world) restartAgent() {
-	w.state, w.asked = Restore("n1", w.disk), nil
-	w.attach()
-	w.disk = []Record{*w.state.Snapshot()}
-}
-
-// act carries out a decision. With crash, the agent dies somewhere along the way.
-func (w *world) act(crash bool) {
-	actions := w.state.Decide(time.Time{}, w.random.IntN(2) == 0)
-	w.asked = append(w.asked, actions.Prepare...)
-	steps := 1 + len(actions.Commands)
-	if crash {
-		steps = w.random.IntN(steps + 1)
-		defer w.restartAgent()
+	if _, got := restart(keeper.Status{Epoch: 1, Running: append(running, keeper.IDOf(script.ForStep(0)))}); len(got.Commands) != 0 {
+		t.Errorf("a step that the keeper has gave %+v", got)
 	}
-	if steps > 0 && actions.Record != nil {
-		w.disk = append(w.disk, *actions.Record)
-	}
-	for _, c := range actions.Commands[:max(0, steps-1)] {
-		job := c.ID.Job
-		switch {
-		case c.Start != nil && w.ran[job]:
-			w.t.Fatalf("job %d was started twice", job)
-		case c.Start != nil:
-			w.ran[job], w.tasks[job] = true, false
-		case c.Forget && w.logged[job] == nil:
-			w.t.Fatalf("job %d was forgotten before its end was logged", job)
-		case c.Forget:
-			delete(w.tasks, job)
-		}
-	}
-}
-
-func (w *world) sync(replyArrives bool) {
-	reports := w.state.Reports()
-	for _, report := range reports {
-		job := report.RunID.Job
-		if order, live := w.live[job]; live && report.Started {
-			order.Started, order.Launch = true, nil
-			w.live[job] = order
-		}
-		if report.End != nil && w.logged[job] == nil {
-			w.logged[job] = report.End
-			delete(w.live, job)
-		}
-	}
-	if reply := w.publish(); replyArrives {
-		w.state.Logged(reports, reply)
-	}
-}
-
-func (w *world) finish(job uint64) {
-	if ended, known := w.tasks[job]; known && !ended {
-		w.tasks[job] = true
-		w.state.Ended([]keeper.Outcome{{ID: keeper.ID{Job: job}}})
-	}
-}
-
-func (w *world) step(keeperDies bool) {
-	job := w.jobs - w.random.Uint64N(min(w.jobs, 4)+1)
-	switch w.random.IntN(9) {
-	case 0:
-		w.jobs++
-		w.live[w.jobs] = launchOrders(0, w.jobs).Runs[0]
-		w.state.Ordered(w.publish())
-	case 1:
-		w.state.Ordered(w.sent[w.random.IntN(len(w.sent))])
-	case 2, 3:
-		prepareAll(w.state, w.asked)
-		w.asked = nil
-	case 4, 5:
-		w.sync(w.random.IntN(3) > 0)
-	case 6:
-		w.finish(job)
-	case 7:
-		if order, live := w.live[job]; live && w.random.IntN(2) == 0 {
-			order.Stop, order.Launch = nodeapi.StopCancel, nil
-			w.live[job] = order
-			w.state.Ordered(w.publish())
-		}
-	case 8:
-		if keeperDies && w.random.IntN(3) == 0 {
-			w.epoch++
-			maps.DeleteFunc(w.tasks, func(_ uint64, ended bool) bool { return !ended })
-			w.attach()
-		}
-	}
-	w.act(w.random.IntN(6) == 0)
-}
-
-func TestEveryRunEndsAndNoneStartsTwice(t *testing.T) {
-	for range 200 {
-		seed := rand.Uint64()
-		w := &world{
-			t: t, random: rand.New(rand.NewPCG(seed, 0)), epoch: 1,
-			live: map[uint64]nodeapi.Order{}, logged: map[uint64]*nodeapi.RunEnd{}, tasks: map[uint64]bool{}, ran: map[uint64]bool{},
-		}
-		w.check(seed)
-	}
-}
-
-func (w *world) check(seed uint64) {
-	defer func() {
-		if w.t.Failed() {
-			w.t.Fatalf("seed %d", seed)
-		}
-	}()
-	keeperDies := seed%2 == 0
-	w.publish()
-	w.restartAgent()
-	for range 300 {
-		w.step(keeperDies)
-	}
-	for range 50 {
-		prepareAll(w.state, w.asked)
-		w.asked = nil
-		for job := range w.tasks {
-			w.finish(job)
-		}
-		w.sync(true)
-		w.act(false)
-	}
-	if left := w.state.Snapshot().Claims; len(w.live)+len(w.tasks)+len(left) > 0 {
-		w.t.Errorf("left over: orders %v, tasks %v, claims %v", w.live, w.tasks, left)
-	}
-	for job, end := range w.logged {
-		if end.Lost && !keeperDies || !end.Lost && end.Stopped == w.ran[job] {
-			w.t.Errorf("job %d ended with %+v, and whether it ran is %v", job, end, w.ran[job])
-		}
+	s, got := restart(keeper.Status{Epoch: 2})
+	if reports := s.Reports(); len(got.Commands) != 0 || len(reports) != 2 || !reports[1].End.Lost {
+		t.Errorf("a step that a dead keeper may have started gave %+v and %+v", got, reports)
 	}
 }

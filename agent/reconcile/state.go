@@ -104,8 +104,8 @@ func (s *State) Ended(outcomes []keeper.Outcome) {
 	}
 }
 
-// kept returns a run that the keeper has. One with no claim was forgotten just before a crash, and
-// is reported and forgotten again.
+// kept returns a run that the keeper has. One with no claim is a step under its script's claim, or was
+// forgotten just before a crash. Either is reported, and forgotten again.
 func (s *State) kept(id nodeapi.RunID) *run {
 	if s.runs[id] == nil {
 		s.runs[id] = &run{claim: Claim{RunID: id, Epoch: s.epoch}}
