@@ -168,8 +168,15 @@ func Find(ctx context.Context, conn *client.Client, id string) ([]api.Job, *api.
 	return find(ctx, conn, id, false)
 }
 
+// Query is what Find asks.
+func Query(id string) api.JobsRequest {
+	return api.JobsRequest{Filter: api.JobFilter{IDs: []api.Value{api.Value(id)}}, Config: true}
+}
+
 func find(ctx context.Context, conn *client.Client, id string, awaitStart bool) ([]api.Job, *api.Config, error) {
-	reply, err := conn.Jobs(ctx, api.JobsRequest{Filter: api.JobFilter{IDs: []api.Value{api.Value(id)}}, Config: true, AwaitStart: awaitStart})
+	query := Query(id)
+	query.AwaitStart = awaitStart
+	reply, err := conn.Jobs(ctx, query)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -18,8 +18,8 @@ func (e *Env) Connect(ctx context.Context) (*client.Client, error) {
 }
 
 // BeginConnecting lets the relay get ready for Connect while the command reads its options.
-func (e *Env) BeginConnecting() {
-	e.connect = client.Begin(client.WithEnv(e.Getenv), client.ViaRelay())
+func (e *Env) BeginConnecting(options ...client.Option) {
+	e.connect = client.Begin(append(options, client.WithEnv(e.Getenv), client.ViaRelay())...)
 }
 
 // ConnectTo is Connect for a command that would not otherwise learn the cluster's name. It checks

@@ -26,12 +26,12 @@ func ForComponents(jobs []api.Job) []string {
 }
 
 // InComponent returns the environment as one part of a heterogeneous job sees it: with that part's
-// variables under their plain names, but for the id, which stays the whole job's. Outside such a job it is a copy.
+// variables under their plain names, but for the id, which stays the whole job's. Outside such a job it is env itself.
 func (env Set) InComponent(group int) Set {
-	own := maps.Clone(env)
 	if env["SLURM_HET_SIZE"] == "" {
-		return own
+		return env
 	}
+	own := maps.Clone(env)
 	own.LeaveJob()
 	suffix := groupInfix + strconv.Itoa(group)
 	for name, value := range env {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sluice-hpc/sluice/internal/getopt"
+	"github.com/sluice-hpc/sluice/internal/jobenv"
 	"github.com/sluice-hpc/sluice/internal/jobspec"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -62,16 +63,10 @@ func (o *Options) Check() error {
 // FromEnv returns the matches for the variables in environ, by the rules of Slurm's job commands:
 // an option that needs no value is turned on by a variable that is empty, "yes" or a number other
 // than 0.
-func FromEnv(table getopt.Table, environ []string) []getopt.Match {
-	values := map[string]string{}
-	for _, entry := range environ {
-		if name, value, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "S") {
-			values[name] = value
-		}
-	}
+func FromEnv(table getopt.Table, environ jobenv.Set) []getopt.Match {
 	// With a mark before it, an empty value counts as set.
 	matches := table.FromEnv(func(name string) string {
-		if value, set := values[name]; set {
+		if value, set := environ[name]; set {
 			return "=" + value
 		}
 		return ""

@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/hostlist"
 	"github.com/sluice-hpc/sluice/internal/policy"
 	"github.com/sluice-hpc/sluice/internal/reserve"
+	"github.com/sluice-hpc/sluice/internal/settings"
 	"github.com/sluice-hpc/sluice/projections/cluster"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -69,7 +70,7 @@ func (v View) Jobs(request *api.JobsRequest) (*api.JobsReply, error) {
 	if request.After == 0 {
 		reply.Unknown = v.State.Unknown(selector, v.Now)
 		if request.Config {
-			reply.Config = &v.Cluster(&api.ClusterRequest{}).Config
+			reply.Config = settings.ForLaunch(v.State.Config())
 		}
 	}
 	var hidden []string

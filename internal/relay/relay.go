@@ -8,6 +8,7 @@ package relay
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -47,6 +48,8 @@ type Conn struct {
 	*net.UnixConn
 	reader   *bufio.Reader
 	greeting Greeting
+	// ahead has been sent, and its reply has not been read.
+	ahead *Request
 }
 
 // Wrap starts speaking the protocol on a socket.
@@ -85,11 +88,27 @@ func (c *Conn) Greeting(url string) (Greeting, error) {
 // Tell sends a request. Only Ask reads a reply, so the connection is of no more use.
 func (c *Conn) Tell(r Request) error { return c.send([]byte(r.Node), []byte(r.Op), r.Body) }
 
+// AskAhead sends a query that is likely to be the first Ask, so that its reply can be on the way meanwhile.
+func (c *Conn) AskAhead(r Request) error {
+	c.ahead = &r
+	return c.Tell(r)
+}
+
 // Ask makes one attempt at a request. After an error the connection is of no more use.
 func (c *Conn) Ask(r Request) ([]byte, error) {
+	if ahead := c.ahead; ahead != nil {
+		c.ahead = nil
+		if reply, err := c.reply(); err != nil || r.Node == ahead.Node && r.Op == ahead.Op && bytes.Equal(r.Body, ahead.Body) {
+			return reply, err
+		}
+	}
 	if err := c.Tell(r); err != nil {
 		return nil, err
 	}
+	return c.reply()
+}
+
+func (c *Conn) reply() ([]byte, error) {
 	chunks, err := c.receive(1, api.MaxMessageBytes)
 	if err != nil {
 		return nil, err

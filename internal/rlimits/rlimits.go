@@ -75,9 +75,9 @@ func Allowed(env []string, config *api.Config) []string {
 	if !slices.ContainsFunc(env, isLimit) {
 		return env
 	}
-	list, wanted := settings.Value(config, "PropagateResourceLimitsExcept"), false
+	list, wanted := settings.Value(config, settings.PropagateResourceLimitsExcept), false
 	if list == "" {
-		list, wanted = settings.Value(config, "PropagateResourceLimits"), true
+		list, wanted = settings.Value(config, settings.PropagateResourceLimits), true
 	}
 	names, _ := ParseList(list) // It was checked with the configuration.
 	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {

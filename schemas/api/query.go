@@ -32,7 +32,7 @@ type JobsRequest struct {
 	Factors bool `json:"factors,omitempty"`
 	// AwaitStart holds the answer for up to 20 ms while the highest job that the filter names is pending.
 	AwaitStart bool `json:"await_start,omitempty"`
-	// Config adds the cluster's configuration to the first page, as a ClusterReply has it.
+	// Config adds to the first page the few parts of the configuration that srun and salloc follow.
 	Config bool `json:"config,omitempty"`
 	// After continues a long answer: pass the last reply's Next.
 	After uint64 `json:"after,omitempty"`

@@ -65,7 +65,7 @@ func Begin(options ...Option) func(context.Context) (*Client, error) {
 	if err != nil {
 		return func(context.Context) (*Client, error) { return nil, err }
 	}
-	c.shortcut.dial()
+	c.shortcut.begin()
 	return c.connect
 }
 

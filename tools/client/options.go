@@ -13,6 +13,7 @@ import (
 
 	"github.com/sluice-hpc/sluice/internal/busdial"
 	"github.com/sluice-hpc/sluice/internal/locate"
+	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
 const (
@@ -33,6 +34,7 @@ type settings struct {
 	getenv   func(string) string
 	asUser   string
 	viaRelay bool
+	expected *api.JobsRequest
 	local    Server
 }
 
@@ -65,6 +67,10 @@ func AsUser(name string) Option { return func(s *settings) { s.asUser = name } }
 // them over a connection that the machine keeps for the user, and connects only if it has to.
 func ViaRelay() Option { return func(s *settings) { s.viaRelay = true } }
 
+// Expecting names the query that the program will probably make first, and at once. With [ViaRelay],
+// [Begin] sends it, so its answer may be as old as that call.
+func Expecting(query api.JobsRequest) Option { return func(s *settings) { s.expected = &query } }
+
 // Server is a NATS server that runs in this process.
 type Server interface {
 	InProcessConn() (net.Conn, error)
@@ -89,7 +95,7 @@ func configure(options []Option) (*Client, error) {
 	}
 	c := &Client{cluster: cluster, asUser: s.asUser, dialing: make(chan struct{}, 1)}
 	if s.viaRelay && cluster.Token == "" && s.asUser == "" {
-		c.shortcut = &shortcut{cluster: cluster}
+		c.shortcut = &shortcut{cluster: cluster, expected: s.expected}
 	}
 	if c.route, err = routeTo(cluster, s.local); err != nil {
 		return nil, err

@@ -8,6 +8,8 @@ import (
 
 	"github.com/sluice-hpc/sluice/internal/locate"
 	"github.com/sluice-hpc/sluice/internal/relay"
+	"github.com/sluice-hpc/sluice/internal/rpc"
+	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
 // maxRelayed bounds the requests that a client has open with the relay. With more, it connects itself.
@@ -16,7 +18,8 @@ const maxRelayed = 4
 // shortcut is a client's way through the relay, with a socket for each open request. Once it has been
 // left it takes no more. A nil one never takes any.
 type shortcut struct {
-	cluster locate.Cluster
+	cluster  locate.Cluster
+	expected *api.JobsRequest
 	// address is the machine's, as the bus sees it.
 	address string
 
@@ -25,11 +28,21 @@ type shortcut struct {
 	left       bool
 }
 
-// dial opens the first socket, and does not wait for the relay.
-func (s *shortcut) dial() {
+// begin opens the first socket, and does not wait for the relay.
+func (s *shortcut) begin() {
 	if s == nil {
 		return
 	}
+	if s.dial(); s.expected == nil || len(s.idle) == 0 {
+		return
+	}
+	body, err := rpc.EncodeRequest(s.expected)
+	if request := (relay.Request{Op: api.OpJobs, Body: body}); err == nil && request.Fits() && s.idle[0].AskAhead(request) != nil {
+		s.leave()
+	}
+}
+
+func (s *shortcut) dial() {
 	if conn, err := relay.Dial(s.cluster.Socket); err == nil { // Connecting directly reports any real fault.
 		s.idle = append(s.idle, conn)
 	}

@@ -127,9 +127,9 @@ func (s *session) argv() []string {
 	if len(s.command) > 0 {
 		return s.command
 	}
-	for _, parameter := range cli.SplitList(settings.Value(s.site, "LaunchParameters")) {
+	for _, parameter := range cli.SplitList(settings.Value(s.site, settings.LaunchParameters)) {
 		if strings.EqualFold(parameter, "use_interactive_step") {
-			options := cmp.Or(strings.Trim(settings.Value(s.site, "InteractiveStepOptions"), `"`), `--interactive --preserve-env --pty "${SHELL:-/bin/sh}"`)
+			options := cmp.Or(strings.Trim(settings.Value(s.site, settings.InteractiveStepOptions), `"`), `--interactive --preserve-env --pty "${SHELL:-/bin/sh}"`)
 			return []string{"/bin/sh", "-c", "exec srun " + options}
 		}
 	}

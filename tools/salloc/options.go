@@ -7,6 +7,7 @@ import (
 
 	"github.com/sluice-hpc/sluice/internal/cli"
 	"github.com/sluice-hpc/sluice/internal/getopt"
+	"github.com/sluice-hpc/sluice/internal/jobenv"
 	"github.com/sluice-hpc/sluice/internal/jobopts"
 	"github.com/sluice-hpc/sluice/internal/signals"
 	"github.com/sluice-hpc/sluice/schemas/api"
@@ -65,7 +66,7 @@ func prepare(env *cli.Env) (first *options, components []api.JobRequest, err err
 		o := &options{Options: jobopts.New(env.Warnf), command: command}
 		table := o.table()
 		matches = append(jobopts.Carried(matches), own...)
-		if err := o.Apply(env, slices.Concat(jobopts.FromEnv(table, env.Environ()), jobopts.Rebind(table, matches))); err != nil {
+		if err := o.Apply(env, slices.Concat(jobopts.FromEnv(table, jobenv.Parse(env.Environ())), jobopts.Rebind(table, matches))); err != nil {
 			return nil, nil, err
 		}
 		if first = cmp.Or(first, o); o != first {

@@ -49,7 +49,7 @@ func prepare(env *cli.Env) (*options, []api.JobRequest, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	inherited := jobopts.FromEnv(table, env.Environ())
+	inherited := jobopts.FromEnv(table, jobenv.Parse(env.Environ()))
 	written, err := source.directives(env, first, table, has(inherited, optionIgnorePBS) || has(allTyped, optionIgnorePBS))
 	if err != nil {
 		return nil, nil, err

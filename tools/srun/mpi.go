@@ -37,7 +37,7 @@ func (o *options) checkMPI(env *cli.Env) error {
 
 // offerPMI has the nodes serve PMI to their tasks, if any part of the step asks for that.
 func (s *step) offerPMI(nodes []stepclient.Node) {
-	asks := func(p *part) bool { return cmp.Or(p.mpi, settings.Value(s.site, "MpiDefault")) == mpiPMI2 }
+	asks := func(p *part) bool { return cmp.Or(p.mpi, settings.Value(s.site, settings.MpiDefault)) == mpiPMI2 }
 	if !slices.ContainsFunc(s.parts, asks) {
 		return
 	}

@@ -141,7 +141,7 @@ func (o *options) read(env *cli.Env, table getopt.Table, environ jobenv.Set, typ
 	for _, m := range typed {
 		o.typed[m.Long] = true
 	}
-	if err := o.Apply(env, append(jobopts.FromEnv(table, environ.Entries()), jobopts.Rebind(table, typed)...)); err != nil {
+	if err := o.Apply(env, append(jobopts.FromEnv(table, environ), jobopts.Rebind(table, typed)...)); err != nil {
 		return err
 	}
 	if err := o.settleDistribution(environ["SLURM_DIST_PLANESIZE"]); err != nil {

@@ -5,12 +5,12 @@ import (
 	"os"
 	"os/signal"
 	"strconv"
-	"sync"
 	"syscall"
 	"time"
 
 	"github.com/sluice-hpc/sluice/internal/allocation"
 	"github.com/sluice-hpc/sluice/internal/console"
+	"github.com/sluice-hpc/sluice/internal/selfpipe"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -21,20 +21,15 @@ const (
 	jobLookUp = 2 * time.Second
 )
 
-// catchSignals returns what waits until they are caught. Each costs the runtime a trip to another thread,
-// which need not hold up srun's first request. With SIGPIPE, a closed pipe is an error and not the end of this process.
-func catchSignals() func() <-chan os.Signal {
-	caught := sync.OnceValue(func() <-chan os.Signal {
-		signals := make(chan os.Signal, 16)
-		signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT,
-			syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM, syscall.SIGWINCH, syscall.SIGPIPE)
-		if !signal.Ignored(syscall.SIGHUP) { // It is, under nohup.
-			signal.Notify(signals, syscall.SIGHUP)
-		}
-		return signals
-	})
-	go caught()
-	return caught
+// catchSignals includes SIGPIPE, so that a closed pipe is an error and not the end of this process.
+func catchSignals() <-chan os.Signal {
+	wanted := []syscall.Signal{
+		syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM, syscall.SIGWINCH, syscall.SIGPIPE,
+	}
+	if !signal.Ignored(syscall.SIGHUP) { // It is, under nohup.
+		wanted = append(wanted, syscall.SIGHUP)
+	}
+	return selfpipe.Catch(wanted...)
 }
 
 // unlessInterrupted runs a wait that a signal ends. There are no tasks yet to pass it on to.
@@ -43,7 +38,6 @@ func (l *launcher) unlessInterrupted(ctx context.Context, wait func(context.Cont
 	defer cancel()
 	done := make(chan error)
 	go func() { done <- wait(ctx) }()
-	signals := l.signals()
 	for interrupted := false; ; {
 		select {
 		case err := <-done:
@@ -51,7 +45,7 @@ func (l *launcher) unlessInterrupted(ctx context.Context, wait func(context.Cont
 				return context.Canceled
 			}
 			return err
-		case caught := <-signals:
+		case caught := <-l.signals:
 			if caught != syscall.SIGWINCH && caught != syscall.SIGPIPE {
 				interrupted = true
 				cancel()

@@ -40,14 +40,18 @@ type launcher struct {
 	conn *client.Client
 	// client is the name under which the cluster looks for this process.
 	client  string
-	signals func() <-chan os.Signal
+	signals <-chan os.Signal
 	step    *step
 	// own is the job that srun asked for, if it did.
 	own *allocation.Allocation
 }
 
 func run(ctx context.Context, env *cli.Env) error {
-	env.BeginConnecting()
+	if job := env.Getenv("SLURM_JOB_ID"); job != "" {
+		env.BeginConnecting(client.Expecting(allocation.Query(job)))
+	} else {
+		env.BeginConnecting()
+	}
 	parts, err := prepare(env)
 	if err != nil {
 		return err
@@ -96,8 +100,8 @@ func (l *launcher) launch(ctx context.Context) (result outcome, err error) {
 		l.withdrawStep(ctx)
 		return result, err
 	}
-	l.runHook(l.prolog, "SrunProlog")
-	defer l.runHook(l.epilog, "SrunEpilog")
+	l.runHook(l.prolog, settings.SrunProlog)
+	defer l.runHook(l.epilog, settings.SrunEpilog)
 	result = l.supervise(ctx, nodes, streams)
 	if err := streams.close(); err != nil {
 		l.env.Errorf("%v", err)
@@ -135,7 +139,7 @@ func (l *launcher) warn(warnings []string) {
 }
 
 // runHook runs --prolog or --epilog on this machine. As in Slurm, its status changes nothing.
-func (l *launcher) runHook(program, key string) {
+func (l *launcher) runHook(program string, key settings.Key) {
 	if program == "" {
 		program = settings.Value(l.step.site, key)
 	}

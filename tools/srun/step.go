@@ -117,7 +117,7 @@ func (s *step) launch(p *part) stepio.Launch {
 	return stepio.Launch{
 		Env: rlimits.Allowed(s.environment(p).Entries(), s.site), Dir: p.Request.Chdir, Umask: umask,
 		Append: s.appends(p), LabelWidth: s.labelWidth(p), Unbuffered: p.unbuffered || p.terminal != nil,
-		Prologs: p.hooks(settings.Value(s.site, "TaskProlog"), p.taskProlog), Epilogs: p.hooks(p.taskEpilog, settings.Value(s.site, "TaskEpilog")),
+		Prologs: p.hooks(settings.Value(s.site, settings.TaskProlog), p.taskProlog), Epilogs: p.hooks(p.taskEpilog, settings.Value(s.site, settings.TaskEpilog)),
 		CPUBind: p.binding(), GPUBind: p.gpuBinding(), Container: p.Request.Container,
 	}
 }

@@ -57,7 +57,7 @@ func (l *launcher) supervise(ctx context.Context, nodes []stepclient.Node, strea
 				return s.outcome
 			}
 			s.onEvent(ctx, event)
-		case signal := <-l.signals():
+		case signal := <-l.signals:
 			s.onSignal(ctx, signal.(syscall.Signal))
 		case do := <-s.later:
 			do()
@@ -118,14 +118,14 @@ func (s *supervisor) onExit(event stepclient.Event) {
 	if s.tell == nil {
 		s.tell = time.After(gatherFailures)
 	}
-	if !s.stopping && number(s.killOnBadExit, settings.Value(s.step.site, "KillOnBadExit")) != 0 {
+	if !s.stopping && number(s.killOnBadExit, settings.Value(s.step.site, settings.KillOnBadExit)) != 0 {
 		s.tellFailures()
 		s.terminate()
 	}
 }
 
 func (s *supervisor) waitSeconds() int {
-	return number(s.wait, settings.Value(s.step.site, "WaitTime"))
+	return number(s.wait, settings.Value(s.step.site, settings.WaitTime))
 }
 
 func (s *supervisor) tellFailures() {

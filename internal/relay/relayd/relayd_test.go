@@ -103,6 +103,21 @@ func TestEachUserSpeaksAsThemselves(t *testing.T) {
 	checkSpeaksAs(t, root, 0)
 }
 
+func TestAReplyAskedAheadGoesOnlyToTheSameRequest(t *testing.T) {
+	b := start(t)
+	for _, ahead := range []api.Op{api.OpPing, api.OpJobs} {
+		conn := join(t, b, os.Getuid())
+		if err := conn.AskAhead(relay.Request{Op: ahead}); err != nil {
+			t.Fatal(err)
+		}
+		checkSpeaksAs(t, conn, os.Getuid())
+		want := api.RequestSubject(must(identity.LookupUID(uint32(os.Getuid()))).Name, api.OpDiag)
+		if got, err := conn.Ask(relay.Request{Op: api.OpDiag}); string(got) != want {
+			t.Errorf("after %s, the next reply is %q (%v), want %q", ahead, got, err, want)
+		}
+	}
+}
+
 func TestAnOpCannotChangeTheSubject(t *testing.T) {
 	b := start(t)
 	for _, op := range []api.Op{"bob.ping", "*", ">", "ping x", "ping\r\nPING", ""} {
