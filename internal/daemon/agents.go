@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/sluice-hpc/sluice/agent"
+	"github.com/sluice-hpc/sluice/internal/hugetext"
 	"github.com/sluice-hpc/sluice/internal/identity"
 	"github.com/sluice-hpc/sluice/internal/pause"
 	"github.com/sluice-hpc/sluice/internal/placement"
@@ -111,11 +113,15 @@ func (p *Process) startAgent(ctx context.Context, name string, dir statedir.Dir,
 	return stop
 }
 
-// serveUsers gives this machine's commands their tokens, and their shortcut to the bus.
-func (p *Process) serveUsers(tokens *identity.TokenServer, env []string) {
+// serveUsers gives this machine's commands their tokens, their shortcut to the bus, and a quick start.
+func (p *Process) serveUsers(tokens *identity.TokenServer, dir statedir.Dir, env []string) {
 	p.run("tokens", tokens.Serve)
 	p.run("relay", func(ctx context.Context) error {
 		return relayd.Serve(ctx, env, client.InProcess(p.access.Target().Local))
+	})
+	p.run("commands' cache", func(ctx context.Context) error {
+		hugetext.Keep(ctx, filepath.Join(dir.Bin(), "sluice"))
+		return nil
 	})
 }
 

@@ -95,7 +95,7 @@ func (c *Cluster) startBus() error {
 		return err
 	}
 	if c.Env, err = c.Dir.Announce(server.URL()); err == nil {
-		c.serveUsers(tokens, c.Env)
+		c.serveUsers(tokens, c.Dir, c.Env)
 	}
 	return err
 }

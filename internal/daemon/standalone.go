@@ -68,7 +68,7 @@ func (p *Process) welcomeUsers(cred *credential.Credential, dir statedir.Dir) (e
 		return nil, err
 	}
 	if env, err = cred.Announce(dir); err == nil {
-		p.serveUsers(tokens, env)
+		p.serveUsers(tokens, dir, env)
 	}
 	return env, err
 }
