@@ -65,13 +65,13 @@ func (s Step) level(unit cpubind.Unit) level {
 func (s Step) slice(task int) Set {
 	own := make(Set, min(s.CPUsPerTask, len(s.CPUs)))
 	for i := range own {
-		own[i] = s.CPUs[(task*s.CPUsPerTask+i)%len(s.CPUs)]
+		own[i] = s.CPUs[(task*len(own)+i)%len(s.CPUs)]
 	}
 	return own
 }
 
 func (s Step) listed(of level, ids []int) Set {
-	if set := s.CPUs.within(of, ids); len(set) > 0 || !s.Whole {
+	if set := s.CPUs.within(of, ids); len(set) > 0 || !s.Whole || len(s.CPUs) == 0 {
 		return set
 	}
 	units := s.CPUs.split(of)

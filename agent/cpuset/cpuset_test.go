@@ -2,6 +2,7 @@ package cpuset
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"runtime"
 	"slices"
@@ -84,10 +85,12 @@ func TestBind(t *testing.T) {
 		{"cores", Step{CPUs: socket, Tasks: 4}, "0x11 0x11 0x22 0x22"},
 		{"sockets", Step{CPUs: all, Tasks: 2}, "0x33 0xCC"},
 		{"threads", Step{CPUs: socket[:2], Tasks: 3}, "0x1 0x10 0x1"},
+		{"threads", Step{CPUs: socket, Tasks: 2, CPUsPerTask: math.MaxInt}, "0x33 0x33"},
 		{"map_cpu:5,0", Step{CPUs: socket, Tasks: 3}, "0x20 0x1 0x20"},
 		{"mask_cpu:0xf", Step{CPUs: socket, Tasks: 1}, "0x3"},
 		{"map_ldom:1", Step{CPUs: all, Tasks: 1}, "0xCC"},
 		{"map_cpu:9", Step{CPUs: all, Tasks: 1, Whole: true}, "0x10"},
+		{"map_cpu:0", Step{Tasks: 1, Whole: true}, "CPU binding outside of job step allocation, allocated CPUs are: 0x0"},
 		{"map_cpu:2", Step{CPUs: socket, Tasks: 1}, "CPU binding outside of job step allocation, allocated CPUs are: 0x33"},
 	} {
 		binding, _ := cpubind.Parse(c.bind)
