@@ -144,10 +144,14 @@ func newAgent(o Options) (*agent, error) {
 	}
 	devices := &hardware{gpus: gpu.Open(o.Logger), mps: mps.Daemons{Dir: filepath.Join(o.StateDir, mpsDirName)}, log: o.Logger, news: make(chan struct{}, 1)}
 	machine.GPUs = devices.gpus.Found
+	node := batch.Node{Name: o.Node, Host: host, Env: o.JobEnv, BinDir: o.BinDir}
+	for _, found := range machine.GPUs {
+		node.GPUFiles = append(node.GPUFiles, found.File)
+	}
 	return &agent{
 		Options:  o,
 		scripts:  sitescript.NewPool[nodeapi.ScriptID, nodeapi.ScriptReport](maxScripts, devices.news),
-		preparer: newPreparer(batch.Node{Name: o.Node, Host: host, Env: o.JobEnv, BinDir: o.BinDir}, devices, o.Conn, o.Logger),
+		preparer: newPreparer(node, devices, o.Conn, o.Logger),
 		monitor: &monitor{
 			hardware: devices, node: o.Node, keeper: keeper.NewCaller(filepath.Join(o.StateDir, keeperDirName)), conn: o.Conn,
 			paced: make(chan struct{}, 1), meter: meter.New(machine.GPUs),

@@ -121,3 +121,32 @@ func TestLoginEnv(t *testing.T) {
 		t.Errorf("a profile that hangs gave %v", err)
 	}
 }
+
+func TestAGPUThatIsNotTheNodesIsDenied(t *testing.T) {
+	n := Node{Name: "c1", GPUFiles: []string{"/dev/nvidia0", "/dev/nvidia1", "/dev/nvidia2"}}
+	described := func(files ...string) []api.Gres {
+		gpus := api.Gres{Name: api.GPU, Count: 2}
+		for i, file := range files {
+			gpus.Devices = append(gpus.Devices, api.Device{Index: i, Files: []string{file}})
+		}
+		return []api.Gres{gpus}
+	}
+	first := []api.Grant{{Name: api.GPU, Count: 1}}
+	for _, c := range []struct {
+		name  string
+		all   []api.Gres
+		given []api.Grant
+		want  string
+	}{
+		{"one of the node's", described("/dev/nvidia1", "/dev/nvidia2"), first, "/dev/nvidia0 /dev/nvidia2"},
+		{"none", described("/dev/nvidia1", "/dev/nvidia2"), nil, "/dev/nvidia0 /dev/nvidia1 /dev/nvidia2"},
+		{"one under another name", described("/dev/dri/card0", "/dev/dri/card1"), first, "/dev/dri/card1"},
+		{"one that nobody has described", described(), first, ""},
+		{"a node without GPUs", []api.Gres{{Name: "nic", Devices: []api.Device{{Files: []string{"/dev/nic0"}}}}}, nil, "/dev/nic0"},
+	} {
+		launch := &nodeapi.Launch{Job: api.Job{Shares: []api.Share{{Node: n.Name, Gres: c.given}}}}
+		if got := strings.Join(n.Devices(launch, c.all).Denied, " "); got != c.want {
+			t.Errorf("%s: denied %q, want %q", c.name, got, c.want)
+		}
+	}
+}

@@ -29,11 +29,15 @@ func (n *Node) Grants(launch *nodeapi.Launch) (own, ofJob []api.Grant) {
 
 // Devices says what a script or a step may use of all that the node has.
 func (n *Node) Devices(launch *nodeapi.Launch, all []api.Gres) *confine.Devices {
-	if !slices.ContainsFunc(all, func(g api.Gres) bool { return len(g.Devices) > 0 || strings.EqualFold(g.Name, api.GPU) }) {
+	hasGPUs := slices.ContainsFunc(all, func(g api.Gres) bool { return strings.EqualFold(g.Name, api.GPU) })
+	if !hasGPUs && !slices.ContainsFunc(all, func(g api.Gres) bool { return len(g.Devices) > 0 }) {
 		return nil
 	}
 	own, ofJob := n.Grants(launch)
 	devices, allowed := &confine.Devices{}, []string{}
+	if hasGPUs {
+		devices.Denied = slices.Clone(n.GPUFiles)
+	}
 	for _, grant := range own {
 		resource, device := gres.Find(all, grant)
 		if device == nil {
@@ -43,6 +47,9 @@ func (n *Node) Devices(launch *nodeapi.Launch, all []api.Gres) *confine.Devices 
 			devices.GPUs = append(devices.GPUs, confine.GPU{
 				Index: device.Index, Cores: device.Cores, Selector: cmp.Or(device.Selector, strconv.Itoa(device.Index)), Variables: variablesFor(resource.Flags),
 			})
+			if !slices.ContainsFunc(device.Files, func(file string) bool { return slices.Contains(n.GPUFiles, file) }) {
+				devices.Denied = nil // It may be any of those that were found.
+			}
 		}
 	}
 	for _, g := range all {

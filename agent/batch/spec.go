@@ -24,6 +24,8 @@ type Node struct {
 	Env []string
 	// BinDir holds the cluster's commands. It goes first on a PATH that the job did not bring.
 	BinDir string
+	// GPUFiles are the device files of the machine's GPUs, some of which may not be the node's.
+	GPUFiles []string
 }
 
 // Inputs are the parts of a job that had to be looked up.
