@@ -179,3 +179,18 @@ func TestWhatCannotBeHadIsSaidOnce(t *testing.T) {
 	}
 	t.Error("both versions have the memory controller")
 }
+
+func TestGPUsAreRenumberedOnlyWhereOthersAreHidden(t *testing.T) {
+	w := open(t, t.TempDir())
+	if _ = w.Follow(holding(api.Confinement{Devices: true}, 1, 1)); !w.root.Can(cgroup.Devices) {
+		t.Skip("needs the right to keep a cgroup from devices")
+	}
+	for i, denied := range [][]string{{"/dev/full"}, nil} {
+		second := GPU{Index: 1, Selector: "1", Variables: []string{EnvNvidia}}
+		c := admit(t, w, job(i+1), Request{Devices: &Devices{GPUs: []GPU{second}, Denied: denied}})
+		if got, want := strings.Join(c.WithGPUs(nil, 0), " "), EnvNvidia+"="+strconv.Itoa(i); got != want {
+			t.Errorf("with %v denied: got %s, want %s", denied, got, want)
+		}
+		c.Close()
+	}
+}

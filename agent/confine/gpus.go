@@ -63,7 +63,8 @@ func (c *Cell) WithGPUs(env []string, task int) []string {
 	if _, isStep := c.id.Step(); isStep && len(c.gpus[task]) > 0 {
 		env = append(env, "SLURM_STEP_GPUS="+c.gpuIndices(task))
 	}
-	return slices.Concat(env, devices.Env, visible(devices.GPUs, c.gpus[task], c.group.Can(cgroup.Devices)))
+	othersHidden := c.group.Can(cgroup.Devices) && len(devices.Denied) > 0
+	return slices.Concat(env, devices.Env, visible(devices.GPUs, c.gpus[task], othersHidden))
 }
 
 // visible lists some of the GPUs in their variables. A driver numbers only the GPUs that a process
