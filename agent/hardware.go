@@ -98,12 +98,12 @@ func (h *hardware) checkFiles(orders *nodeapi.Orders) {
 }
 
 // provide returns the devices for a script or a step, once they are ready for it.
-func (h *hardware) provide(node *batch.Node, launch *nodeapi.Launch) (*confine.Devices, error) {
+func (h *hardware) provide(node *batch.Node, run nodeapi.RunID, launch *nodeapi.Launch) (*confine.Devices, error) {
 	all := h.orders.Load().Gres
 	grants, _ := node.Grants(launch)
 	for _, grant := range grants {
 		var err error
-		if all, err = h.arrange(all, grant); err != nil {
+		if all, err = h.arrange(all, run, grant); err != nil {
 			return nil, err
 		}
 	}
@@ -117,11 +117,14 @@ func (h *hardware) provide(node *batch.Node, launch *nodeapi.Launch) (*confine.D
 // arrange cuts a GPU up, or makes it whole, where the node's configuration leaves that to jobs. It
 // returns all with the instances that there now are. A GPU that will not change has failed, and its
 // job is about to be requeued.
-func (h *hardware) arrange(all []api.Gres, grant api.Grant) ([]api.Gres, error) {
+func (h *hardware) arrange(all []api.Gres, run nodeapi.RunID, grant api.Grant) ([]api.Gres, error) {
 	isDynamic := func(g api.Gres) bool { return slices.Contains(g.Flags, api.GresDynamic) }
 	resource, device := gres.Find(all, grant)
 	if device == nil || !gres.OnGPU(grant) || !slices.ContainsFunc(all, func(g api.Gres) bool { return isDynamic(g) && indexOf([]api.Gres{g}, device.UUID) >= 0 }) {
 		return all, nil
+	}
+	if !slices.ContainsFunc(h.orders.Load().Allocations, func(a nodeapi.Allocation) bool { return a.RunID == run.Attempt() }) {
+		return nil, errTryAgain // The job ended while it was being prepared, and the GPU may be another's by now.
 	}
 	profile, index := "", indexOf(all, device.UUID)
 	if isDynamic(*resource) {

@@ -111,7 +111,7 @@ func (p *preparer) prepare(ctx context.Context, n needs, group []nodeapi.Order) 
 
 // equip adds a run's devices to its Spec, or else takes the Spec away.
 func (p *preparer) equip(result *reconcile.Preparation, launch *nodeapi.Launch) {
-	devices, err := p.hardware.provide(&p.node, launch)
+	devices, err := p.hardware.provide(&p.node, result.RunID, launch)
 	switch {
 	case errors.Is(err, errTryAgain):
 		result.Spec = nil
