@@ -16,6 +16,8 @@ type holding struct {
 	share float64
 	// devices has the Index of the GPU, or of each of its instances that the job holds.
 	devices []int
+	// throughMPS says that the driver credits the job's work to the MPS server, which is none of its processes.
+	throughMPS bool
 }
 
 // sampleGPU returns a sample for each job that holds some of a GPU, or one if none does.
@@ -56,6 +58,7 @@ func (m *Meter) holdingOf(t *tenant, uuid string) holding {
 				share /= float64(device.Part.Of)
 			}
 			h.share, h.devices = h.share+share, append(h.devices, device.Index)
+			h.throughMPS = h.throughMPS || grant.Name == api.MPS
 		}
 	}
 	return h
@@ -70,7 +73,13 @@ func (h *holding) partOf(whole telemetry.GPUSample, reading *gpu.Reading, millis
 		part.Millijoules = new(int64(float64(*whole.Millijoules) * h.share * float64(h.millis) / float64(millis)))
 	}
 	if h.share < 1 {
-		part.Busy, part.MemBytes = usedBy(reading.ProcessBusy, h.tasks...), usedBy(reading.ProcessMem, h.tasks...)
+		part.Busy, part.MemBytes = nil, nil
+		if h.surveyed {
+			part.MemBytes = usedBy(reading.ProcessMem, h.tasks...)
+		}
+		if h.surveyed && !h.throughMPS {
+			part.Busy = usedBy(reading.ProcessBusy, h.tasks...)
+		}
 	} else if reading.ProcessMem != nil {
 		// The GPU's own figure has what the driver keeps for itself.
 		part.MemBytes = new(int64(0))

@@ -37,6 +37,8 @@ type Meter struct {
 
 	runs map[nodeapi.RunID]*run
 	jobs map[nodeapi.RunID]*job
+	// settled has the runs whose ends were credited since the last readings. The next may still list them.
+	settled map[nodeapi.RunID]bool
 }
 
 // run is what is known of a script or a step.
@@ -60,7 +62,10 @@ type job struct {
 
 // New returns the meter of a machine with these GPUs.
 func New(found []api.FoundGPU) *Meter {
-	return &Meter{found: found, orders: &nodeapi.Orders{}, runs: map[nodeapi.RunID]*run{}, jobs: map[nodeapi.RunID]*job{}}
+	return &Meter{
+		found: found, orders: &nodeapi.Orders{},
+		runs: map[nodeapi.RunID]*run{}, jobs: map[nodeapi.RunID]*job{}, settled: map[nodeapi.RunID]bool{},
+	}
 }
 
 // Follow takes each of the node's orders.
@@ -94,6 +99,7 @@ func (m *Meter) Finish(id nodeapi.RunID, usage *api.Usage) {
 				network = usage.Metered.Network
 			}
 			m.run(id).advance(j, usage.UserMicros+usage.SystemMicros, network)
+			m.settled[id] = true
 		}
 		usage.Metered = usage.Metered.Plus(m.Totals(id))
 	}
@@ -147,6 +153,7 @@ func (m *Meter) Take(now *Readings) (batch *telemetry.Batch, faults []gpu.Alarm)
 const startSlackMillis = 1000
 
 func (m *Meter) forgetPast() {
+	clear(m.settled)
 	held := map[nodeapi.RunID]bool{}
 	for _, a := range m.orders.Allocations {
 		held[a.RunID] = true

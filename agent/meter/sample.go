@@ -13,8 +13,9 @@ import (
 type tenant struct {
 	*nodeapi.Allocation
 	*job
-	// tasks are in the order in which they were created.
-	tasks []keeper.Surveyed
+	// tasks are in the order in which they were created, and unknown unless surveyed.
+	tasks    []keeper.Surveyed
+	surveyed bool
 	// millis is how much of the round it was there for.
 	millis int64
 	// gpus counts those that it holds some of, and idleGPUs those that it has left idle.
@@ -42,7 +43,7 @@ func (m *Meter) sample(now *Readings) *telemetry.Batch {
 	var fabric *api.Traffic
 	batch.Ports, fabric = m.samplePorts(now.Ports, sole)
 	for _, t := range tenants {
-		batch.Jobs = append(batch.Jobs, m.sampleJob(t, now.Surveyed, fabric))
+		batch.Jobs = append(batch.Jobs, m.sampleJob(t, fabric))
 	}
 	return batch
 }
@@ -50,7 +51,9 @@ func (m *Meter) sample(now *Readings) *telemetry.Batch {
 func (m *Meter) tenants(now *Readings, millis int64) []*tenant {
 	tasks := map[nodeapi.RunID][]keeper.Surveyed{}
 	for _, task := range now.Tasks {
-		tasks[task.ID.RunID().Attempt()] = append(tasks[task.ID.RunID().Attempt()], task)
+		if id := task.ID.RunID(); !m.settled[id] {
+			tasks[id.Attempt()] = append(tasks[id.Attempt()], task)
+		}
 	}
 	tenants := make([]*tenant, len(m.orders.Allocations))
 	for i := range m.orders.Allocations {
@@ -58,7 +61,7 @@ func (m *Meter) tenants(now *Readings, millis int64) []*tenant {
 		if m.jobs[a.RunID] == nil {
 			m.jobs[a.RunID] = &job{}
 		}
-		t := &tenant{Allocation: a, job: m.jobs[a.RunID], tasks: tasks[a.RunID], millis: millis, gpuMem: map[keeper.ID]int64{}}
+		t := &tenant{Allocation: a, job: m.jobs[a.RunID], tasks: tasks[a.RunID], surveyed: now.Surveyed, millis: millis, gpuMem: map[keeper.ID]int64{}}
 		slices.SortFunc(t.tasks, func(a, b keeper.Surveyed) int { return a.ID.Part - b.ID.Part })
 		if !t.sampled && len(t.tasks) > 0 {
 			t.millis = min(millis, t.tasks[0].AgeMillis)
@@ -69,7 +72,7 @@ func (m *Meter) tenants(now *Readings, millis int64) []*tenant {
 }
 
 // sampleJob must follow the GPUs' samples. Only a job that is alone is given the fabric's traffic.
-func (m *Meter) sampleJob(t *tenant, surveyed bool, fabric *api.Traffic) telemetry.JobSample {
+func (m *Meter) sampleJob(t *tenant, fabric *api.Traffic) telemetry.JobSample {
 	if t.idleMillis += t.millis; t.gpus == 0 || t.idleGPUs < t.gpus || t.Suspended {
 		t.idleMillis = 0
 	}
@@ -80,7 +83,7 @@ func (m *Meter) sampleJob(t *tenant, surveyed bool, fabric *api.Traffic) telemet
 		m.credit(t.tasks[len(t.tasks)-1].ID, &api.Metered{Fabric: fabric})
 	}
 	sample := telemetry.JobSample{Holder: t.holder(), Fabric: fabric}
-	if !surveyed {
+	if !t.surveyed {
 		return sample
 	}
 	var memory int64
