@@ -42,7 +42,8 @@ func (p *Partition) demandOf(res *api.Resources, named int) demand {
 	if ceiling := p.maxMemPerCPU; ceiling > 0 {
 		if d.memPerCPU > ceiling {
 			factor := divideUp(d.memPerCPU, ceiling)
-			d.cpusPerTask = bounded(times(int64(d.cpusPerTask), factor))
+			more := func(cpus int) int { return bounded(times(int64(cpus), factor)) }
+			d.cpusPerTask, d.cpusPerGPU, d.minCPUs = more(d.cpusPerTask), more(d.cpusPerGPU), more(d.minCPUs)
 			d.memPerCPU = divideUp(d.memPerCPU, factor)
 		}
 		d.minCPUs = max(d.minCPUs, bounded(divideUp(d.memPerNode, ceiling)))
@@ -56,7 +57,7 @@ func (p *Partition) demandOf(res *api.Resources, named int) demand {
 			d.minNodes = max(d.minNodes, divideUp(d.tasks, d.tasksPerNode))
 		}
 	}
-	d.minNodes = max(d.minNodes, named, min(p.MinNodes, d.maxNodes))
+	d.minNodes = max(d.minNodes, named, d.gpuNodes, min(p.MinNodes, d.maxNodes))
 	if p.MaxNodes > 0 {
 		d.maxNodes = min(d.maxNodes, p.MaxNodes)
 	}

@@ -203,3 +203,28 @@ func BenchmarkCheck(b *testing.B) {
 		}
 	}
 }
+
+func TestMaxMemPerCPU(t *testing.T) {
+	site := placement.NewSite(&api.Config{
+		Select: api.SelectConfig{Unit: "cpu", Memory: true}, Memory: api.MemoryLimits{MaxPerCPU: 1000},
+		Nodes:      []api.NodeConfig{{Name: "n", CPUs: 8, RealMemory: 8000, Gres: []api.Gres{{Name: "gpu", Count: 1}}}},
+		Partitions: []api.Partition{{Name: "all", Nodes: "n"}},
+	})
+	part, free := site.Partitions[0], site.Capacity(0).Less(placement.Held{CPUs: 1, Mem: 3000})
+	for r, want := range map[res]string{
+		{}:                            "1 CPUs, 1000M",
+		{Tasks: 5}:                    "5 CPUs, 5000M",
+		{Tasks: 6}:                    "0 CPUs, 0M",
+		{MemPerCPU: 2000, MinCPUs: 2}: "4 CPUs, 4000M",
+		{MemPerCPU: 2000, GresPerNode: "gpu:1", CPUsPerGPU: 2}: "4 CPUs, 4000M",
+	} {
+		shares, fits := request(t, part, r).Fit(func(int) placement.Free { return free })
+		size := placement.SizeOf(shares)
+		if got := fmt.Sprintf("%d CPUs, %dM", size.CPUs, size.Mem); got != want {
+			t.Errorf("%+v: got %s, want %s", r, got, want)
+		}
+		if least := part.Least(&r); fits && least.Mem > size.Mem {
+			t.Errorf("%+v: it gets %dM, but limits count at least %dM", r, size.Mem, least.Mem)
+		}
+	}
+}

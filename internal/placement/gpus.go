@@ -15,6 +15,8 @@ type gpuDemand struct {
 	gpusPerJob, gpusPerNode, gpusPerTask int
 	cpusPerGPU, tasksPerGPU              int
 	memPerGPU                            int64
+	// gpuNodes is the nodes that counts for both the job and each node come to, or 0.
+	gpuNodes int
 	// bound keeps the job's CPUs on its GPUs' sockets.
 	bound bool
 }
@@ -53,8 +55,8 @@ func (d *demand) settleWant(w *gres.Want) {
 		d.tasks = cmp.Or(d.tasks, bounded(w.PerJob/w.PerTask))
 	}
 	if w.PerJob > 0 && w.PerNode > 0 {
-		nodes := bounded(w.PerJob / w.PerNode)
-		d.minNodes, d.maxNodes = max(d.minNodes, nodes), min(d.maxNodes, nodes)
+		d.gpuNodes = bounded(w.PerJob / w.PerNode)
+		d.maxNodes = min(d.maxNodes, d.gpuNodes)
 	}
 	if w.PerNode > 0 || w.PerTask > 0 {
 		w.PerJob = 0

@@ -107,7 +107,13 @@ func TestGenericResources(t *testing.T) {
 			{R{GresPerTask: "gpu:k80:1", Tasks: 2}, "k:2 gpu0 gpu1"},
 			{R{TasksPerGPU: 2, Tasks: 4}, "a1:4 [4 0] gpu0 gpu2"},
 		},
-		"memory bounds GPUs": {{R{GresPerNode: "gpu:3", MemPerGPU: 3000}, ""}},
+		"every task of a node needs its GPU": {
+			{R{GresPerNode: "gpu:a100:2"}, "a1:1 [1 0] gpu0 gpu2"},
+			{R{GresPerTask: "gpu:1", TasksPerNode: 4}, "a2:4 [2 2] gpu0 gpu1 gpu2 gpu3"},
+			{R{GresPerTask: "gpu:1", TasksPerNode: 4}, ""},
+		},
+		"too few tasks do not cost GPUs": {{R{GresPerJob: "gpu:4", GresPerNode: "gpu:2", Tasks: 1}, ""}},
+		"memory bounds GPUs":             {{R{GresPerNode: "gpu:3", MemPerGPU: 3000}, ""}},
 		"a GPU is whole, or in shards, or under MPS": {
 			{R{GresPerNode: "shard:3"}, "k:1 shard0*3"},
 			{R{GresPerNode: "shard:1"}, "k:1 shard0"},

@@ -51,7 +51,11 @@ func (r *Request) usableCPUs(sh *shape, free Free) int {
 		switch {
 		case r.memPerCPU > 0:
 			cpus = int(min(int64(cpus), free.Mem/r.memPerCPU))
-		case free.Mem < r.memory(sh, sh.capacity.CPUs, 1):
+		case free.Mem >= r.memory(sh, sh.capacity.CPUs, 1):
+		case r.memPerNode == 0 && r.memPerGPU == 0 && r.part.maxMemPerCPU > 0:
+			// A job that names no memory gets the ceiling with each of its CPUs.
+			cpus = int(min(int64(cpus), free.Mem/r.part.maxMemPerCPU))
+		default:
 			return 0
 		}
 	}
@@ -79,12 +83,14 @@ func (r *Request) memory(sh *shape, cpus, gpus int) int64 {
 	case r.memPerNode > 0 || !r.part.site.Config.Select.Memory:
 		return r.memPerNode
 	}
-	all := sh.capacity.Mem
-	if r.part.maxMemPerNode > 0 {
-		all = min(all, r.part.maxMemPerNode)
-	}
-	if r.part.maxMemPerCPU > 0 {
-		all = min(all, times(r.part.maxMemPerCPU, int64(cpus)))
+	return r.part.allMemory(sh, 1, cpus)
+}
+
+// allMemory is what a job that names none gets of some nodes, on which it has so many CPUs in all.
+func (p *Partition) allMemory(sh *shape, nodes, cpus int) int64 {
+	all := times(min(sh.capacity.Mem, cmp.Or(p.maxMemPerNode, sh.capacity.Mem)), int64(nodes))
+	if p.maxMemPerCPU > 0 {
+		all = min(all, times(p.maxMemPerCPU, int64(cpus)))
 	}
 	return all
 }

@@ -161,7 +161,7 @@ func (p *Partition) Least(res *api.Resources) Size {
 	case d.memPerNode > 0:
 		size.Mem = times(d.memPerNode, int64(nodes))
 	case len(p.runs) > 0:
-		size.Mem = times(p.runs[0].shape.capacity.Mem, int64(nodes))
+		size.Mem = p.allMemory(p.runs[0].shape, nodes, size.CPUs)
 	}
 	return size
 }

@@ -53,6 +53,9 @@ func (p *Partition) Request(res *api.Resources) (*Request, error) {
 	r.demand = p.demandOf(res, max(len(r.required), r.constraint.countedNodes()))
 	r.overLimit = p.limitOn(p.demandOf(res, 0)) != ""
 	r.leastRoom = max(r.tasks-(r.maxNodes-1)*(p.largest.CPUs/r.cpusPerTask), 1)
+	if r.tasks == 0 {
+		r.leastRoom = max(r.tasksPerNode, 1) // With no total, a count for each node is exact.
+	}
 	return r, nil
 }
 
