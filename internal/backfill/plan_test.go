@@ -139,3 +139,24 @@ func TestAnArrayStartsWhatFitsAndKeepsAFewSlots(t *testing.T) {
 		t.Errorf("slots by start: %s", got)
 	}
 }
+
+// The end of job 1 is rounded up into the slot of job 0, so for a moment the one GPU is booked twice.
+func TestAGPUThatIsBookedTwiceDelaysNoOtherWork(t *testing.T) {
+	site := placement.NewSite(&api.Config{
+		Select: api.SelectConfig{Unit: "cpu"}, Scheduler: api.SchedulerConfig{BackfillResolution: 600},
+		Nodes:      []api.NodeConfig{{Name: "n", CPUs: 8, Gres: []api.Gres{{Name: "gpu", Count: 1}}}},
+		Partitions: []api.Partition{{Name: "all", Nodes: "n"}},
+	})
+	in := backfill.Input{Now: now, Site: site, Offered: []placement.Free{site.Capacity(0)}}
+	in.Running = []backfill.Running{{End: now + 300, Shares: []api.Share{{Node: "n", CPUs: 5}}}}
+	for i, spec := range []api.JobSpec{
+		{TimeLimit: 10, Resources: api.Resources{Tasks: 4, GresPerNode: "gpu:1"}},
+		{TimeLimit: 2, Resources: api.Resources{GresPerNode: "gpu:1"}},
+		{TimeLimit: 60},
+	} {
+		in.Jobs = append(in.Jobs, backfill.Job{ID: uint64(i), Spec: &spec, Partitions: site.Partitions})
+	}
+	if got, want := describe(backfill.Plan(in)), "0@300+10:n 1@0+2:n 2@0+60:n"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

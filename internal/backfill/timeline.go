@@ -62,7 +62,9 @@ func (t *timeline) take(amount placement.Held, start, end int64) {
 		last = t.split(end)
 	}
 	for i := first; i < last; i++ {
-		(*t)[i].free = (*t)[i].free.Less(amount)
+		free := (*t)[i].free.Less(amount)
+		free.GPUs = max(free.GPUs, 0) // Overdrawn GPUs must not shut out jobs that need none.
+		(*t)[i].free = free
 	}
 	*t = slices.CompactFunc(*t, func(a, b step) bool { return a.free.Equal(b.free) })
 }
