@@ -63,6 +63,9 @@ func cutPattern(list string) (pattern, rest string) {
 
 func expandPattern(pattern string, room int) ([]string, error) {
 	names := []string{""}
+	// shared follows every name. It is added only at a real range or at the end, so that many brackets
+	// with one number each do not copy all the names each time.
+	shared := ""
 	for pattern != "" {
 		literal, rest, ranged := strings.Cut(pattern, "[")
 		if strings.Contains(literal, "]") {
@@ -80,16 +83,20 @@ func expandPattern(pattern string, room int) ([]string, error) {
 			}
 			rest = after
 		}
+		if shared, pattern = shared+literal, rest; len(numbers) == 1 && rest != "" && len(shared) <= MaxNameBytes {
+			shared += numbers[0]
+			continue
+		}
 		longer := make([]string, 0, len(names)*len(numbers))
 		for _, name := range names {
 			for _, number := range numbers {
-				if len(name)+len(literal)+len(number) > MaxNameBytes {
+				if len(name)+len(shared)+len(number) > MaxNameBytes {
 					return nil, errTooLong
 				}
-				longer = append(longer, name+literal+number)
+				longer = append(longer, name+shared+number)
 			}
 		}
-		names, pattern = longer, rest
+		names, shared = longer, ""
 	}
 	if len(names) > room {
 		return nil, errTooMany

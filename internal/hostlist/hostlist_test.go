@@ -46,6 +46,16 @@ func TestExpandRefuses(t *testing.T) {
 	}
 }
 
+func TestBracketsWithOneNumberDoNotCopyEveryName(t *testing.T) {
+	const hosts = 1000
+	list := fmt.Sprintf("n[1-%d]", hosts) + strings.Repeat("[1]", 200)
+	var names []string
+	allocations := testing.AllocsPerRun(1, func() { names, _ = Expand(list) })
+	if len(names) != hosts || names[0] != "n"+strings.Repeat("1", 201) || allocations > 10*hosts {
+		t.Errorf("%d names took %v allocations", len(names), allocations)
+	}
+}
+
 // The expected lists are what Slurm's "scontrol show hostlist" and "hostlistsorted" print.
 func TestFoldMatchesSlurm(t *testing.T) {
 	for _, c := range []struct{ hosts, folded, sorted string }{
