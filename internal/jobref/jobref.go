@@ -149,11 +149,16 @@ func TaskListBytes(getenv func(string) string) int {
 	return 64
 }
 
-// Highest returns the highest job id that the references name. It skips those that do not parse.
+// Highest returns the highest job id that the references name. It reads only the number that each
+// begins with, since a list of tasks can be costly to parse.
 func Highest[Text ~string](references ...Text) (id uint64) {
-	for _, text := range references {
-		if ref, err := Parse(string(text)); err == nil {
-			id = max(id, ref.ID)
+	for _, reference := range references {
+		text := string(reference)
+		if end := strings.IndexAny(text, "_+."); end >= 0 {
+			text = text[:end]
+		}
+		if number, err := strconv.ParseUint(text, 10, 64); err == nil {
+			id = max(id, number)
 		}
 	}
 	return id

@@ -47,3 +47,11 @@ func TestFormat(t *testing.T) {
 		}
 	}
 }
+
+func TestHighestDoesNotBuildSetsOfTasks(t *testing.T) {
+	var id uint64
+	allocations := testing.AllocsPerRun(1, func() { id = Highest("7.batch", "9_[0-4000000:2]", "8+1", "x", "") })
+	if id != 9 || allocations > 10 {
+		t.Errorf("got %d, after %v allocations", id, allocations)
+	}
+}
