@@ -28,10 +28,14 @@ func (d *draft) settleNodes() *api.Error {
 			names[i] = d.Site.Config.Nodes[i].Name
 		}
 		d.named = hostlist.Fold(names)
+	case d.named == "" && d.nodeCount == 0 && d.partial() && d.Has(api.SpecNodes):
+		d.named = d.Nodes // New counts alone do not move it off the nodes that were named.
 	}
 	var refusal *api.Error
 	switch {
 	case !d.choose:
+	case d.partsLost && d.named != "" && !d.partial():
+		return invalid("To change the nodes of a reservation of parts, give CoreCnt or TRES again")
 	case d.nodeCount > 0 || d.partial():
 		if partition = cmp.Or(partition, d.Site.Default()); d.named == "" && partition == nil {
 			return api.ErrInvalidPartition.WithDetail("there is no default partition to choose nodes from")

@@ -48,6 +48,8 @@ type draft struct {
 	cores     []int
 	cpus      int
 	gres      []string
+	// partsLost says that nodes were added to or taken from a reservation of parts.
+	partsLost bool
 }
 
 // Define applies settings to a reservation. A new one has only its ID, and perhaps its name.

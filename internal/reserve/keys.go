@@ -115,13 +115,15 @@ func (d *draft) addLicense(name, count string) bool {
 
 func (d *draft) setTRES(list string) (ok bool) {
 	for _, item := range split(list) {
-		switch name, count, _ := strings.Cut(strings.ToLower(item), "="); {
+		typed, count, _ := strings.Cut(item, "=")
+		switch name := strings.ToLower(typed); {
 		case name == "cpu":
 			d.cpus, ok = d.count(count)
 		case name == "node":
 			d.nodeCount, ok = d.count(count)
 		case strings.HasPrefix(name, tres.LicensePrefix):
-			ok = d.addLicense(name[len(tres.LicensePrefix):], count)
+			_, license, _ := strings.Cut(typed, "/")
+			ok = d.addLicense(license, count)
 		case strings.HasPrefix(name, tres.GresPrefix):
 			_, ok = d.count(count)
 			d.gres = append(d.gres, name[len(tres.GresPrefix):]+":"+count)
@@ -199,6 +201,7 @@ func (d *draft) setNodes(sign, list string) *api.Error {
 	case "-":
 		names = slices.DeleteFunc(had, func(name string) bool { return slices.Contains(names, name) })
 	}
+	d.partsLost = d.partsLost || sign != "" && len(d.Shares) > 0
 	d.named, d.Nodes, d.Shares = d.hostlistOf(names), "", nil
 	return nil
 }
