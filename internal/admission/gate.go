@@ -108,7 +108,8 @@ func (g *Gate) verify(ctx context.Context, token string, pass *Pass) (err error)
 	if g.known.recall(keys, token, pass) {
 		return nil
 	}
-	pass.Ticket, _ = ticket.Read(token) // The signature's check covers the form.
+	var readable bool
+	pass.Ticket, readable = ticket.Read(token)
 	switch pass.own, err = keys.Verify(token); {
 	case err == nil && pass.own.Role != identity.RoleUser:
 		return errors.New("not a user's token")
@@ -116,6 +117,9 @@ func (g *Gate) verify(ctx context.Context, token string, pass *Pass) (err error)
 		pass.User = pass.own.Name
 		g.known.remember(keys, token, pass)
 	case identity.MayBeForeign(err) && rules.KeyFile+rules.JWKS != "":
+		if !readable {
+			return jwt.ErrTokenMalformed // Neither max_token_lifespan nor a revocation of its id could reach it.
+		}
 		pass.User, err = g.site.verify(ctx, token, rules)
 	}
 	return err
