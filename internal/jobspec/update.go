@@ -35,7 +35,7 @@ type edit struct {
 
 // Update applies all of set to a copy of the job's spec, or none of it. The keys are those of
 // "scontrol update job", in any letter case. "TimeLimit+" and "TimeLimit-", or a sign before the
-// value, change the limit by an amount.
+// value, change the limit by an amount. who.Groups must be those of the job's owner.
 func Update(job *api.Job, set map[string]api.Value, who Who, rules *Rules, now time.Time) (Updated, *api.Error) {
 	switch {
 	case !who.Admin && !who.Delegate && who.User != job.Owner.User:

@@ -20,6 +20,8 @@ const maxFailures = 1000
 type Asked struct {
 	writer.Request
 	Who jobspec.Who
+	// OwnerGroups has, by user, the groups of those whose jobs an update may change.
+	OwnerGroups map[string][]string
 }
 
 func (a *Asked) actor() events.Actor { return events.Actor{User: a.Who.User, UID: a.Who.UID} }
@@ -49,7 +51,7 @@ type jobRequest struct {
 	rights  policy.Rights
 	reply   api.ChangeReply
 	logged  bool
-	after   uint64
+	cursor  cursor
 	idLimit uint64
 }
 
@@ -75,14 +77,17 @@ func (r *jobRequest) decide(d *draft) bool {
 			r.fail(id, api.ErrInvalidJobID)
 		}
 	}
-	for match := range d.state.Select(r.selector, r.after, d.now.Unix()) {
+	for match := range d.state.Select(r.selector, r.cursor.after, d.now.Unix()) {
 		if match.Job.ID >= r.idLimit {
 			break
+		}
+		if r.cursor.passed(match) {
+			continue
 		}
 		if d.decided[match.Job] || d.round.Full() {
 			return false
 		}
-		r.after = match.Job.ID
+		r.cursor.pass(match)
 		r.apply(d, match)
 	}
 	if r.logged {
@@ -107,6 +112,9 @@ func (r *jobRequest) apply(d *draft, match cluster.Match) {
 	}
 	t := target{Match: match, id: job.ID, who: r.Who, by: r.actor(), manages: r.rights.Manages(job.Spec.Account)}
 	t.who.Admin, t.who.Delegate = r.rights.Operator(), job.Owner.User != r.Who.User && !r.rights.Admin()
+	if job.Owner.User != r.Who.User {
+		t.who.Groups = r.OwnerGroups[job.Owner.User]
+	}
 	if match.Tasks != nil {
 		t.id = job.Array.TaskID(match.Tasks.Max())
 	}

@@ -37,7 +37,7 @@ func route[T any, Body interface {
 		if err != nil {
 			return err
 		}
-		request, err := build(Asked{keyed, account.Who}, body)
+		request, err := build(Asked{Request: keyed, Who: account.Who}, body)
 		if err != nil {
 			return err
 		}

@@ -24,6 +24,9 @@ func (s *service) updateJobs(ctx context.Context) func(Asked, *api.UpdateJobsReq
 			err = filter.Use(ctx, config, func(session *sitelua.Session) error { return screen(session, set, jobs, asked.Who.UID) })
 			body.Set = set
 		}
+		if err == nil {
+			asked.OwnerGroups, err = s.ownerGroups(ctx, asked.Who.User, body.Filter)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -49,24 +52,34 @@ func (s *service) jobsToScreen(ctx context.Context, user string, filter api.JobF
 	if config.Scripts.JobSubmit == "" {
 		return config, nil, nil
 	}
+	err = s.eachChangeable(ctx, user, filter, func(state *cluster.State, match cluster.Match) error {
+		if len(jobs) == maxScreened {
+			return api.Errorf(api.CodeTooLarge, "with job_submit.lua, one update may change %d jobs", maxScreened)
+		}
+		jobs = append(jobs, state.ViewMatch(match))
+		return nil
+	})
+	return config, jobs, err
+}
+
+// eachChangeable visits the selected jobs that a user may update, until visit fails.
+func (s *service) eachChangeable(ctx context.Context, user string, filter api.JobFilter, visit func(*cluster.State, cluster.Match) error) error {
 	selector, err := cluster.NewSelector(filter)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
 	if err := s.Fold.Sync(ctx); err != nil {
-		return nil, nil, writer.Unavailable(err)
+		return writer.Unavailable(err)
 	}
 	s.Fold.Read(func(state *cluster.State, now time.Time) {
 		rights := state.Rights(user)
 		for match := range state.Select(selector, 0, now.Unix()) {
-			if len(jobs) == maxScreened {
-				err = api.Errorf(api.CodeTooLarge, "with job_submit.lua, one update may change %d jobs", maxScreened)
-				return
-			}
 			if job := match.Job; !job.State.Finished() && rights.Oversees(job.Owner.User, job.Spec.Account) {
-				jobs = append(jobs, state.ViewMatch(match))
+				if err = visit(state, match); err != nil {
+					return
+				}
 			}
 		}
 	})
-	return config, jobs, err
+	return err
 }
