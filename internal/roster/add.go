@@ -162,7 +162,7 @@ func (e *editor) appoint(where api.RecordFilter, add bool) *api.Error {
 		case !exists:
 			return api.Errorf(api.CodeInvalidAccount, "This account '%.40s' doesn't exist", name)
 		case add:
-			account.Coordinators = slices.Sorted(slices.Values(edited(account.Coordinators, "+", where.Users)))
+			account.Coordinators = slices.Compact(slices.Sorted(slices.Values(slices.Concat(account.Coordinators, where.Users))))
 		default:
 			account.Coordinators = slices.DeleteFunc(slices.Clone(account.Coordinators), func(user string) bool { return allows(where.Users, user) })
 		}

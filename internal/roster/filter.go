@@ -68,6 +68,25 @@ func (f *Filter) NarrowsUsers() bool {
 	return len(f.Accounts)+len(f.Partitions)+len(f.QOS)+len(f.IDs) > 0
 }
 
+// strays reports whether it has a condition that a search for an entity would pass over, and so find too much.
+func (f *Filter) strays(entity api.Entity) bool {
+	rest := *f
+	switch entity {
+	case api.EntityUser:
+		return len(f.Descriptions)+len(f.Organizations) > 0
+	case api.EntityAccount:
+		return len(f.DefaultAccounts)+len(f.AdminLevels)+len(f.WCKeys) > 0
+	case api.EntityQOS:
+		rest.QOS, rest.Descriptions, rest.IDs = nil, nil, nil
+	case api.EntityCoordinator:
+		rest.Users, rest.Accounts = nil, nil
+	case api.EntityCluster:
+	default:
+		return false
+	}
+	return !rest.empty()
+}
+
 func (f *Filter) empty() bool {
 	return !f.NarrowsUsers() &&
 		len(f.Users)+len(f.Parents)+len(f.Descriptions)+len(f.Organizations)+len(f.DefaultAccounts)+len(f.AdminLevels)+len(f.WCKeys) == 0

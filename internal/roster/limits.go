@@ -121,6 +121,9 @@ func (k *LimitKey) parse(text string) (limits []api.Limit, ok bool) {
 		value, ok := amount(k.TRES, text)
 		return []api.Limit{{Name: k.Limit, TRES: k.TRES, Value: value}}, ok
 	}
+	if text == "-1" {
+		return []api.Limit{{Name: k.Limit, Value: -1}}, true
+	}
 	for item := range strings.SplitSeq(strings.ToLower(text), ",") {
 		name, number, _ := strings.Cut(strings.TrimSpace(item), "=")
 		value, ok := amount(name, number)
@@ -146,11 +149,12 @@ func amount(tres, text string) (int64, bool) {
 	return value, err == nil && value >= -1 && value <= maxAmount
 }
 
-// withLimits returns old with some limits set or cleared.
+// withLimits returns old with some limits set or cleared. A change that names no TRES stands for all.
 func withLimits(old, changes []api.Limit) []api.Limit {
 	limits := slices.Clone(old)
 	for _, change := range changes {
-		if limits = slices.DeleteFunc(limits, func(l api.Limit) bool { return l.Name == change.Name && l.TRES == change.TRES }); change.Value >= 0 {
+		replaced := func(l api.Limit) bool { return l.Name == change.Name && (l.TRES == change.TRES || change.TRES == "") }
+		if limits = slices.DeleteFunc(limits, replaced); change.Value >= 0 {
 			limits = append(limits, change)
 		}
 	}

@@ -13,6 +13,25 @@ func denied(format string, args ...any) *api.Error {
 	return api.ErrAccessDenied.WithDetail(format, args...)
 }
 
+// maxPlainBytes bounds the request of a user who manages nothing.
+const maxPlainBytes = 4096
+
+// checkPlainUser comes before any work, which holds up the log's other readers: not everybody may ask for much of it.
+func checkPlainUser(rights policy.Rights, accounts []api.Account, request *api.ChangeAccountsRequest) *api.Error {
+	if rights.Operator() || slices.ContainsFunc(accounts, func(a api.Account) bool { return slices.Contains(a.Coordinators, rights.User) }) {
+		return nil
+	}
+	if request.Clean || request.Msgsize() > maxPlainBytes || slices.ContainsFunc(request.Changes, func(change api.AccountChange) bool {
+		return change.Entity != api.EntityUser || !slices.Equal(change.Where.Users, []string{rights.User})
+	}) {
+		return denied("you coordinate no account, and may only change the defaults of user %s", rights.User)
+	}
+	return nil
+}
+
+// errNotCoordinator names no record, since PrivateData may hide it.
+var errNotCoordinator = denied("it would change an account that you do not coordinate, or an association that is beneath none that you do")
+
 // checkRights goes by the records that were touched, and not by the words that touched them.
 func (e *editor) checkRights(rights policy.Rights, after *policy.Book) *api.Error {
 	for _, name := range e.users.touched {
@@ -36,17 +55,34 @@ func (e *editor) checkRights(rights policy.Rights, after *policy.Book) *api.Erro
 	}
 	for _, name := range e.accounts.touched {
 		if e.book.Account(name) != nil && !rights.Manages(name) {
-			return denied("you do not coordinate %s", name)
+			return errNotCoordinator
 		}
 	}
 	for _, key := range e.associations.touched {
 		old, now := e.book.Association(key), after.Association(key)
 		if old != nil && !rights.Manages(policy.ParentAccount(old)) || now != nil && !manages(policy.ParentAccount(now)) {
-			return denied("you do not coordinate the account above %s", Name(key))
+			return errNotCoordinator
 		}
-		if now != nil && exceedsParent(after, cmp.Or(old, &api.Association{}), now) {
-			return denied("a coordinator cannot give %s more than the account above it has", Name(key))
+		if over := overreach(after, old, now); over != nil {
+			return denied("a coordinator cannot give %s more than the account above it has", Name(over.Key))
 		}
+	}
+	return nil
+}
+
+// overreach finds an association that a change gives more than its parent has. An account that moves takes
+// all beneath it along, and what they were granted in the old place counts as new.
+func overreach(book *policy.Book, old, now *api.Association) *api.Association {
+	switch {
+	case now == nil:
+	case old != nil && old.Parent != now.Parent:
+		for a := range book.Walk(now.Key.Account) {
+			if exceedsParent(book, &api.Association{}, a) {
+				return a
+			}
+		}
+	case exceedsParent(book, cmp.Or(old, &api.Association{}), now):
+		return now
 	}
 	return nil
 }

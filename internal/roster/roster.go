@@ -77,6 +77,9 @@ type editor struct {
 // Edit works out a request. It does not know of jobs, which may still need a record that it deletes.
 func Edit(book *policy.Book, catalog *tres.Catalog, rights policy.Rights, request *api.ChangeAccountsRequest) (*Outcome, *api.Error) {
 	records := book.Records()
+	if refusal := checkPlainUser(rights, records.Accounts, request); refusal != nil {
+		return nil, refusal
+	}
 	e := &editor{
 		book: book, catalog: catalog, lastAssociationID: book.LastAssociationID, lastQOSID: book.LastQOSID,
 		accounts:     newTable(records.Accounts, func(a *api.Account) string { return a.Name }),
@@ -105,11 +108,13 @@ func Edit(book *policy.Book, catalog *tres.Catalog, rights policy.Rights, reques
 
 func (e *editor) apply(change *api.AccountChange) *api.Error {
 	where := Lowered(change.Where)
-	e.steps += max(len(where.Users), 1) * max(len(where.Accounts), 1) * max(len(where.Partitions), 1) * max(len(change.Set)+len(where.QOS), 1) / 4
-	if change.Verb == api.Modify || change.Verb == api.Delete {
+	if change.Verb == api.Modify || change.Verb == api.Delete || change.Entity == api.EntityCluster && len(where.Clusters) == 0 {
 		e.searches++
+		if (*Filter)(&where).strays(change.Entity) {
+			return bad("Unknown condition: one of those given does not apply to the entity %.20s", change.Entity)
+		}
 	}
-	if e.steps++; e.steps > maxSteps || e.searches > maxSearches || len(change.Set) > maxSettings {
+	if e.steps += steps(change); e.steps > maxSteps || e.searches > maxSearches || len(change.Set) > maxSettings {
 		return api.Errorf(api.CodeTooLarge, "A request may modify or delete %d times, with %d settings each, and name some %d records", maxSearches, maxSettings, maxSteps)
 	}
 	e.quiet = e.quiet || change.Verb == api.Ensure
@@ -130,6 +135,15 @@ func (e *editor) apply(change *api.AccountChange) *api.Error {
 		return e.delete(change.Entity, where)
 	}
 	return cannot(change.Verb, change.Entity)
+}
+
+// steps counts each record that a change names, and again for every four settings. It stops just past maxSteps, short of overflow.
+func steps(change *api.AccountChange) int {
+	where, product := &change.Where, 1
+	for _, count := range []int{len(where.Users), len(where.Accounts), len(where.Partitions), (len(change.Set) + len(where.QOS)) / 4} {
+		product = min(product*max(count, 1), maxSteps)
+	}
+	return product + 1
 }
 
 func cannot(verb api.Verb, entity api.Entity) *api.Error {

@@ -148,9 +148,9 @@ func (p *parser) userKeys() []setting {
 	}
 }
 
-// edited replaces a list, adds to it or takes from it.
+// edited replaces a list, adds to it or takes from it. What it has already keeps its place.
 func edited(list []string, sign string, items []string) []string {
-	kept := slices.DeleteFunc(slices.Clone(list), func(item string) bool { return sign == "" || slices.Contains(items, item) })
+	kept := slices.DeleteFunc(slices.Clone(list), func(item string) bool { return sign == "" || sign == "-" && slices.Contains(items, item) })
 	for _, item := range items {
 		if sign != "-" && !slices.Contains(kept, item) {
 			kept = append(kept, item)
@@ -205,6 +205,9 @@ func (p *parser) readQOSList(sign, list string) bool {
 		return true
 	}
 	items := split(strings.ToLower(list))
+	if sign != "" && len(items) == 0 {
+		return false
+	}
 	for i, item := range items {
 		if _, known := p.knownQOS(strings.TrimLeft(item, "+-")); !known || strings.TrimLeft(item, "+-") == "" {
 			return false
