@@ -77,6 +77,9 @@ func parseWords(verb api.Verb, args []string) (*words, error) {
 			return nil, err
 		}
 	}
+	if verb == api.Delete && entity == entityWCKey && len(w.where.WCKeys) == 0 {
+		return nil, cli.Failf(" Need name of wckey to delete.")
+	}
 	return w, nil
 }
 
