@@ -9,6 +9,7 @@ import (
 
 	lua "github.com/yuin/gopher-lua"
 
+	"github.com/sluice-hpc/sluice/internal/jobspec"
 	"github.com/sluice-hpc/sluice/internal/memsize"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
@@ -82,7 +83,7 @@ func orNil(text string) lua.LValue {
 // whole is a number as a user would type it, or "" for nil and for the numbers that mean none.
 func whole(value lua.LValue) string {
 	switch n := float64(lua.LVAsNumber(value)); {
-	case value == lua.LNil || n == noValue || n == noValue16 || n >= math.MaxInt64:
+	case value == lua.LNil || n == noValue || n >= math.MaxInt64:
 		return ""
 	case value.Type() == lua.LTNumber:
 		return strconv.FormatInt(int64(n), 10)
@@ -96,7 +97,12 @@ func count(none lua.LNumber) codec {
 			return lua.LNumber(n)
 		}
 		return none
-	}, func(_ string, value lua.LValue) string { return whole(value) }}
+	}, func(_ string, value lua.LValue) string {
+		if value == none {
+			return ""
+		}
+		return whole(value)
+	}}
 }
 
 var timeLimit = codec{func(text string) lua.LValue { return minutes(text) }, func(_ string, value lua.LValue) string {
@@ -119,7 +125,12 @@ func rangeEnd(end int) codec {
 		least, most, _ := strings.Cut(text, "-")
 		return []string{least, cmp.Or(most, least)}
 	}
-	return codec{func(text string) lua.LValue { return count(noValue).read(split(text)[end]) }, func(old string, value lua.LValue) string {
+	return codec{func(text string) lua.LValue {
+		if nodes, _, refusal := jobspec.ParseNodes(split(text)[end]); refusal == nil {
+			return lua.LNumber(nodes)
+		}
+		return lua.LNumber(noValue)
+	}, func(old string, value lua.LValue) string {
 		ends := split(old)
 		if ends[end] = whole(value); end == 0 && !strings.Contains(old, "-") || ends[1] == "" {
 			return ends[0]

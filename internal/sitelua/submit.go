@@ -123,12 +123,17 @@ type Verdict struct {
 
 // Submit lets slurm_job_submit change a job.
 func (s *Session) Submit(job *api.JobRequest, owner *api.Owner, defaultAccount string) (Verdict, error) {
+	respell(job)
 	return s.judge("slurm_job_submit", &lua.LUserData{Value: submission{job, owner, defaultAccount}, Metatable: s.methods}, s.partitions, lua.LNumber(owner.UID))
 }
 
 // Modify lets slurm_job_modify change what a user asks of a job.
 func (s *Session) Modify(set map[string]api.Value, job *api.Job, uid uint32) (Verdict, error) {
-	return s.judge("slurm_job_modify", &lua.LUserData{Value: update(set), Metatable: s.methods}, table(s.state, describe(job)), s.partitions, lua.LNumber(uid))
+	change := update{set, job.Spec.TimeLimit}
+	if key := change.repeated(); key != "" {
+		return Verdict{Refusal: api.Errorf(api.CodeInvalidOption, "%.40s is given twice, and job_submit.lua can judge only one", key)}, nil
+	}
+	return s.judge("slurm_job_modify", &lua.LUserData{Value: change, Metatable: s.methods}, table(s.state, describe(job)), s.partitions, lua.LNumber(uid))
 }
 
 func (s *Session) judge(function string, args ...lua.LValue) (Verdict, error) {

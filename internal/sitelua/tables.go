@@ -7,6 +7,7 @@ import (
 	lua "github.com/yuin/gopher-lua"
 
 	"github.com/sluice-hpc/sluice/internal/jobenv"
+	"github.com/sluice-hpc/sluice/internal/jobspec"
 	"github.com/sluice-hpc/sluice/schemas/api"
 )
 
@@ -55,6 +56,28 @@ type submission struct {
 	*api.JobRequest
 	owner          *api.Owner
 	defaultAccount string
+}
+
+// respell moves what --tres-per-task asks for, and --gpus-per-node beside --gres, into the fields that a script sees.
+func respell(job *api.JobRequest) {
+	if job.TresPerTask == "" && (job.Gres == "" || job.GPUsPerNode == "") {
+		return
+	}
+	asked := api.Resources{CPUsPerTask: job.CPUsPerTask}
+	spelt := api.JobRequest{Gres: job.Gres, GPUsPerNode: job.GPUsPerNode, TresPerTask: job.TresPerTask, GPUsPerTask: job.GPUsPerTask}
+	if jobspec.ReadGres(&spelt, &asked) != nil {
+		return // The job will be refused.
+	}
+	var gpus, others []string
+	for item := range strings.FieldsFuncSeq(asked.GresPerTask, func(r rune) bool { return r == ',' }) {
+		if count, isGPU := strings.CutPrefix(item, api.GPU+":"); isGPU {
+			gpus = append(gpus, count)
+		} else {
+			others = append(others, "gres/"+item)
+		}
+	}
+	job.Gres, job.GPUsPerNode, job.CPUsPerTask = asked.GresPerNode, "", asked.CPUsPerTask
+	job.GPUsPerTask, job.TresPerTask = api.Value(strings.Join(gpus, ",")), strings.Join(others, ",")
 }
 
 // niceOffset is added to a nice value, so that it is never negative.
@@ -106,9 +129,13 @@ func (s submission) set(name string, value lua.LValue) error {
 			return nil
 		}
 	case "pn_min_memory", "min_mem_per_node":
-		name, s.MemPerCPU = "min_mem_per_node", ""
+		if name = "min_mem_per_node"; whole(value) != "" {
+			s.MemPerCPU, s.MemPerGPU = "", ""
+		}
 	case "min_mem_per_cpu":
-		s.Mem = ""
+		if whole(value) != "" {
+			s.Mem, s.MemPerGPU = "", ""
+		}
 	case "gres", "tres_per_node":
 		s.GPUsPerNode = ""
 	}
@@ -138,45 +165,6 @@ func (e environment) set(name string, value lua.LValue) error {
 		delete(env, name)
 	}
 	e.Env = env.Entries()
-	return nil
-}
-
-// update is the keys of "scontrol update job".
-type update map[string]api.Value
-
-// synonyms are the other names under which an update may give a field.
-var synonyms = map[string]string{"name": "JobName", "time": "TimeLimit", "reservation": "ReservationName", "reqnodes": "NumNodes", "nodelist": "ReqNodeList"}
-
-func (u update) find(key string) string {
-	for typed := range u {
-		if plain := strings.ToLower(strings.TrimRight(typed, "+-")); key != "" && (strings.EqualFold(plain, key) || synonyms[plain] == key) {
-			return typed
-		}
-	}
-	return key
-}
-
-func (u update) get(_ *lua.LState, name string) lua.LValue {
-	f, known := fields[name]
-	if !known {
-		return lua.LNil
-	}
-	text, given := u[u.find(f.key)]
-	if value := f.read(string(text)); value != lua.LNil || !given {
-		return value
-	}
-	return lua.LString("") // It is being cleared.
-}
-
-func (u update) set(name string, value lua.LValue) error {
-	f := fields[name]
-	if f.key == "" {
-		return errFixed
-	}
-	text := f.write(string(u[u.find(f.key)]), value)
-	if delete(u, u.find(f.key)); text != "" {
-		u[f.key] = api.Value(text)
-	}
 	return nil
 }
 
