@@ -43,7 +43,11 @@ var gresKeys = sync.OnceValue(func() *table {
 			to(gres.ParseCount, func(t *target, v int64) { t.gres.Count = v })),
 		honoured("File", "One file for each device, such as `/dev/nvidia[0-3]`",
 			to(hostlist.Expand, func(t *target, v []string) { t.gres.files = slices.Collect(slices.Chunk(v, 1)) })).formerly("Files"),
-		honoured("MultipleFiles", "The files of one device", to(hostlist.Expand, func(t *target, v []string) { t.gres.files = [][]string{v} })),
+		honoured("MultipleFiles", "The files of one device", to(hostlist.Expand, func(t *target, v []string) {
+			if len(v) > 0 {
+				t.gres.files = [][]string{v}
+			}
+		})),
 		honoured("Cores", "The cores near these devices, numbered socket by socket",
 			to(coreList, func(t *target, v []int) { t.gres.cores = v })).formerly("CPUs"),
 		honoured("Links", "The links from this device to each of the node's, with -1 for itself",

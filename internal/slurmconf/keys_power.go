@@ -2,6 +2,7 @@ package slurmconf
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/sluice-hpc/sluice/internal/hostlist"
@@ -20,7 +21,7 @@ func powerKeys() []key {
 		times[0].byDefault("INFINITE"), times[1].byDefault("60").in("sec"), times[2].byDefault("30").in("sec"),
 		honoured("ResumeRate", "The most nodes powered up in a minute; 0 is any number", to(count, func(t *target, v int) { t.cfg.Power.ResumeRate = v })).byDefault("300").in("nodes/min"),
 		honoured("SuspendRate", "The same for powering down", to(count, func(t *target, v int) { t.cfg.Power.SuspendRate = v })).byDefault("60").in("nodes/min"),
-		honoured("SuspendExcNodes", "Nodes that stay up when idle. `n[1-9]:2` keeps two idle ones of those",
+		honoured("SuspendExcNodes", "Nodes and node sets that stay up when idle. `n[1-9]:2` keeps two idle ones of those",
 			to(excludedNodes, func(t *target, v []api.ExcludedNodes) { t.cfg.Power.ExcludedNodes = v })),
 		honoured("SuspendExcParts", "Partitions whose nodes stay up", to(list, func(t *target, v []string) { t.cfg.Power.ExcludedPartitions = v })),
 		honoured("SuspendExcStates", "States in which nodes stay up: CLOUD, DOWN, DRAIN, DYNAMIC_NORM, FAIL or NOT_RESPONDING. Reserved nodes always do",
@@ -56,6 +57,20 @@ func excludedNodes(text string) (all []api.ExcludedNodes, err error) {
 		all, err = append(all, next), errors.Join(err, bad)
 	}
 	return all, err
+}
+
+// resolveExcludedNodes puts their nodes in place of the node sets in SuspendExcNodes. Other names stay, as they may be of dynamic nodes.
+func (l *loader) resolveExcludedNodes() {
+	for i, excluded := range l.cfg.Power.ExcludedNodes {
+		names, _ := hostlist.Expand(excluded.Nodes) // Its reader has checked it.
+		for _, set := range l.cfg.NodeSets {
+			if at := slices.Index(names, set.Name); at >= 0 {
+				members, _ := resolveNodes(l.cfg, set.Name) // So has that of the set.
+				names = withoutRepeats(slices.Replace(names, at, at+1, members...))
+				l.cfg.Power.ExcludedNodes[i].Nodes = hostlist.Fold(names)
+			}
+		}
+	}
 }
 
 func excludedStates(text string) ([]string, error) {

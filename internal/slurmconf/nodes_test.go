@@ -116,3 +116,16 @@ func TestSharesNameTheirGPUsByFile(t *testing.T) {
 	expect(t, first.Gres[1].Devices, []api.Device{{Index: 1, Count: 5}, {Count: 2}})
 	expect(t, []any{first.AutoDetect, first.DynamicMIG, second.AutoDetect, second.DynamicMIG}, []any{api.DetectAll, true, api.DetectOff, false})
 }
+
+func TestAnEmptyListOfFilesIsNoDevice(t *testing.T) {
+	cfg, _, err := load(t, map[string]string{"slurm.conf": "NodeName=n1 Gres=gpu:1", "gres.conf": "Name=gpu MultipleFiles="})
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect(t, cfg.Nodes[0].Gres[0].Devices, nil)
+}
+
+func TestNodeSetsMayBeKeptUp(t *testing.T) {
+	cfg := mustParse(t, threeKinds+"SuspendExcNodes=fast:2,c1,dynamic[1-2]")
+	expect(t, cfg.Power.ExcludedNodes, []api.ExcludedNodes{{Nodes: "c4,g[1-2]", Count: 2}, {Nodes: "c1,dynamic[1-2]"}})
+}

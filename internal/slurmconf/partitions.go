@@ -160,11 +160,16 @@ func editList(into *target, key string, add bool, value string) (string, error) 
 	} else if !isList {
 		return "", fmt.Errorf("%s is not a list, so it takes no += or -=", key)
 	}
+	// The names of accounts and QOS match in any letter case.
+	fold := strings.ToLower
+	if key == "Nodes" || key == "AllowGroups" {
+		fold = func(name string) string { return name }
+	}
 	named := map[string]bool{}
 	for _, item := range items {
-		named[item] = true
+		named[fold(item)] = true
 	}
-	kept := slices.DeleteFunc(slices.Clone(current), func(item string) bool { return named[item] })
+	kept := slices.DeleteFunc(slices.Clone(current), func(item string) bool { return named[fold(item)] })
 	if add {
 		kept = append(kept, items...)
 	}

@@ -33,7 +33,7 @@ func TestSetPartition(t *testing.T) {
 	cfg, p := mustParse(t, threeKinds), NewPartition("p")
 	for _, set := range []map[string]api.Value{
 		{"nodes": "c[1-3]", "AllowAccounts": "a,b", "DefaultTime": "30"},
-		{"Nodes+": "fast", "Nodes-": "c2,g2", "AllowAccounts+": "c", "allowaccounts-": "a", "MaxTime": "20"},
+		{"Nodes+": "fast", "Nodes-": "c2,g2", "AllowAccounts+": "c", "allowaccounts-": "A", "MaxTime": "20"},
 	} {
 		if err := SetPartition(cfg, &p, set); err != nil {
 			t.Fatal(err)

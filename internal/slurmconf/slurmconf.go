@@ -122,6 +122,7 @@ func (l *loader) readCluster(lines [][]pair) {
 	l.readClusterWide(clusterWide)
 	l.readNodes(records[nodeLine])
 	l.readNodeSets(records[nodeSetLine])
+	l.resolveExcludedNodes()
 	l.readDownNodes(records[downNodesLine])
 	l.readPartitions(records[partitionLine])
 	for _, line := range records[frontendLine] {
