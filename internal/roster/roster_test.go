@@ -50,13 +50,14 @@ func allowed(t *testing.T, book *policy.Book, user string, changes ...api.Accoun
 	return outcome.Book
 }
 
-func refused(t *testing.T, code api.Code, user string, changes ...api.AccountChange) *api.Error {
+// refused returns the refusal's text.
+func refused(t *testing.T, code api.Code, user string, changes ...api.AccountChange) string {
 	t.Helper()
 	_, refusal := edit(site(t), user, changes...)
 	if refusal == nil || refusal.Code != code {
 		t.Fatalf("got %v, want %s", refusal, code)
 	}
-	return refusal
+	return refusal.Message + " " + refusal.Detail
 }
 
 func modify(entity api.Entity, where api.RecordFilter, key, value string) api.AccountChange {
@@ -90,8 +91,8 @@ func TestARefusalNamesNoRecordThatMayBePrivate(t *testing.T) {
 		modify(api.EntityUser, eve, "MaxJobs", "1"),
 		modify(api.EntityAccount, api.RecordFilter{Parents: []string{api.RootAccount}}, "Description", "x"),
 	} {
-		if refusal := refused(t, api.CodeAccessDenied, "ann", change); strings.Contains(refusal.Message+refusal.Detail, "secret") {
-			t.Error(refusal.Detail)
+		if text := refused(t, api.CodeAccessDenied, "ann", change); strings.Contains(text, "secret") {
+			t.Error(text)
 		}
 	}
 }

@@ -58,9 +58,9 @@ func TestAScriptChangesOnlyWhatItMeansTo(t *testing.T) {
 		{api.JobRequest{CPUsPerTask: 2}, api.JobRequest{}, "job.cpus_per_task = slurm.NO_VAL16"},
 		{api.JobRequest{TresPerTask: "gres/gpu=4,gres/nic=1"}, api.JobRequest{TresPerTask: "gres/nic:1", GPUsPerTask: "1"}, `job.tres_per_task = "gres/gpu:1"`},
 	} {
-		verdictOf(t, c.body, func(s *Session) (Verdict, error) { return s.Submit(&c.job, &api.Owner{}, "") })
-		if diff := cmp.Diff(c.want, c.job); diff != "" {
-			t.Errorf("%s: %s", c.body, diff)
+		_, refusal := verdictOf(t, c.body, func(s *Session) (Verdict, error) { return s.Submit(&c.job, &api.Owner{}, "") })
+		if diff := cmp.Diff(c.want, c.job); diff != "" || refusal != nil {
+			t.Errorf("%s: %v\n%s", c.body, refusal, diff)
 		}
 	}
 }
