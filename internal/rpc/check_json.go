@@ -2,12 +2,13 @@ package rpc
 
 import (
 	"bytes"
+	"cmp"
 
 	"github.com/buger/jsonparser"
 )
 
 // checkJSON checks one value, whose syntax is known to be good, against expected.
-func checkJSON(value []byte, t jsonparser.ValueType, expected *shape, depth int) *flaw {
+func checkJSON(value []byte, t jsonparser.ValueType, expected *shape, depth int, room *int) *flaw {
 	if t == jsonparser.Null {
 		return nil
 	}
@@ -17,26 +18,26 @@ func checkJSON(value []byte, t jsonparser.ValueType, expected *shape, depth int)
 	}
 	switch found {
 	case kindObject:
-		return checkJSONObject(value, expected, depth)
+		return checkJSONObject(value, expected, depth, room)
 	case kindList:
-		return checkJSONArray(value, expected, depth)
+		return checkJSONArray(value, expected, depth, room)
 	}
 	return nil
 }
 
-func checkJSONObject(object []byte, expected *shape, depth int) (problem *flaw) {
+func checkJSONObject(object []byte, expected *shape, depth int, room *int) (problem *flaw) {
 	entries := 0
 	err := jsonparser.ObjectEach(object, func(key, value []byte, t jsonparser.ValueType, _ int) error {
 		if problem == nil {
 			entries++
-			problem = expected.checkLength(entries)
+			problem = cmp.Or(expected.checkLength(entries), expected.spend(1, room))
 		}
 		var member *shape
 		if problem == nil {
 			member, problem = expected.member(key)
 		}
 		if problem == nil {
-			if problem = checkJSON(value, t, member, depth+1); problem != nil {
+			if problem = checkJSON(value, t, member, depth+1, room); problem != nil {
 				problem.under(key)
 			}
 		}
@@ -45,15 +46,15 @@ func checkJSONObject(object []byte, expected *shape, depth int) (problem *flaw) 
 	return flawOr(problem, err)
 }
 
-func checkJSONArray(array []byte, expected *shape, depth int) (problem *flaw) {
+func checkJSONArray(array []byte, expected *shape, depth int, room *int) (problem *flaw) {
 	items := 0
 	_, err := jsonparser.ArrayEach(array, func(value []byte, t jsonparser.ValueType, _ int, _ error) {
 		if problem == nil {
 			items++
-			problem = expected.checkLength(items)
+			problem = cmp.Or(expected.checkLength(items), expected.spend(1, room))
 		}
 		if problem == nil {
-			if problem = checkJSON(value, t, expected.element, depth+1); problem != nil {
+			if problem = checkJSON(value, t, expected.element, depth+1, room); problem != nil {
 				problem.at(items - 1)
 			}
 		}

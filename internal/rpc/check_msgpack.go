@@ -1,9 +1,13 @@
 package rpc
 
-import "github.com/tinylib/msgp/msgp"
+import (
+	"cmp"
+
+	"github.com/tinylib/msgp/msgp"
+)
 
 // checkMessagePack checks the first value in data against expected, and returns what follows it.
-func checkMessagePack(data []byte, expected *shape, depth int) ([]byte, *flaw) {
+func checkMessagePack(data []byte, expected *shape, depth int, room *int) ([]byte, *flaw) {
 	if len(data) == 0 {
 		return nil, damaged()
 	}
@@ -16,9 +20,9 @@ func checkMessagePack(data []byte, expected *shape, depth int) ([]byte, *flaw) {
 	}
 	switch found {
 	case kindObject:
-		return checkMessagePackMap(data, expected, depth)
+		return checkMessagePackMap(data, expected, depth, room)
 	case kindList:
-		return checkMessagePackArray(data, expected, depth)
+		return checkMessagePackArray(data, expected, depth, room)
 	}
 	rest, err := msgp.Skip(data)
 	if err != nil {
@@ -27,12 +31,12 @@ func checkMessagePack(data []byte, expected *shape, depth int) ([]byte, *flaw) {
 	return rest, nil
 }
 
-func checkMessagePackMap(data []byte, expected *shape, depth int) ([]byte, *flaw) {
+func checkMessagePackMap(data []byte, expected *shape, depth int, room *int) ([]byte, *flaw) {
 	entries, data, err := msgp.ReadMapHeaderBytes(data)
 	if err != nil {
 		return nil, damaged()
 	}
-	if problem := expected.checkLength(int(entries)); problem != nil {
+	if problem := cmp.Or(expected.checkLength(int(entries)), expected.spend(int(entries), room)); problem != nil {
 		return nil, problem
 	}
 	for range entries {
@@ -44,24 +48,24 @@ func checkMessagePackMap(data []byte, expected *shape, depth int) ([]byte, *flaw
 		if problem != nil {
 			return nil, problem
 		}
-		if data, problem = checkMessagePack(value, member, depth+1); problem != nil {
+		if data, problem = checkMessagePack(value, member, depth+1, room); problem != nil {
 			return nil, problem.under(key)
 		}
 	}
 	return data, nil
 }
 
-func checkMessagePackArray(data []byte, expected *shape, depth int) ([]byte, *flaw) {
+func checkMessagePackArray(data []byte, expected *shape, depth int, room *int) ([]byte, *flaw) {
 	items, data, err := msgp.ReadArrayHeaderBytes(data)
 	if err != nil {
 		return nil, damaged()
 	}
-	problem := expected.checkLength(int(items))
+	problem := cmp.Or(expected.checkLength(int(items)), expected.spend(int(items), room))
 	if problem != nil {
 		return nil, problem
 	}
 	for i := range int(items) {
-		if data, problem = checkMessagePack(data, expected.element, depth+1); problem != nil {
+		if data, problem = checkMessagePack(data, expected.element, depth+1, room); problem != nil {
 			return nil, problem.at(i)
 		}
 	}

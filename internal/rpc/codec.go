@@ -42,7 +42,7 @@ func decode(body []byte, into Message) *api.Error {
 }
 
 func decodeMessagePack(body []byte, expected *shape, into Message) *api.Error {
-	rest, problem := checkMessagePack(body, expected, 0)
+	rest, problem := checkMessagePack(body, expected, 0, new(maxDecodedBytes))
 	if problem != nil {
 		return problem.refusal()
 	}
@@ -69,7 +69,7 @@ func decodeJSON(body []byte, expected *shape, into Message) *api.Error {
 	}
 	// Unmarshal reports bad syntax before it allocates anything.
 	if json.Valid(body) {
-		if problem := checkJSONObject(body, expected, 0); problem != nil {
+		if problem := checkJSONObject(body, expected, 0, new(maxDecodedBytes)); problem != nil {
 			return problem.refusal()
 		}
 	}

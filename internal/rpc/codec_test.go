@@ -127,3 +127,17 @@ func BenchmarkDecode100Jobs(b *testing.B) {
 		})
 	}
 }
+
+func TestListsInListsCannotStandForGigabytes(t *testing.T) {
+	text := func(records int) string {
+		record := `{"steps": [` + strings.Repeat("{},", 999) + `{}]}`
+		return `{"records": [` + strings.Repeat(record+",", records-1) + record + `]}`
+	}
+	for records, refused := range map[int]bool{100: false, 1000: true} {
+		for _, body := range [][]byte{[]byte(text(records)), pack(t, text(records))} {
+			if err := decode(body, new(api.ImportRequest)); (err != nil) != refused || refused && err.Code != api.CodeTooLarge {
+				t.Errorf("%d records of 1000 empty steps, in %d bytes: got %v", records, len(body), err)
+			}
+		}
+	}
+}

@@ -15,6 +15,8 @@ const (
 	maxDepth   = 16
 	maxObjects = api.MaxJobsPerRequest // in one list, or entries in one map
 	maxScalars = 1_000_000             // in one list
+	// maxDecodedBytes is for the items of all lists and maps together, since they nest.
+	maxDecodedBytes = 16 * api.MaxMessageBytes
 )
 
 // kind is a sort of value, named as a refusal names it.
@@ -37,6 +39,8 @@ type shape struct {
 	fields   map[string]*shape // of a struct
 	element  *shape            // of a list or a map
 	maxItems int
+	// bytes is the size of a decoded value, without what it refers to.
+	bytes int
 }
 
 var shapes sync.Map // reflect.Type to *shape
@@ -57,7 +61,7 @@ func buildShape(t reflect.Type, seen map[reflect.Type]*shape) *shape {
 	if known := seen[t]; known != nil {
 		return known
 	}
-	s := &shape{kind: kindOf(t), maxItems: maxObjects}
+	s := &shape{kind: kindOf(t), maxItems: maxObjects, bytes: int(t.Size())}
 	seen[t] = s
 	switch {
 	case t.Kind() == reflect.Struct:
@@ -115,6 +119,17 @@ func (s *shape) check(found kind, depth int) *flaw {
 func (s *shape) checkLength(items int) *flaw {
 	if items > s.maxItems {
 		return &flaw{code: api.CodeTooLarge, text: fmt.Sprintf("more than %d items", s.maxItems)}
+	}
+	return nil
+}
+
+// spend takes the memory for more items from the room that a request has left.
+func (s *shape) spend(items int, room *int) *flaw {
+	if s.element == nil {
+		return nil
+	}
+	if *room -= items * s.element.bytes; *room < 0 {
+		return &flaw{code: api.CodeTooLarge, text: "the request has too many items in all"}
 	}
 	return nil
 }
