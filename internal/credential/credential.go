@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -83,8 +84,9 @@ func (c *Credential) current() *file {
 	return next
 }
 
+// sameVersion goes by the time of any change, since a new owner can be what makes a file readable.
 func sameVersion(a, b os.FileInfo) bool {
-	return os.SameFile(a, b) && a.ModTime().Equal(b.ModTime()) && a.Size() == b.Size() && a.Mode() == b.Mode()
+	return os.SameFile(a, b) && a.Sys().(*syscall.Stat_t).Ctim == b.Sys().(*syscall.Stat_t).Ctim && a.Size() == b.Size() && a.Mode() == b.Mode()
 }
 
 // holder is zero for a server.

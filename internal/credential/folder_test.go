@@ -121,3 +121,24 @@ func TestAnUnusableFileIsRefusedAtTheStartAndIgnoredLater(t *testing.T) {
 	_, err := credential.Load(c.ServerPath())
 	expectError(t, err, "chmod 600")
 }
+
+func TestAFileIsReadAgainOnceItIsMendedInPlace(t *testing.T) {
+	c := newCluster(t, 1)
+	check(t, c.Revoke("n1"))
+	good := must(os.ReadFile(c.ServerPath()))
+	// A change of owner leaves the size, the mode and the time of writing alone, and so does this.
+	write := func(text []byte) {
+		check(t, os.WriteFile(c.ServerPath(), text, 0o600))
+		check(t, os.Chtimes(c.ServerPath(), time.Unix(1, 0), time.Unix(1, 0)))
+	}
+	revoked := func() bool { return c.server.ClusterKeys().Revoked(identity.Machine{Name: "n1"}) }
+	if write(make([]byte, len(good))); revoked() {
+		t.Fatal("the revocation was seen too early")
+	}
+	// The kernel's clock for files moves in steps.
+	for deadline := time.Now().Add(5 * time.Second); !revoked(); write(good) {
+		if time.Now().After(deadline) {
+			t.Fatal("the mended file was not read")
+		}
+	}
+}
