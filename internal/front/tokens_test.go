@@ -117,6 +117,16 @@ func TestASitesTokensAreAcceptedBesideTheClusters(t *testing.T) {
 	if reply := c.HTTP(token, "POST /sluice/v1/token/revoke", ""); reply.Status != http.StatusOK || userOf(t, c, token) != "" {
 		t.Errorf("a site's token could not be revoked: %s", reply.Body)
 	}
+	token = sign(rs, second, "second", jwt.MapClaims{"jti": "leaked"})
+	if reply := c.HTTP(token, "POST /sluice/v1/token/revoke?all=yes", ""); reply.Status != http.StatusBadRequest {
+		t.Errorf("revoking with all=yes got %d", reply.Status)
+	}
+	token = sign(rs, second, "second", jwt.MapClaims{"username": "daemon"})
+	revoke := c.Command("sluice", "revoke")
+	revoke.Stdin = strings.NewReader(token)
+	if said := must(revoke.Output()); string(said) != "Revoked the token of nobody\n" || userOf(t, c, token) != "" {
+		t.Errorf("a token with the site's own claim outlasts %q", said)
+	}
 	if log := c.Run("sluice", "audit", "log", "--kind", "login_failed"); !strings.Contains(log, "its token") {
 		t.Errorf("no failed login was logged: %s", log)
 	}

@@ -38,10 +38,8 @@ func Read(token string) (t Ticket, ok bool) {
 		Link               any     `json:"sluice_link"`
 		AuthTime           float64 `json:"auth_time"`
 	}
-	header, rest, _ := strings.Cut(token, ".")
-	encoded, _, _ := strings.Cut(rest, ".")
-	text, err := base64.RawURLEncoding.DecodeString(encoded)
-	if err != nil || json.Unmarshal(text, &claims) != nil {
+	signed, ok := decode(token, &claims)
+	if !ok {
 		return t, false
 	}
 	t.User, _ = claims.Sun.(string)
@@ -52,9 +50,25 @@ func Read(token string) (t Ticket, ok bool) {
 	t.Link = claims.Link == true
 	t.Serial, _ = claims.Jti.(string)
 	// The signature is left out, since it can be spelled in more than one way.
-	digest := sha256.Sum256([]byte(cmp.Or(t.Serial, header+"."+encoded)))
+	digest := sha256.Sum256([]byte(cmp.Or(t.Serial, signed)))
 	t.ID = hex.EncodeToString(digest[:16])
 	return t, true
+}
+
+// Claim is the text of one claim, or empty.
+func Claim(token, name string) string {
+	var claims map[string]any
+	decode(token, &claims)
+	text, _ := claims[name].(string)
+	return text
+}
+
+// decode reads a token's claims, and returns the part that its signature covers.
+func decode(token string, claims any) (signed string, ok bool) {
+	header, rest, _ := strings.Cut(token, ".")
+	encoded, _, _ := strings.Cut(rest, ".")
+	text, err := base64.RawURLEncoding.DecodeString(encoded)
+	return header + "." + encoded, err == nil && json.Unmarshal(text, claims) == nil
 }
 
 // Until is when neither the token nor any renewal of it can be good any more.

@@ -80,10 +80,13 @@ func (e *exchange) renew() (any, error) {
 
 // revoke ends the token that was shown, or with ?all every token of the user.
 func (e *exchange) revoke() (any, error) {
-	if all, err := strconv.ParseBool(cmp.Or(e.r.URL.Query().Get("all"), "true")); e.r.URL.Query().Has("all") && all && err == nil {
+	given := e.r.URL.Query()
+	switch all, err := strconv.ParseBool(cmp.Or(given.Get("all"), strconv.FormatBool(given.Has("all")))); {
+	case err != nil:
+		return nil, api.Errorf(api.CodeBadRequest, "all is true or false")
+	case all:
 		return e.Revoke(e.ctx, api.RevokeRequest{})
-	}
-	if e.proxied() {
+	case e.proxied():
 		return nil, errProxied
 	}
 	return e.Revoke(e.ctx, api.RevokeRequest{ID: e.Pass.ID, Until: e.Pass.Until()})

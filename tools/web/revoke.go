@@ -34,36 +34,43 @@ func RevokeCommand() *cli.Command {
 			if err := env.ParseOptions(table); err != nil {
 				return err
 			}
-			var request api.RevokeRequest
+			var token string
 			if !all {
-				if request, err = revocationOf(env.Stdin); err != nil {
+				if token, err = readToken(env.Stdin); err != nil {
 					return err
 				}
 			}
-			request.User = cmp.Or(user, request.User)
-			return revoke(ctx, env, request)
+			return revoke(ctx, env, user, token)
 		},
 	}
 }
 
-// revocationOf takes a token from a reader and not from an argument, which other users could see.
-func revocationOf(in io.Reader) (api.RevokeRequest, error) {
+// readToken takes a token from a reader and not from an argument, which other users could see.
+func readToken(in io.Reader) (string, error) {
 	text, err := textfile.ReadAll(in, maxTokenBytes)
-	claims, ok := ticket.Read(strings.TrimPrefix(strings.TrimSpace(text), locate.EnvSlurmToken+"="))
-	switch {
-	case err != nil:
-	case !ok:
+	token := strings.TrimPrefix(strings.TrimSpace(text), locate.EnvSlurmToken+"=")
+	if _, ok := ticket.Read(token); err == nil && !ok {
 		err = errors.New("standard input is not a token")
 	}
-	return api.RevokeRequest{User: claims.User, ID: claims.ID, Until: claims.Until()}, err
+	return token, err
 }
 
-func revoke(ctx context.Context, env *cli.Env, request api.RevokeRequest) error {
+// revoke ends a token, or without one all of the user's.
+func revoke(ctx context.Context, env *cli.Env, user, token string) error {
 	conn, err := env.Connect(ctx)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
+	request := api.RevokeRequest{User: user}
+	if claims, ok := ticket.Read(token); ok {
+		// A revocation holds only under the name that the token is admitted by.
+		cluster, err := conn.Cluster(ctx, api.ClusterRequest{})
+		if err != nil {
+			return err
+		}
+		request = api.RevokeRequest{User: cmp.Or(user, ticket.Claim(token, cluster.Config.Tokens.UserClaim), claims.User), ID: claims.ID, Until: claims.Until()}
+	}
 	if _, err := conn.Revoke(ctx, request); err != nil {
 		return err
 	}
