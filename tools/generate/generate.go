@@ -114,11 +114,8 @@ func run(ctx context.Context, env *cli.Env) error {
 		return err
 	}
 	defer s.conn.Close()
-	switch verb {
-	case "report":
+	if verb == "report" {
 		return s.report(ctx, name)
-	case "delete":
-		return s.conn.SavePreset(ctx, api.SavePresetRequest{Preset: api.Preset{Name: name}, Delete: true})
 	}
 	saved, err := s.conn.Presets(ctx, false)
 	if err != nil {
@@ -131,8 +128,11 @@ func run(ctx context.Context, env *cli.Env) error {
 		return s.list(presets)
 	case name != "" && len(presets) > 0:
 		description = presets[0].Workload
-	case name != "" && verb == "run":
+	case name != "" && verb != "save":
 		return fmt.Errorf(`you have no description named %.64q; "sluice generate list" shows yours`, name)
+	}
+	if verb == "delete" {
+		return s.conn.SavePreset(ctx, api.SavePresetRequest{Preset: api.Preset{Name: name}, Delete: true})
 	}
 	for _, change := range s.edits {
 		change(description)
