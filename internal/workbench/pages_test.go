@@ -99,6 +99,11 @@ func job(s *site, b *tab) {
 	b.picture("job-running")
 	b.open("#/job/17")
 	b.see("Started", "no samples")
+	b.eval(`import("./format.js").then(({ runTime }) => (window.ran = runTime({ state: "SUSPENDED", node_list: "n1", start_time: 100, suspend_time: 130, suspended_seconds: 10 }, 900)))`)
+	b.await(`"ran" in window`)
+	if ran := b.eval("ran"); ran != "20" {
+		b.t.Errorf("a job that was suspended after 20 s has run for %s", ran)
+	}
 }
 
 func submit(s *site, b *tab) {

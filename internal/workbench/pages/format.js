@@ -50,7 +50,8 @@ export const isActive = ({ state }) => ["RUNNING", "SUSPENDED", "COMPLETING", "C
 /** Seconds. @param {Job} job @param {number} now */
 export function runTime(job, now) {
   if (!job.node_list || !job.start_time) return 0;
-  return (isActive(job) ? now : (job.end_time ?? now)) - job.start_time - (job.suspended_seconds ?? 0);
+  const until = job.state === "SUSPENDED" ? job.suspend_time : job.state === "RUNNING" ? now : job.end_time;
+  return Math.min(until ?? now, now) - job.start_time - (job.suspended_seconds ?? 0);
 }
 
 export const jobStates = ["PENDING", "RUNNING", "SUSPENDED", "COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "OUT_OF_MEMORY", "NODE_FAIL", "PREEMPTED", "REQUEUED"];

@@ -16,7 +16,7 @@ export interface Job {
   array?: { job_id: number; task?: number; tasks?: string };
   owner: { user: string };
   spec: { name?: string; account?: string; qos?: string; time_limit?: number; work_dir?: string; output?: string; comment?: string; submit_line?: string };
-  submit_time: number; start_time?: number; end_time?: number; suspended_seconds?: number;
+  submit_time: number; start_time?: number; end_time?: number; suspend_time?: number; suspended_seconds?: number;
   nodes?: number; cpus?: number; mem?: number; gres?: Counted[]; node_list?: string;
   exit?: { code?: number; signal?: number }; system_comment?: string;
 }
