@@ -140,7 +140,15 @@ func openAPI(routes []route) []byte {
 	return text
 }
 
-// describe serves that document.
+func inYAML(text []byte) ([]byte, error) {
+	var whole any
+	if err := json.Unmarshal(text, &whole); err != nil {
+		return nil, err
+	}
+	return yaml.Marshal(whole)
+}
+
+// describe serves the OpenAPI document.
 func (s *Server) describe(to *recipient, r *http.Request) error {
 	path := strings.TrimSuffix(r.URL.Path, "/")
 	if !slices.Contains([]string{"/openapi", "/openapi/v3", "/openapi.json", "/openapi.yaml"}, path) || r.Method != http.MethodGet {
@@ -148,14 +156,11 @@ func (s *Server) describe(to *recipient, r *http.Request) error {
 	}
 	text := s.spec()
 	if path == "/openapi.yaml" || to.format == document.YAML {
-		var whole any
-		err := json.Unmarshal(text, &whole)
-		if to.format = document.YAML; err == nil {
-			text, err = yaml.Marshal(whole)
-		}
-		if err != nil {
+		var err error
+		if text, err = s.specInYAML(); err != nil {
 			return err
 		}
+		to.format = document.YAML
 	}
 	out := &audience{members: []*recipient{to}, status: http.StatusOK}
 	_, err := out.Write(text)

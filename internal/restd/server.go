@@ -21,12 +21,15 @@ type Server struct {
 	flights flights
 	pace    *pacer
 	spec    func() []byte
+	// specInYAML is kept too, since making it takes a hundred times its size.
+	specInYAML func() ([]byte, error)
 }
 
 // New returns a server behind f.
 func New(f *front.Front) *Server {
 	s := &Server{front: f, routes: routes(), pace: newPacer()}
 	s.spec = sync.OnceValue(func() []byte { return openAPI(s.routes) })
+	s.specInYAML = sync.OnceValues(func() ([]byte, error) { return inYAML(s.spec()) })
 	return s
 }
 
