@@ -13,13 +13,15 @@ import (
 // Limits on a request's body.
 const (
 	MaxBodyBytes = api.MaxMessageBytes
-	bodyTimeout  = time.Minute
+	// LargeBodyBytes is the size from which a request waits for room.
+	LargeBodyBytes = 64 << 10
+	bodyTimeout    = time.Minute
 	// WriteTimeout is how long a client may take over one piece of an answer.
 	WriteTimeout = 30 * time.Second
 )
 
 // Body reads a request's whole body, less a byte order mark.
-func Body(w http.ResponseWriter, r *http.Request, maxBytes int64) ([]byte, error) {
+func (c *Caller) Body(w http.ResponseWriter, r *http.Request, maxBytes int64) ([]byte, error) {
 	tooLarge := func() error {
 		return Errorf(http.StatusRequestEntityTooLarge, "The body may have at most %d bytes", maxBytes)
 	}
@@ -29,7 +31,13 @@ func Body(w http.ResponseWriter, r *http.Request, maxBytes int64) ([]byte, error
 	// A deadline that stayed would cancel the request's context when it passed.
 	control := http.NewResponseController(w)
 	_ = control.SetReadDeadline(time.Now().Add(bodyTimeout))
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBytes))
+	limited := http.MaxBytesReader(w, r.Body, maxBytes)
+	body, err := io.ReadAll(io.LimitReader(limited, LargeBodyBytes))
+	if err == nil && len(body) == LargeBodyBytes {
+		c.AwaitRoom()
+		_ = control.SetReadDeadline(time.Now().Add(bodyTimeout))
+		body, err = io.ReadAll(io.MultiReader(bytes.NewReader(body), limited))
+	}
 	switch {
 	case errors.As(err, new(*http.MaxBytesError)):
 		return nil, tooLarge()

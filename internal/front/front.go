@@ -29,6 +29,8 @@ const (
 const (
 	// maxRequests bounds what one user has in progress.
 	maxRequests = 512
+	// maxHeavyRequests is the same for those that can take a hundred megabytes each. The others wait.
+	maxHeavyRequests = 8
 	// idleTimeout is how long a user's connection to the bus is kept.
 	idleTimeout = time.Minute
 )
@@ -50,6 +52,7 @@ type line struct {
 	*client.Client
 	convoys  convoys
 	requests int
+	heavy    chan struct{}
 	idle     *time.Timer
 }
 
@@ -75,6 +78,7 @@ type Caller struct {
 
 	front *Front
 	held  []*line
+	heavy bool
 }
 
 // Identify checks a request's token.
@@ -143,7 +147,7 @@ func (c *Caller) hold(user string) (*client.Client, error) {
 		if err != nil {
 			return nil, err
 		}
-		l = &line{Client: conn, convoys: convoys{send: conn.Submit}}
+		l = &line{Client: conn, convoys: convoys{send: conn.Submit}, heavy: make(chan struct{}, maxHeavyRequests)}
 		l.idle = time.AfterFunc(idleTimeout, func() { f.retire(l) })
 		if f.lines == nil {
 			f.lines = map[string]*line{}
@@ -157,8 +161,19 @@ func (c *Caller) hold(user string) (*client.Client, error) {
 	return l.Client, nil
 }
 
+// AwaitRoom is for a request that is about to take much memory. It has one of its user's few places until Done.
+func (c *Caller) AwaitRoom() {
+	if !c.heavy {
+		c.held[0].heavy <- struct{}{}
+		c.heavy = true
+	}
+}
+
 // Done ends the caller's use of their clients.
 func (c *Caller) Done() {
+	if c.heavy {
+		<-c.held[0].heavy
+	}
 	c.front.mu.Lock()
 	defer c.front.mu.Unlock()
 	for _, l := range c.held {

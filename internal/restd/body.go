@@ -20,10 +20,9 @@ const (
 	maxYAMLBytes = 1 << 20
 	maxDepth     = 32
 	maxValues    = 1_000_000
-	// Only a few bodies above largeBytes are parsed at once.
-	largeBytes = 64 << 10
 )
 
+// largeBodies lets only a few be parsed at once, whoever sent them.
 var largeBodies = make(chan struct{}, 2)
 
 var (
@@ -32,7 +31,7 @@ var (
 )
 
 // readBody gives an object as encoding/json makes it, with json.Number for numbers.
-func readBody(w http.ResponseWriter, r *http.Request) (map[string]any, error) {
+func (c *call) readBody(w http.ResponseWriter, r *http.Request) (map[string]any, error) {
 	mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
 	parse, maxBytes, format := parseJSON, int64(front.MaxBodyBytes), "JSON"
 	switch {
@@ -42,11 +41,13 @@ func readBody(w http.ResponseWriter, r *http.Request) (map[string]any, error) {
 	default:
 		return nil, front.Errorf(http.StatusUnsupportedMediaType, "The body must be %s or %s", jsonType, yamlType)
 	}
-	body, err := front.Body(w, r, maxBytes)
+	body, err := c.Body(w, r, maxBytes)
 	if err != nil {
 		return nil, err
 	}
-	if len(body) > largeBytes {
+	// An alias lets a few bytes stand for a large body.
+	if len(body) >= front.LargeBodyBytes || isYAML(mediaType) && bytes.ContainsRune(body, '*') {
+		c.AwaitRoom()
 		largeBodies <- struct{}{}
 		defer func() { <-largeBodies }()
 	}

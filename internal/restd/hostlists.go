@@ -14,6 +14,7 @@ func (c *call) hosts(members []member) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.AwaitRoom()
 	names, err := hostlist.Expand(list)
 	if err != nil {
 		return nil, unparsable("%s: %v", members[0].name, err)

@@ -116,7 +116,7 @@ func (s *Server) answer(c *call, to *recipient, r *http.Request) (err error) {
 		return err
 	}
 	if c.route.body != nil {
-		if c.body, err = readBody(to.ResponseWriter, r); err != nil {
+		if c.body, err = c.readBody(to.ResponseWriter, r); err != nil {
 			return err
 		}
 	}

@@ -58,7 +58,7 @@ type submitted struct {
 
 // submitScript takes a batch script as the body, and heeds its #SBATCH lines.
 func (e *exchange) submitScript() (any, error) {
-	script, err := front.Body(e.w, e.r, api.MaxScriptBytes)
+	script, err := e.Body(e.w, e.r, api.MaxScriptBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -79,6 +79,7 @@ func (e *exchange) generate() (any, error) {
 	if err := e.read(&preset); err != nil {
 		return nil, err
 	}
+	e.AwaitRoom()
 	return workload.Submit(e.ctx, cmp.Or(preset.Workload, &api.Workload{}), preset.Name, e.As)
 }
 

@@ -115,7 +115,7 @@ func refusalOf(err error) *api.Error {
 
 // read decodes a body as the bus's services would, with their limits.
 func (e *exchange) read(into rpc.Message) error {
-	body, err := front.Body(e.w, e.r, front.MaxBodyBytes)
+	body, err := e.Body(e.w, e.r, front.MaxBodyBytes)
 	if err != nil {
 		return err
 	}
