@@ -3,7 +3,9 @@ package restd
 import (
 	"cmp"
 	"iter"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/sluice-hpc/sluice/internal/cli"
@@ -175,11 +177,39 @@ func (c *call) killJobs() (values, error) {
 	if err != nil {
 		return nil, err
 	}
-	reply, err := c.Cancel(c.ctx, request)
-	if err != nil {
-		return nil, err
+	var failures []api.JobFailure
+	groups := byStep(filter.IDs)
+	for _, step := range slices.Sorted(maps.Keys(groups)) {
+		request.Filter.IDs = groups[step]
+		reply, err := c.Cancel(c.ctx, request)
+		if err != nil {
+			return nil, err
+		}
+		for _, failure := range reply.Failures {
+			if step != "" && !strings.Contains(string(failure.JobID), ".") {
+				failure.JobID += api.Value("." + step)
+			}
+			failures = append(failures, failure)
+		}
 	}
-	return values{slurmdata.KillStatus.Is(reply.Failures)}, nil
+	return values{slurmdata.KillStatus.Is(failures)}, nil
+}
+
+// byStep groups ids by their steps, since the cluster takes one step of a job at a time. A list that
+// it will refuse stays whole, so that nothing is cancelled.
+func byStep(ids []api.Value) map[string][]api.Value {
+	whole, groups := map[string][]api.Value{"": ids}, map[string][]api.Value{}
+	if len(ids) == 0 || len(ids) > api.MaxJobsPerRequest {
+		return whole
+	}
+	for _, id := range ids {
+		ref, err := jobref.Parse(string(id))
+		if err != nil {
+			return whole
+		}
+		groups[ref.Step] = append(groups[ref.Step], id)
+	}
+	return groups
 }
 
 func (c *call) updateJob() (values, error) {

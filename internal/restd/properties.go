@@ -179,6 +179,7 @@ func (c *call) readChanges(posted map[string]any) (map[string]api.Value, error) 
 		}
 	}
 	delete(texts, "job_id")
+	c.ignore("environment", posted["environment"])
 	set := map[string]api.Value{}
 	for _, name := range slices.Sorted(maps.Keys(texts)) {
 		key := properties()[name].update

@@ -36,10 +36,12 @@ type parameter struct {
 	slurmdata.Span
 	names, help string
 	set         func(q *query, value string) error
+	// list marks one whose value is a list, which sets no condition if it is empty.
+	list bool
 }
 
 func listed(names, help string, field func(*query) *[]string) parameter {
-	return parameter{names: names, help: help, set: func(q *query, value string) error {
+	return parameter{names: names, help: help, list: true, set: func(q *query, value string) error {
 		*field(q) = append(*field(q), cli.SplitList(value)...)
 		return nil
 	}}
@@ -47,7 +49,7 @@ func listed(names, help string, field func(*query) *[]string) parameter {
 
 // each makes a parameter whose items are read one by one.
 func each(names, help string, add func(q *query, item string) error) parameter {
-	return parameter{names: names, help: help, set: func(q *query, value string) error {
+	return parameter{names: names, help: help, list: true, set: func(q *query, value string) error {
 		for _, item := range jobref.SplitList(value) {
 			if err := add(q, item); err != nil {
 				return err
@@ -98,6 +100,9 @@ func (c *call) readQuery(raw string) error {
 			continue
 		}
 		for _, value := range given[name] {
+			if c.route.method == http.MethodDelete && c.route.area == database && c.route.parameters[i].list && len(jobref.SplitList(value)) == 0 {
+				return badQuery(http.StatusBadRequest, "%s: it is empty, and would match every record", name)
+			}
 			if err := c.route.parameters[i].set(&c.query, value); err != nil {
 				return badQuery(http.StatusBadRequest, "%s: %v", name, err)
 			}

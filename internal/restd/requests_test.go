@@ -55,6 +55,9 @@ func TestPropertiesMeanWhatSbatchsOptionsDo(t *testing.T) {
 	if reply := c.HTTP(token, submit, submission(`"reboot": true, "colour": "red"`)); !strings.Contains(reply.At("warnings"), "reboot") || !strings.Contains(reply.At("warnings"), "colour") {
 		t.Errorf("no warning names what was ignored: %s", reply.Body)
 	}
+	if reply := c.HTTP(token, "POST /slurm/v0.0.42/job/1", `{"comment": "x", "environment": ["A=c"]}`); !strings.Contains(reply.At("warnings"), "environment") {
+		t.Errorf("no warning says that an environment cannot be changed: %s", reply.Body)
+	}
 	both := c.HTTP(token, submit, `{"script": "#!/bin/sh\ntrue", "jobs": [{"hold": true, "environment": {}}, {"tasks": 2}]}`)
 	if got := c.HTTP(token, "GET /slurm/v0.0.42/job/"+both.At("job_id"), "").At("jobs", "[1]", "tasks", "number"); got != "2" {
 		t.Errorf("the second component has %q tasks: %s", got, both.Body)
@@ -96,6 +99,8 @@ func TestBadRequestsAreRefusedByCause(t *testing.T) {
 		{"DELETE /slurm/v0.0.42/jobs", "json", `{"user_name": "root", "partitions": "main"}`, 400, "partitions"},
 		{"DELETE /slurmdb/v0.0.42/associations", "json", "", 400, "Name the associations"},
 		{"DELETE /slurmdb/v0.0.42/associations?account=root&users=x", "json", "", 400, "users"},
+		{"DELETE /slurmdb/v0.0.42/associations?account=lab&user=", "json", "", 400, "user: it is empty"},
+		{"DELETE /slurmdb/v0.0.42/associations?account=lab&id=,", "json", "", 400, "id: it is empty"},
 		{"POST /slurmdb/v0.0.42/qos", "json", `{"qos": [{"name": "a", "limits": {"max": 1}}]}`, 400, "qos[0]: limits.max"},
 		{"GET /slurmdb/v0.0.42/jobs", "json", "", 503, "storage is disabled"},
 		{"PUT /slurm/v0.0.42/ping", "json", "", 405, "only GET"},
@@ -154,4 +159,28 @@ func TestPollersWhoShareAListEachSeeTheirOwnJob(t *testing.T) {
 		})
 	}
 	pollers.Wait()
+}
+
+func TestOneRequestCancelsSeveralStepsOfAJob(t *testing.T) {
+	c, token := start(t, false)
+	id := sbatch(c, "-n3", "--wrap", "for i in 0 1 2; do srun -n1 --overlap sleep 1000 & done; wait")
+	steps := func() string { return c.Run("squeue", "-hs", "-j", id, "-o", "%i") }
+	kill := func(jobs string) clustertest.Reply {
+		return c.HTTP(token, "DELETE /slurm/v0.0.42/jobs", strings.ReplaceAll(`{"jobs": `+jobs+`}`, "ID", id))
+	}
+	clustertest.Await(t, "three steps", func() bool { return strings.Contains(steps(), id+".2") })
+	if reply := kill(`["ID.1", "x"]`); reply.Status == http.StatusOK {
+		t.Errorf("a bad id was accepted: %s", reply.Body)
+	}
+	reply := kill(`["ID.0", "ID.7", "ID.2"]`)
+	if reply.Status != http.StatusOK || reply.At("status", "[0]", "step_id") != id+".7" || strings.Count(reply.At("status"), "step_id") != 1 {
+		t.Fatalf("want a failure for step 7 alone, got %d %s", reply.Status, reply.Body)
+	}
+	clustertest.Await(t, "two steps to end", func() bool {
+		left := steps()
+		return !strings.Contains(left, id+".0") && !strings.Contains(left, id+".2")
+	})
+	if left := steps(); !strings.Contains(left, id+".1") {
+		t.Errorf("step 1 has gone too: %s", left)
+	}
 }
