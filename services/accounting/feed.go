@@ -112,14 +112,15 @@ func (f *feed) run() error {
 
 func (f *feed) take(state *cluster.State, changes *cluster.Changes) {
 	switch {
-	case f.ctx.Err() != nil:
-	case state.Seq > f.resume.Sequence:
+	case f.ctx.Err() != nil || state.Seq < f.resume.Sequence:
+	case state.Seq == f.resume.Sequence && state.Hash.String() != f.resume.Hash:
+		f.fail(errOtherLog)
+	default:
+		// The checkpoint's own frame is added again, or a node that the next one removes would never be missed.
 		// The first frame is saved at once, to mark the database as this log's before it has more.
 		if f.backlog.add(state, changes) > maxBacklogBytes || state.Seq == 1 {
 			f.flushAll()
 		}
-	case state.Seq == f.resume.Sequence && state.Hash.String() != f.resume.Hash:
-		f.fail(errOtherLog)
 	}
 }
 
