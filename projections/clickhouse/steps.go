@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/sluice-hpc/sluice/internal/gres"
@@ -17,6 +18,7 @@ const batchNumber = -1
 // StepRow is one step of an attempt, as of one frame of the log.
 type StepRow struct {
 	key      key
+	number   int64
 	jobID    uint64
 	user     string
 	sequence uint64
@@ -25,7 +27,12 @@ type StepRow struct {
 
 // StepRow makes the row of one of the attempt's steps.
 func (a *Attempt) StepRow(step api.Step) *StepRow {
-	return &StepRow{key: keyOf(&a.Job), jobID: a.Job.JobID, user: a.Job.Owner.User, sequence: a.Sequence, step: step}
+	number := numberOf(&step)
+	if number == batchNumber && step.StepID != api.BatchStep {
+		// An imported job has other steps with names, such as "extern", and each needs a key of its own.
+		number -= 1 + int64(slices.IndexFunc(a.Steps, func(other api.Step) bool { return other.StepID == step.StepID }))
+	}
+	return &StepRow{key: keyOf(&a.Job), number: number, jobID: a.Job.JobID, user: a.Job.Owner.User, sequence: a.Sequence, step: step}
 }
 
 func numberOf(step *api.Step) int64 {
@@ -56,7 +63,7 @@ func (db *DB) WriteSteps(ctx context.Context, rows []*StepRow) error {
 		}
 		network, fabric := countsOf(metered.Network), countsOf(metered.Fabric)
 		return []any{
-			r.key.lead, r.key.place, r.key.restarts, numberOf(s), r.sequence, r.jobID, s.StepID, r.user, s.Name, string(s.State),
+			r.key.lead, r.key.place, r.key.restarts, r.number, r.sequence, r.jobID, s.StepID, r.user, s.Name, string(s.State),
 			int32(s.Exit.Code), int32(s.Exit.Signal), moment(s.StartTime), moment(s.EndTime), moment(s.SuspendTime), s.SuspendedSeconds,
 			s.NodeList, uint32(s.Nodes), uint32(s.CPUs), s.Mem, uint32(s.Tasks),
 			usage.UserMicros, usage.SystemMicros, usage.MaxRSSBytes, usage.ReadBytes, usage.WriteBytes,

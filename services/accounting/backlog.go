@@ -60,6 +60,9 @@ func (b *backlog) add(state *cluster.State, changes *cluster.Changes) int {
 	}
 	for _, closed := range changes.Closed {
 		b.keep(state, closed)
+		for _, step := range closed.Steps { // An imported job's are not among changes.Steps.
+			b.keepStep(nodeapi.RunID{Job: closed.Job.JobID, Run: closed.Job.Restarts}, step)
+		}
 	}
 	for _, job := range changes.Jobs {
 		b.keep(state, state.Record(job))

@@ -91,6 +91,19 @@ func TestEveryStepHasARow(t *testing.T) {
 	expect("SELECT count(), max(restarts) FROM steps", fmt.Sprintf("[%d,0]", total+2))
 }
 
+func TestEveryImportedStepHasARow(t *testing.T) {
+	s := newSite(t, api.StoreFlags{})
+	s.serve(startEngine(t).DSN())
+	s.append(&events.JobsImported{Records: []api.Record{{
+		Job:   api.Job{JobID: 7, State: api.Completed, SubmitTime: 1, StartTime: 2, EndTime: 3},
+		Steps: []api.Step{{StepID: api.BatchStep}, {StepID: "extern"}, {StepID: "interactive"}, {StepID: "0"}, {StepID: "1"}},
+	}}})
+	got, err := s.sql("SELECT step_id FROM steps ORDER BY step_id")
+	if want := `["0"] ["1"] ["batch"] ["extern"] ["interactive"]`; err != nil || got != want {
+		t.Errorf("got %s, %v; want %s", got, err, want)
+	}
+}
+
 // BenchmarkManySteps times a step's way from the log to sacct. It must not grow with the job.
 func BenchmarkManySteps(b *testing.B) {
 	for _, count := range []int{4000, 40_000} {
