@@ -52,14 +52,16 @@ func selectionOf(req *api.HistoryRequest) (selection, error) {
 
 // addLeaders widens a selection to the heterogeneous jobs of which it names a part.
 func (db *DB) addLeaders(ctx context.Context, s selection) error {
-	var leaders []uint64
 	c := &conditions{}
-	ids := c.param("Array(UInt64)", slices.Collect(maps.Keys(s.whole)))
-	err := db.conn.QueryRow(ctx, "SELECT groupUniqArray(lead_id) FROM job_rows WHERE het_size > 0 AND job_id IN "+ids, c.params...).Scan(&leaders)
-	for _, id := range leaders {
-		s.whole[id] = true
-	}
-	return err
+	ids := c.param("Array(UInt64)", slices.AppendSeq(slices.Collect(maps.Keys(s.whole)), maps.Keys(s.parts)))
+	return db.each(ctx, "SELECT DISTINCT job_id, lead_id FROM job_rows WHERE het_size > 0 AND job_id IN "+ids, c.params, func(scan func(...any) error) error {
+		var id, leader uint64
+		err := scan(&id, &leader)
+		if err == nil && (s.whole[id] || s.parts[id] == leader) {
+			s.whole[leader] = true
+		}
+		return err
+	})
 }
 
 func (s selection) all() bool { return len(s.whole)+len(s.tasks)+len(s.parts) == 0 }

@@ -27,6 +27,8 @@ func TestStepsAndParts(t *testing.T) {
 		`{"filter":{"ids":["20+3","21+1","23+0"]}}`:                     "",
 		`{"filter":{"ids":["20"]},"whole_het":false}`:                   "20+0",
 		`{"filter":{"ids":["21","23"]},"whole_het":true}`:               "20+0 20+1 20+2 23",
+		`{"filter":{"ids":["20+1"]},"whole_het":true}`:                  "20+0 20+1 20+2",
+		`{"filter":{"ids":["20+3","21+1","23+0"]},"whole_het":true}`:    "",
 		`{"filter":{"ids":["20"],"states":["SUSPENDED"]},"since":450}`:  "20+0 20+1",
 		`{"filter":{"ids":["20"],"states":["SUSPENDED"]},"since":1000}`: "20+0",
 		`{"filter":{"ids":["20"],"states":["RUNNING"]},"since":1000}`:   "20+1 20+2",
