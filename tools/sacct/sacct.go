@@ -46,6 +46,10 @@ func sections() []cli.Section {
 			"`Name%20` sets a width, `Name%-20` aligns left, and `Name%0` prints the value as it is.\n" +
 			"`SACCT_FORMAT` replaces the default format, and `SLURM_TIME_FORMAT` that of dates.\n" +
 			"`SLURM_BITSTR_LEN` bounds a list of array indices: 64 bytes unless set, and 0 for no bound.\n"},
+		{Title: "Reasons", ManualOnly: true, Text: "History keeps why a job failed, and what held back the job itself, such as a hold, a dependency or a limit on its size.\n" +
+			"What depends on other jobs or on the nodes is worked out only when `squeue` asks: `Priority`, `Resources`, `Licenses`,\n" +
+			"`JobArrayTaskLimit`, `BadConstraints`, `ReqNodeNotAvail` and the limits that count running jobs.\n" +
+			"`--helpreason` lists these too, but `-R` finds no job by them. Such a job has the reason `None`.\n"},
 		list,
 	}
 }
