@@ -21,7 +21,7 @@ func Command() *cli.Command {
 		Usage:   []string{"[options] query", "[options] - < file"},
 		Options: func() getopt.Table { return new(options).table() },
 		Sections: func() []cli.Section {
-			return []cli.Section{{Title: "Tables", Text: "The views are `jobs` and `steps`, and `SHOW TABLES` lists those of telemetry too. `DESCRIBE jobs` lists the columns of one."}}
+			return []cli.Section{{Title: "Tables", Text: "The views are `jobs`, `steps` and `node_periods`, and `SHOW TABLES` lists those of telemetry too. `DESCRIBE jobs` lists the columns of one."}}
 		},
 		Run: run,
 	}
