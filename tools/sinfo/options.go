@@ -15,10 +15,10 @@ import (
 type options struct {
 	listing.Options
 
+	// partitions and nodes are nil unless their options are given.
 	partitions []string
-	// nodes is nil unless -n is given.
-	nodes  map[string]bool
-	states stateFilter
+	nodes      map[string]bool
+	states     stateFilter
 
 	dead, responding, future         bool
 	exact, byNode, summarize         bool

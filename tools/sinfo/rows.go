@@ -25,7 +25,7 @@ func (g *group) first() *api.Node {
 }
 
 func (o *options) showsPartition(p *api.Partition, who cli.Viewer) bool {
-	if len(o.partitions) > 0 {
+	if o.partitions != nil {
 		return slices.Contains(o.partitions, p.Name)
 	}
 	return o.All || who.Sees(p)

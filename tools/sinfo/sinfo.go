@@ -33,6 +33,10 @@ func sections() []cli.Section {
 		{Title: "Marks after a state", Header: []string{"Mark", "Meaning"}, Rows: [][]string{
 			{"*", "the node does not respond"},
 			{"~", "it is powered down"},
+			{"#", "it is powering up"},
+			{"%", "it is powering down"},
+			{"!", "it is waiting to be powered down"},
+			{"$", "it is in a reservation for maintenance"},
 			{"+", "it is allocated, and some of its jobs are ending"},
 			{"-", "backfill keeps its free CPUs for a waiting job"},
 		}},

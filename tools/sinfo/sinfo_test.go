@@ -68,6 +68,7 @@ func TestListings(t *testing.T) {
 		"-o%O -n n3":                 "N/A",
 		"-o%R":                       "main a-long-name",
 		"-ao%R -S-#P":                "staff secret a-long-name main",
+		"-o%R --partition=":          "",
 		"-o%R -psecret":              "secret",
 		"SINFO_ALL=1 -o%R -pstaff":   "staff",
 		"-do%R/%D/%t":                "main/1/down* a-long-name/0/n/a",

@@ -17,16 +17,17 @@ type options struct {
 
 	// filter holds the lists that go to the server as they are.
 	filter api.JobFilter
-	// states is nil until -t is given.
-	states    *string
-	users     []string
-	me, notMe bool
-	nodes     string
+	// states and nodes are nil until their options are given.
+	states, nodes *string
+	users         []string
+	me, notMe     bool
 
 	// jobsGiven and steps are set by -j and -s, whose lists may also come as an operand.
 	jobsGiven, steps  bool
 	jobList, stepList string
 	refs              []jobref.Ref
+	// matchesNothing is set by a list without items, so that an unset shell variable cannot widen a filter.
+	matchesNothing bool
 
 	array, byPartition, start, onlyState, expandPatterns bool
 }
@@ -45,10 +46,11 @@ func (o *options) table(env *cli.Env) getopt.Table {
 		{Long: "me", Help: "only your own jobs", Set: getopt.Flag(&o.me)},
 		{Long: "notme", Help: "only other users' jobs", Set: getopt.Flag(&o.notMe)},
 		{Long: "name", Short: 'n', Arg: "names", Env: variable("NAMES"), Help: "only jobs with these names", Set: list(&o.filter.Names)},
-		{Long: "nodelist", Aliases: []string{"nodes"}, Short: 'w', Arg: "hostlist", Help: "only jobs on these nodes", Set: getopt.String(&o.nodes)},
+		{Long: "nodelist", Aliases: []string{"nodes"}, Short: 'w', Arg: "hostlist", Help: "only jobs on these nodes",
+			Set: func(text string) error { o.nodes = &text; return nil }},
 		{Long: "partition", Aliases: []string{"partitions"}, Short: 'p', Arg: "names", Env: variable("PARTITION"), Help: "only jobs in these partitions", Set: list(&o.filter.Partitions)},
 		{Long: "qos", Short: 'q', Arg: "names", Env: variable("QOS"), Help: "only jobs with these qualities of service", Set: list(&o.filter.QOS)},
-		{Long: "reservation", Short: 'R', Arg: "name", Help: "only jobs in this reservation", Set: func(list string) error { o.filter.Reservations = cli.SplitList(list); return nil }},
+		{Long: "reservation", Short: 'R', Arg: "name", Help: "only jobs in this reservation", Set: list(&o.filter.Reservations)},
 		{Long: "states", Short: 't', Arg: "states", Env: variable("STATES"), Help: `only jobs in these states, or "all"; the default is PD,R,S,CG,CF,SO`,
 			Set: func(text string) error { o.states = &text; return nil }},
 		{Long: "user", Aliases: []string{"users"}, Short: 'u', Arg: "users", Env: variable("USERS"), Help: "only jobs of these users, by name or uid",
@@ -68,15 +70,16 @@ func (o *options) table(env *cli.Env) getopt.Table {
 
 func parseOptions(env *cli.Env) (*options, error) {
 	o := &options{}
-	operands, err := o.Parse(env, o.table(env))
+	table := o.table(env)
+	operands, err := o.Parse(env, table)
 	if err != nil {
 		return nil, err
 	}
 	if err := o.CheckOneKind(); err != nil {
 		return nil, err
 	}
-	if operands = o.takeList(operands); len(operands) > 0 {
-		env.Errorf("Unrecognized option: %s", operands[0])
+	if stray := o.takeList(operands); len(stray) > 0 {
+		env.Errorf("Unrecognized option: %s", stray[0])
 		Command().WriteUsage(env.Stderr)
 		return nil, cli.Exit(1)
 	}
@@ -92,8 +95,23 @@ func parseOptions(env *cli.Env) (*options, error) {
 		o.users[i] = name
 	}
 	o.filter.Users = o.users
+	o.matchesNothing = o.hasEmptyList() || (o.jobsGiven || o.steps) && len(o.refs) == 0 && (len(operands) > 0 || attachesIDs(table, env.Args))
 	o.filter.States, err = o.parseStates()
 	return o, err
+}
+
+func (o *options) hasEmptyList() bool {
+	f := &o.filter
+	blank := func(text *string) bool { return text != nil && strings.Trim(*text, ", ") == "" }
+	empty := func(items []string) bool { return items != nil && len(items) == 0 }
+	return blank(o.states) || blank(o.nodes) || empty(f.Users) && !o.me ||
+		slices.ContainsFunc([][]string{f.Accounts, f.Licenses, f.Names, f.Partitions, f.QOS, f.Reservations}, empty)
+}
+
+// attachesIDs tells "--jobs=", which names no job, from "--jobs", which stands for all. Their Set cannot.
+func attachesIDs(table getopt.Table, args []string) bool {
+	matches, _, _ := table.Parse(args, getopt.Permute) // They have been read once.
+	return slices.ContainsFunc(matches, func(m getopt.Match) bool { return m.HasValue && (m.Long == "jobs" || m.Long == "steps") })
 }
 
 // takeList lets "-j 41" and "-s 41.0" work, although an optional value must be attached.
@@ -137,7 +155,7 @@ func (o *options) parseStates() ([]api.JobState, error) {
 		return []api.JobState{api.Running, api.Suspended, api.Completing, api.Configuring}, nil
 	case o.states == nil && o.start:
 		return []api.JobState{api.Pending}, nil
-	case o.states == nil || *o.states == "":
+	case o.states == nil:
 		return []api.JobState{api.Pending, api.Running, api.Suspended, api.Completing, api.Configuring, api.StageOut}, nil
 	}
 	var states []api.JobState

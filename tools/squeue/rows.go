@@ -30,7 +30,7 @@ func (o *options) rows(page *api.JobsReply, user string) []row {
 
 // wants applies the filters that the server does not have.
 func (o *options) wants(job *api.Job, user string) bool {
-	return !o.notMe || job.Owner.User != user
+	return !o.matchesNothing && (!o.notMe || job.Owner.User != user)
 }
 
 func (o *options) splitByPartition(job *api.Job) []row {

@@ -34,6 +34,7 @@ func Command() *cli.Command {
 func sections() []cli.Section {
 	return append([]cli.Section{
 		listing.SyntaxSection(),
+		{Title: "Filters", Text: "A job must match every filter that is given. An empty list, such as `-u ''`, matches no job.\n"},
 		{Title: "Order", Text: "The default is `P,t,-p`; it is `S` with `--start` and `P,i` with `--steps`. Ties go by job id.\n"},
 		{Title: "Arrays", Text: "A list of pending indices is cut to `SLURM_BITSTR_LEN` bytes: 64 unless set, and 0 for no bound.\n"},
 	}, fieldSections()...)
@@ -129,10 +130,10 @@ func (l *lister) loadError(err error) error {
 
 // learnCluster asks about the cluster itself, for the few options and fields that need it.
 func (l *lister) learnCluster(ctx context.Context, conn *client.Client) error {
-	if l.Clusters == "" && l.nodes == "" && !l.byPartition && !l.layout.Uses("Cluster") {
+	if l.Clusters == "" && l.nodes == nil && !l.byPartition && !l.layout.Uses("Cluster") {
 		return nil
 	}
-	cluster, err := conn.Cluster(ctx, api.ClusterRequest{Nodes: l.nodes != ""})
+	cluster, err := conn.Cluster(ctx, api.ClusterRequest{Nodes: l.nodes != nil})
 	if err != nil {
 		return l.loadError(err)
 	}
@@ -143,8 +144,10 @@ func (l *lister) learnCluster(ctx context.Context, conn *client.Client) error {
 			l.view.tiers[partition.Name] = partition.PriorityTier
 		}
 	}
-	if l.filter.Nodes, err = resolveNodes(l.nodes, cluster.Nodes); err != nil {
-		return err
+	if l.nodes != nil {
+		if l.filter.Nodes, err = resolveNodes(*l.nodes, cluster.Nodes); err != nil {
+			return err
+		}
 	}
 	return cli.CheckClusters(l.Clusters, l.view.cluster)
 }

@@ -100,6 +100,22 @@ func TestListings(t *testing.T) {
 	}
 }
 
+func TestEmptyListsMatchNothing(t *testing.T) {
+	for _, args := range [][]string{
+		{"-A", ""}, {"-L", ""}, {"-n", ""}, {"-p", ""}, {"-q", ""}, {"-R", ""}, {"-u", ""}, {"-w", ""}, {"-t", ""}, {"-t,"},
+		{"-j", ""}, {"-j,"}, {"--jobs="}, {"-s", ""}, {"--steps="}, {"-s", "--jobs="},
+	} {
+		if got := listJobs(clitest.New("squeue", append(args, "-h")...), queue()); got != "" {
+			t.Errorf("squeue %q printed %q", args, got)
+		}
+	}
+	for _, line := range []string{"-j", "-s", "--user= --me", "--name= -nsweep", "--jobs= -j9", "SQUEUE_USERS= SQUEUE_STATES="} {
+		if got := listJobs(clitest.New("squeue", strings.Fields(line+" -ho%i")...), queue()); !strings.Contains(got, "9_1") {
+			t.Errorf("squeue %s printed %q", line, got)
+		}
+	}
+}
+
 func TestEveryFieldPrintsEveryJob(t *testing.T) {
 	v := &view{}
 	for option, all := range map[string]fields{"--all": v.jobFields(), "--steps": v.stepFields()} {
