@@ -18,7 +18,7 @@ import (
 
 func (s *session) setReservation(ctx context.Context, settings settings, create bool) error {
 	name, _ := settings.take(keyReservation)
-	set := settings.changes(reserve.KeyNames())
+	set := settings.changes(reserve.KeyNames(), "Flags", "Users", "Groups", "Accounts")
 	if err := inUnixTime(set, time.Now(), "StartTime", "EndTime"); err != nil {
 		return err
 	}

@@ -39,6 +39,7 @@ func TestCommandsThatNeedNoCluster(t *testing.T) {
 		{"update job=1 comment", "Invalid input: comment\nRequest aborted\n", 1},
 		{"update job=1 start=soon", "Invalid time specification: StartTime=soon\n", 1},
 		{"update node=n1 state=dra", "You must specify a reason when DOWNING or DRAINING a node. Request denied\n", 1},
+		{"delete reservation", "scontrol: error: Proper format is 'delete <ENTITY>=<ID>' or 'delete <ENTITY> <ID>'\n", 1},
 		{"token lifespan=0", "scontrol: error: invalid lifespan \"0\": give a number of seconds, or infinite\n", 1},
 		{"notify 1", "scontrol: error: \"notify\" is not supported\n", 1},
 		{"show fed", "scontrol: error: \"show federation\" is not supported\n", 1},

@@ -27,16 +27,17 @@ type setting struct{ key, value string }
 
 type settings []setting
 
-// parseSettings also takes a space for the first '=', as in "job 41", and a bare "Nice".
+// parseSettings also takes a space for the first '=', as in "job 41", a bare "Nice", and a bare
+// "Reservation" before other keys.
 func parseSettings(args []string) (settings, error) {
 	var parsed settings
 	for i := 0; i < len(args); i++ {
 		key, value, found := strings.Cut(args[i], "=")
 		switch {
 		case found, keyword{"Nice", 2}.matches(key):
-		case i == 0 && keyReservation.matches(key):
 		case i == 0 && len(args) > 1 && !strings.Contains(args[1], "="):
 			i, value = 1, args[1]
+		case i == 0 && len(args) > 1 && keyReservation.matches(key):
 		default:
 			return nil, cli.Failf("Invalid input: %s\nRequest aborted", key)
 		}
@@ -61,12 +62,17 @@ func (s *settings) take(k keyword) (value string, found bool) {
 }
 
 // changes spells out the keys that are among known. The cluster judges the rest, and the values.
-func (s settings) changes(known []string) map[string]api.Value {
+// A repeated key has its last value, except that those among lists add up.
+func (s settings) changes(known []string, lists ...string) map[string]api.Value {
 	set := make(map[string]api.Value, len(s))
 	for _, one := range s {
 		typed := strings.TrimRight(one.key, "+-")
 		key, _ := complete(known, typed)
-		set[key+one.key[len(typed):]] = api.Value(one.value)
+		signed := key + one.key[len(typed):]
+		if earlier := set[signed]; earlier != "" && slices.Contains(lists, key) {
+			one.value = string(earlier) + "," + one.value
+		}
+		set[signed] = api.Value(one.value)
 	}
 	return set
 }
