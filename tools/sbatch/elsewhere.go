@@ -73,5 +73,11 @@ func (o *reader) read(words []string) error {
 			return fmt.Errorf("%s needs sbatch itself", m.Name())
 		}
 	}
+	// Expanding thousands of short hostlists, of which only the last counts, would keep a server busy for minutes.
+	for _, option := range []string{"nodelist", "exclude"} {
+		if last, given := jobopts.Last(matches, option); given {
+			matches = append(slices.DeleteFunc(matches, func(m getopt.Match) bool { return m.Long == option }), last)
+		}
+	}
 	return cmp.Or(getopt.Apply(jobopts.WithoutOverruledMemory(matches), o.Warn), o.Check())
 }

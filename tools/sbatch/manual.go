@@ -5,6 +5,11 @@ import "github.com/sluice-hpc/sluice/internal/cli"
 func sections() []cli.Section {
 	return []cli.Section{
 		{
+			Title: "The script",
+			Text: "A name that starts with neither `.` nor `/` is looked for in the folder of the command line's\n" +
+				"`--chdir`, then in the current folder, and then along `PATH`.",
+		},
+		{
 			Title: "Directives",
 			Text: "Lines that start with `#SBATCH`, up to the script's first command, hold options. Quotes group\n" +
 				"words, a backslash protects one character, and `#` starts a comment. Variables are not expanded.\n" +

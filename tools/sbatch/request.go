@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -45,7 +45,7 @@ func prepare(env *cli.Env) (*options, []api.JobRequest, error) {
 	if err := cmp.Or(first.tryOut(allTyped), err); err != nil {
 		return nil, nil, jobopts.Failure(env, err)
 	}
-	source, err := loadScript(allTyped, operands, env.Stdin)
+	source, err := loadScript(env, allTyped, operands)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -101,7 +101,7 @@ func (o *options) tryOut(matches []getopt.Match) error {
 	return getopt.Apply(harmless, o.Warn)
 }
 
-func loadScript(typed []getopt.Match, operands []string, stdin io.Reader) (script, error) {
+func loadScript(env *cli.Env, typed []getopt.Match, operands []string) (script, error) {
 	source := script{name: "sbatch"}
 	for _, m := range typed {
 		if m.Long == optionWrap {
@@ -114,9 +114,10 @@ func loadScript(typed []getopt.Match, operands []string, stdin io.Reader) (scrip
 		return source, errors.New("Script arguments not permitted with --wrap option")
 	case source.wrapped:
 	case len(operands) == 0:
-		source.text, err = bounded.Read(stdin, api.MaxScriptBytes)
+		source.text, err = bounded.Read(env.Stdin, api.MaxScriptBytes)
 	default:
-		source.path, source.name, source.args = operands[0], filepath.Base(operands[0]), operands[1:]
+		chdir, _ := jobopts.Last(typed, "chdir")
+		source.path, source.name, source.args = findScript(operands[0], chdir.Value, env.Getenv("PATH")), filepath.Base(operands[0]), operands[1:]
 		source.text, err = bounded.ReadFile(source.path, api.MaxScriptBytes)
 	}
 	switch {
@@ -131,6 +132,23 @@ func loadScript(typed []getopt.Match, operands []string, stdin io.Reader) (scrip
 		return source, refusal
 	}
 	return source, nil
+}
+
+// findScript looks in the folder of --chdir, in the current one and along PATH, unless the name says where it is.
+func findScript(name, chdir, searchPath string) string {
+	if strings.HasPrefix(name, ".") || filepath.IsAbs(name) {
+		return name
+	}
+	for _, dir := range slices.Concat([]string{chdir, ""}, filepath.SplitList(searchPath)) {
+		path := name
+		if dir != "" {
+			path = jobopts.Absolute(dir, name)
+		}
+		if info, err := os.Stat(path); err == nil && !info.IsDir() {
+			return path
+		}
+	}
+	return name
 }
 
 // directives returns the options that the script's header gives to each component.

@@ -4,9 +4,11 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -61,7 +63,7 @@ func writeFiles(t *testing.T, files map[string]string) {
 	t.Helper()
 	t.Chdir(t.TempDir())
 	for name, content := range files {
-		if err := os.WriteFile(name, []byte(content), 0o600); err != nil {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o700), os.WriteFile(name, []byte(content), 0o600)); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -116,6 +118,7 @@ func TestPrecedence(t *testing.T) {
 		{header: header, env: "SBATCH_MEM_PER_NODE=2G SBATCH_REQUEUE= SBATCH_JOB_NAME=", want: `"name":"script","mem":"2G","time":"10","requeue":true`},
 		{header: header, env: "SBATCH_REQUEUE=0 SBATCH_MEM_PER_CPU=5", want: `"mem":"1G","time":"10","requeue":false`},
 		{header: header, args: "--mem-per-cpu=5", want: "fatal: --mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive.", status: 1},
+		{env: "SBATCH_MEM_PER_NODE=2G", args: "--mem-per-cpu=5 : -n2", want: `"ntasks":2,"mem":"2G"`},
 		{env: "SBATCH_EXCLUSIVE=", want: `"exclusive":true`},
 		{env: "SBATCH_EXCLUSIVE=", args: "-s", absent: `"exclusive"`},
 	})
@@ -148,6 +151,39 @@ func TestOptions(t *testing.T) {
 		{args: "--open-mode=append", want: `"SLURM_OPEN_MODE=a"`},
 		{env: "SLURM_UMASK=0077", want: `"umask":"0077"`},
 	})
+}
+
+func TestWhereScriptsAreFound(t *testing.T) {
+	files := map[string]string{}
+	for _, path := range []string{"both.sh", "here.sh", "work/both.sh", "bin/here.sh", "bin/tool.sh", "bin/work"} {
+		files[path] = "#!/bin/sh\n#SBATCH --comment=" + path
+	}
+	writeFiles(t, files)
+	runAll(t, []call{
+		{args: "-D work both.sh", want: `"comment":"work/both.sh"`},
+		{args: "-D work both.sh", want: `/work/both.sh"`},
+		{args: "-D work ./both.sh", want: `"comment":"both.sh"`},
+		{args: "-D work here.sh", env: "PATH=bin", want: `"comment":"here.sh"`},
+		{args: "tool.sh", env: "PATH=none:bin", want: `"name":"tool.sh","comment":"bin/tool.sh"`},
+		{args: "work", env: "PATH=bin", want: `"comment":"bin/work"`},
+		{args: "./tool.sh", env: "PATH=bin", want: "Unable to open file ./tool.sh", status: 1},
+		{args: "-D work none.sh", env: "PATH=bin", want: "Unable to open file none.sh", status: 1},
+	})
+}
+
+// A server reads these options, and a few bytes of them may stand for a hundred thousand names.
+func TestOverruledHostlistsAreNotExpanded(t *testing.T) {
+	allocations := func(times int) float64 {
+		words := append(slices.Repeat([]string{"-wn[1-5000]*2", "-xm[1-5000]*2"}, times), "-wa*2", "-xb*2")
+		return testing.AllocsPerRun(1, func() {
+			if request, _, err := FromOptions(words); err != nil || request.Nodelist != "a,a" || request.Exclude != "b" {
+				t.Errorf("got %q and %q, %v", request.Nodelist, request.Exclude, err)
+			}
+		})
+	}
+	if few, many := allocations(1), allocations(10); many > few+5000 {
+		t.Errorf("%.0f allocations grew to %.0f", few, many)
+	}
 }
 
 type endless struct{}
