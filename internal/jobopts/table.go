@@ -47,10 +47,7 @@ func (o *Options) identityOptions(env variable) getopt.Table {
 		{Long: "wckey", Arg: "key", Env: env("WCKEY"), Help: "record the job under this workload key", Set: getopt.String(&req.WCKey)},
 		{Long: "chdir", Short: 'D', Arg: "folder", Help: "run in this folder, not the current one", Set: getopt.String(&req.Chdir)},
 		{Long: "container", Arg: "bundle", Env: env("CONTAINER"), Help: "run in this OCI bundle, as oci.conf says", Set: getopt.String(&req.Container)},
-		{
-			Long: "mail-type", Arg: "events", Help: "mail about these events, such as END,FAIL, if the cluster has a MailProg",
-			Set: checked(&req.MailType, "mail-type", parses(jobspec.ParseMailType)),
-		},
+		{Long: "mail-type", Arg: "events", Help: "mail about these events, such as END,FAIL, if the cluster has a MailProg", Set: o.addMailType},
 		{Long: "mail-user", Arg: "address", Help: "whom to mail, in place of you", Set: getopt.String(&req.MailUser)},
 	}
 }

@@ -70,6 +70,19 @@ func (o *Options) setNodes(value string) error {
 	return nil
 }
 
+// addMailType keeps the events named earlier, as Slurm does, since scripts often give each a line. NONE drops them.
+func (o *Options) addMailType(value string) error {
+	events, ok := jobspec.ParseMailType(value)
+	if !ok {
+		return jobspec.Invalid("mail-type")
+	}
+	if events != "" {
+		events, _ = jobspec.ParseMailType(o.Request.MailType + "," + events)
+	}
+	o.Request.MailType = events
+	return nil
+}
+
 func (o *Options) setOvercommit(string) error {
 	o.Warn("--overcommit only reaches the job's steps: the job still gets CPUs for every task")
 	o.setStepEnv("SLURM_OVERCOMMIT", "1")

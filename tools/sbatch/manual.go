@@ -15,6 +15,7 @@ func sections() []cli.Section {
 				"words, a backslash protects one character, and `#` starts a comment. Variables are not expanded.\n" +
 				"The common `#PBS` and `#BSUB` options are read too, and others get a warning.\n" +
 				"The command line beats `SBATCH_*` variables, which beat the script.\n" +
+				"Only `--mail-type` adds to its earlier values, which `NONE` drops.\n" +
 				"`#SBATCH hetjob`, like `:` on the command line, starts the next component of a heterogeneous job.",
 		},
 		{

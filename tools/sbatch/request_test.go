@@ -124,6 +124,15 @@ func TestPrecedence(t *testing.T) {
 	})
 }
 
+func TestMailTypesAddUp(t *testing.T) {
+	runAll(t, []call{
+		{header: "#SBATCH --mail-type=begin\n#SBATCH --mail-type=end", args: "--mail-type=FAIL", want: `"mail_type":"BEGIN,END,FAIL"`},
+		{header: "#SBATCH --mail-type=ALL", args: "--mail-type=NONE", absent: "mail_type"},
+		{header: "#SBATCH --mail-type=NONE", args: "--mail-type=END", want: `"mail_type":"END"`},
+		{args: "--mail-type=END --mail-type=soon", want: "Invalid --mail-type specification", status: 255},
+	})
+}
+
 func TestOptions(t *testing.T) {
 	writeFiles(t, map[string]string{"nodes": "\ufeffn1 n2*3 # spare\r\nn[4-5]", "job.sh": "#!/bin/sh\n", "bom.sh": "\ufeff#!/bin/sh\n"})
 	runAll(t, []call{
