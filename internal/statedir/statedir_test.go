@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"golang.org/x/sys/unix"
 )
 
 func must[T any](value T, err error) T {
@@ -89,5 +91,53 @@ func TestTheLockEndsWithItsProcess(t *testing.T) {
 	}
 	if err := must(dir.Lock(t.Context()))(); err != nil {
 		t.Error(err)
+	}
+}
+
+// lockWithoutPID takes a lock of the kind for which the kernel names no process, as it does for another machine's.
+func lockWithoutPID(t *testing.T, path string, flag int, kind int16) {
+	t.Helper()
+	file := must(os.OpenFile(path, flag, 0))
+	t.Cleanup(func() { _ = file.Close() })
+	if err := unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: kind}); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// used returns a folder that has been held and let go.
+func used(t *testing.T) Dir {
+	t.Helper()
+	dir := create(t, "state")
+	if err := must(dir.Lock(t.Context()))(); err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
+func TestOtherUsersCannotHoldTheFolder(t *testing.T) {
+	dir := used(t)
+	for _, entry := range must(os.ReadDir(string(dir))) {
+		if mode := must(entry.Info()).Mode(); mode.IsRegular() && mode&0o044 != 0 {
+			lockWithoutPID(t, dir.join(entry.Name()), os.O_RDONLY, unix.F_RDLCK)
+		}
+	}
+	if pid, err := dir.Holder(); pid != 0 || err != nil {
+		t.Errorf("the holder is %d, %v; want none", pid, err)
+	}
+	unlock, err := dir.Lock(t.Context())
+	if err == nil {
+		err = unlock()
+	}
+	if err != nil {
+		t.Error(err)
+	}
+}
+
+// A signal to a number below 1 would go to a process group, or to every process.
+func TestAHolderThatCannotBeSignalledIsAnError(t *testing.T) {
+	dir := used(t)
+	lockWithoutPID(t, dir.lockFile(), os.O_RDWR, unix.F_WRLCK)
+	if pid, err := dir.Holder(); err == nil || !strings.Contains(err.Error(), "another machine") {
+		t.Errorf("the holder is %d, %v; want an error", pid, err)
 	}
 }
