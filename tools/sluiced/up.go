@@ -105,8 +105,16 @@ func firstSteps(dir statedir.Dir) string {
 	return fmt.Sprintf("  . %s\n  sinfo\n  sbatch --wrap 'echo hello'\n  sacct\n  sluice web\n", shellword.Quote(dir.Env()))
 }
 
+// stopSignals leaves SIGHUP alone under nohup.
+func stopSignals() []os.Signal {
+	if signal.Ignored(syscall.SIGHUP) {
+		return []os.Signal{os.Interrupt, syscall.SIGTERM}
+	}
+	return []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
+}
+
 func (o *upOptions) serve(ctx context.Context, dir statedir.Dir, logFile io.Writer, person console) (err error) {
-	interrupted, stopListening := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	interrupted, stopListening := signal.NotifyContext(ctx, stopSignals()...)
 	defer stopListening()
 	unlock, err := dir.Lock(interrupted)
 	if err != nil {
