@@ -148,8 +148,9 @@ func (c *Core) Tick(state *cluster.State, round *writer.Round) {
 }
 
 // GiveUp ends the runs and steps of a lost node, including any whose allocation crossed its loss.
+// What a full round has no room for is left for the next.
 func GiveUp(state *cluster.State, node *cluster.Node, round *writer.Round) {
-	if !givenUp(state, node) {
+	if !givenUp(state, node) || round.Full() {
 		return
 	}
 	for job := range node.OpenRuns() {
@@ -161,6 +162,9 @@ func GiveUp(state *cluster.State, node *cluster.Node, round *writer.Round) {
 		}
 	}
 	for open := range node.OpenSteps() {
+		if round.Full() {
+			return
+		}
 		round.Add(&events.StepEnded{Step: open.ID(), Node: node.Name, End: nodeapi.RunEnd{Lost: true}})
 	}
 }

@@ -3,6 +3,7 @@ package node_test
 import (
 	"testing"
 
+	"github.com/sluice-hpc/sluice/events"
 	"github.com/sluice-hpc/sluice/internal/writer"
 	"github.com/sluice-hpc/sluice/schemas/api"
 	"github.com/sluice-hpc/sluice/schemas/nodeapi"
@@ -55,4 +56,22 @@ func TestSilentNodeIsLostWithItsPartOfAStep(t *testing.T) {
 	expect(t, "asked to register", node.Orders(w.state, w.state.Node("n2")).Register, true)
 	w.hear("n2", nodeapi.SyncRequest{Machine: &machine})
 	expect(t, "down after its return", w.state.Node("n2").Down, false)
+}
+
+// A frame that is too large for the log would be tried again for ever, and hold up every other node's reports.
+func TestLostNodeWithManyStepsIsGivenUpOverSeveralFrames(t *testing.T) {
+	w := newWorld(t)
+	job, lost := w.run(""), w.state.Node("n2")
+	w.decide(func(round *writer.Round) {
+		for number := range api.MaxSteps / 3 {
+			round.Add(&events.StepCreated{Step: job.ForStep(number), Spec: api.StepSpec{Overlap: true}, Shares: []api.Share{{Node: lost.Name}}})
+		}
+		round.Add(&events.NodeLost{Node: lost.Name})
+	})
+	frames := 0
+	for w.decide(func(round *writer.Round) { node.GiveUp(w.state, lost, round) }) != "" {
+		frames++
+	}
+	expect(t, "frames", frames, 2)
+	expect(t, "open steps", len(w.state.Job(job.Job).Run.OpenSteps()), 0)
 }

@@ -177,9 +177,7 @@ func (s *service) decide(state *cluster.State, round *writer.Round, syncs []*Syn
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for node := range s.stale {
-		if !round.Full() {
-			GiveUp(state, node, round)
-		}
+		GiveUp(state, node, round)
 	}
 }
 
