@@ -97,15 +97,15 @@ func find(ctx context.Context, conn *client.Client, id string) (*api.Step, []ste
 	if err != nil || notNumbered != nil {
 		return nil, nil, fmt.Errorf("%.40q does not name a step of srun, as 41.0 would", id)
 	}
-	reply, err := conn.Jobs(ctx, api.JobsRequest{Filter: api.JobFilter{IDs: []api.Value{api.Value(id)}}, Steps: true})
+	jobs, err := stepclient.FindJobs(ctx, conn, id)
 	if err != nil {
 		return nil, nil, err
 	}
-	i := slices.IndexFunc(reply.Jobs, func(job api.Job) bool { return len(job.Steps) > 0 && job.Steps[0].State == api.Running })
+	i := slices.IndexFunc(jobs, func(job api.Job) bool { return len(job.Steps) > 0 })
 	if i < 0 {
 		return nil, nil, api.ErrInvalidJobID
 	}
-	job := &reply.Jobs[i]
+	job := &jobs[i]
 	if job.Owner.User != conn.User() {
 		return nil, nil, api.ErrAccessDenied
 	}
