@@ -24,7 +24,8 @@ type headLookup struct {
 }
 
 // Head returns a sequence that covers every append acknowledged before the call. If the log is
-// replicated, a leader that has just been deposed may give an older one.
+// replicated, an older one may come from a leader that has just been deposed, or from a replica that
+// has no leader and answers for itself. So an answer does not show that the log can be written.
 func (l *Log) Head(ctx context.Context) (uint64, error) {
 	l.heads.mu.Lock()
 	if l.heads.next == nil {

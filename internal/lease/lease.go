@@ -28,8 +28,8 @@ type Options struct {
 	Service string
 	// Eager skips the first wait, where no other instance is expected.
 	Eager bool
-	// Fit returns nil if this instance could work now. While the log has no leader nobody can, and
-	// so nobody takes over.
+	// Fit returns nil unless this instance is known to be unable to work. It may do so while the log
+	// has no leader, and Work then has to wait for one.
 	Fit func(context.Context) error
 	// Work is the service. It returns nil to become a standby again, and an error to end Hold.
 	Work func(context.Context) error

@@ -30,7 +30,7 @@ type barriers struct {
 }
 
 // Doubts reports whether the job may have been acknowledged although Sync would not find it. A bus
-// server that has been deposed, and does not know it yet, reports an old head.
+// server that has no leader, or has been deposed and does not know it yet, may report an old head.
 func (f *Fold) Doubts(job uint64) (doubts bool) {
 	if f.log.Replicated() {
 		f.Read(func(state *cluster.State, _ time.Time) { doubts = job >= state.NextJobID() })
