@@ -52,6 +52,46 @@ func Parse(text string) (Ref, error) {
 	return ref, nil
 }
 
+const (
+	// maxSteppedTasks bounds the tasks in lists with a step, such as "1-9:2", which are made one by one.
+	maxSteppedTasks = 2 * api.MaxArrayIndex
+	// maxListsOfOneArray bounds how often a request has an array searched.
+	maxListsOfOneArray = 100
+)
+
+// ParseAll reads the ids of a request, and refuses those that would cost too much together.
+func ParseAll(ids []api.Value) ([]Ref, error) {
+	if len(ids) > api.MaxJobsPerRequest {
+		return nil, api.Errorf(api.CodeTooLarge, "a request may name at most %d jobs", api.MaxJobsPerRequest)
+	}
+	refs, lists, stepped := make([]Ref, len(ids)), map[uint64]int{}, 0
+	for i, id := range ids {
+		ref, err := Parse(string(id))
+		if err != nil {
+			return nil, api.ErrInvalidJobID.WithDetail("%v", err)
+		}
+		if refs[i] = ref; ref.Tasks == nil || ref.Tasks.Len() == 1 {
+			continue
+		}
+		if lists[ref.ID]++; lists[ref.ID] > maxListsOfOneArray {
+			return nil, api.Errorf(api.CodeTooLarge, "a request may have at most %d lists of one array's tasks", maxListsOfOneArray)
+		}
+		if stepped += taskset.SteppedIndices(taskList(string(id))); stepped > maxSteppedTasks {
+			return nil, api.Errorf(api.CodeTooLarge, "a request may list at most %d tasks singly or with a step", maxSteppedTasks)
+		}
+	}
+	return refs, nil
+}
+
+// taskList is what stands between the brackets of an id, without its throttle.
+func taskList(id string) string {
+	_, list, _ := strings.Cut(id, "_")
+	if end := strings.IndexAny(list, "]%."); end >= 0 {
+		list = list[:end]
+	}
+	return strings.TrimLeft(list, "[")
+}
+
 // parseStep returns the step's usual spelling, or "" if text is not a step.
 func parseStep(text string) string {
 	if number, err := strconv.ParseUint(text, 10, 32); err == nil {

@@ -55,3 +55,26 @@ func TestHighestDoesNotBuildSetsOfTasks(t *testing.T) {
 		t.Errorf("got %d, after %v allocations", id, allocations)
 	}
 }
+
+func TestARequestsIdsAreBoundedTogether(t *testing.T) {
+	many := func(count int, format string) (ids []api.Value) {
+		for i := range count {
+			ids = append(ids, api.Value(fmt.Sprintf(format, i+1)))
+		}
+		return ids
+	}
+	for name, c := range map[string]struct {
+		ids     []api.Value
+		refused bool
+	}{
+		"many long arrays":        {many(10_000, "%d_[0-4000000%%5]"), false},
+		"many single tasks":       {many(10_000, "7_%d"), false},
+		"too many ids":            {many(10_001, "%d"), true},
+		"many lists with a step":  {many(10_000, "%d_[0-4000000:2%%5].0"), true},
+		"many lists of one array": {many(101, "7_[0-%d]"), true},
+	} {
+		if refs, err := ParseAll(c.ids); api.HasCode(err, api.CodeTooLarge) != c.refused || !c.refused && len(refs) != len(c.ids) {
+			t.Errorf("%s gave %d references and %v", name, len(refs), err)
+		}
+	}
+}

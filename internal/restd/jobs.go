@@ -198,16 +198,13 @@ func (c *call) killJobs() (values, error) {
 // byStep groups ids by their steps, since the cluster takes one step of a job at a time. A list that
 // it will refuse stays whole, so that nothing is cancelled.
 func byStep(ids []api.Value) map[string][]api.Value {
-	whole, groups := map[string][]api.Value{"": ids}, map[string][]api.Value{}
-	if len(ids) == 0 || len(ids) > api.MaxJobsPerRequest {
-		return whole
+	refs, err := jobref.ParseAll(ids)
+	if len(ids) == 0 || err != nil {
+		return map[string][]api.Value{"": ids}
 	}
-	for _, id := range ids {
-		ref, err := jobref.Parse(string(id))
-		if err != nil {
-			return whole
-		}
-		groups[ref.Step] = append(groups[ref.Step], id)
+	groups := map[string][]api.Value{}
+	for i, ref := range refs {
+		groups[ref.Step] = append(groups[ref.Step], ids[i])
 	}
 	return groups
 }

@@ -36,6 +36,16 @@ func Parse(text string) (*Set, error) {
 	return s, nil
 }
 
+// SteppedIndices counts the indices that Parse adds one by one.
+func SteppedIndices(text string) (count int) {
+	for part := range strings.SplitSeq(text, ",") {
+		if first, last, step, err := parseRange(part); err == nil && (step > 1 || first == last) {
+			count += int((last-first)/step + 1)
+		}
+	}
+	return count
+}
+
 // ParseArray reads the argument of --array, such as "1-9%2". The set is never empty, and a
 // throttle of 0 means none.
 func ParseArray(text string) (set *Set, throttle int, err error) {

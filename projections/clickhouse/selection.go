@@ -24,19 +24,13 @@ type selection struct {
 }
 
 func selectionOf(req *api.HistoryRequest) (selection, error) {
-	ids := req.Filter.IDs
 	s := selection{
 		whole: map[uint64]bool{}, tasks: map[uint64]*taskset.Set{}, parts: map[uint64]uint64{},
 		leaderAlone: req.WholeHet != nil && !*req.WholeHet,
 	}
-	if len(ids) > api.MaxJobsPerRequest {
-		return s, api.Errorf(api.CodeTooLarge, "A request may name at most %d jobs", api.MaxJobsPerRequest)
-	}
-	for _, id := range ids {
-		ref, err := jobref.Parse(string(id))
+	refs, err := jobref.ParseAll(req.Filter.IDs)
+	for _, ref := range refs {
 		switch {
-		case err != nil:
-			return s, api.ErrInvalidJobID.WithDetail("%v", err)
 		case ref.Component != nil:
 			s.parts[ref.ID+uint64(*ref.Component)] = ref.ID
 		case ref.Tasks == nil:
@@ -47,7 +41,7 @@ func selectionOf(req *api.HistoryRequest) (selection, error) {
 			s.tasks[ref.ID].AddAll(ref.Tasks)
 		}
 	}
-	return s, nil
+	return s, err
 }
 
 // addLeaders widens a selection to the heterogeneous jobs of which it names a part.

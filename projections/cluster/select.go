@@ -25,20 +25,14 @@ type Selector struct {
 
 // NewSelector parses a filter.
 func NewSelector(filter api.JobFilter) (*Selector, error) {
-	if len(filter.IDs) > api.MaxJobsPerRequest {
-		return nil, api.Errorf(api.CodeTooLarge, "a request may name at most %d jobs", api.MaxJobsPerRequest)
-	}
 	if values := filterValues(&filter); values > maxFilterValues {
 		return nil, api.Errorf(api.CodeTooLarge, "a filter may have at most %d values besides job ids", maxFilterValues)
 	}
-	selector := &Selector{JobFilter: filter}
-	for _, id := range filter.IDs {
-		ref, err := jobref.Parse(string(id))
-		if err != nil {
-			return nil, api.ErrInvalidJobID.WithDetail("%v", err)
-		}
-		selector.refs = append(selector.refs, ref)
+	refs, err := jobref.ParseAll(filter.IDs)
+	if err != nil {
+		return nil, err
 	}
+	selector := &Selector{JobFilter: filter, refs: refs}
 	if err := checkSteps(filter.IDs, selector.refs); err != nil {
 		return nil, err
 	}
@@ -145,8 +139,11 @@ func (s *State) Select(f *Selector, after uint64, now int64) iter.Seq[Match] {
 			return
 		}
 		var matches []Match
+		seen := map[jobref.Ref]bool{} // A script may well name a whole array once for each of its tasks.
 		for _, ref := range f.refs {
-			matches = slices.AppendSeq(matches, s.named(ref, after))
+			if !seen[ref] {
+				seen[ref], matches = true, slices.AppendSeq(matches, s.named(ref, after))
+			}
 		}
 		slices.Values(merged(matches))(offer)
 	}
