@@ -14,6 +14,9 @@ import (
 // maxStepSpecBytes bounds what a step keeps in memory, since a job may have api.MaxSteps of them.
 const maxStepSpecBytes = 8 << 10
 
+// maxOpenSteps bounds the steps that a node has at once, so that its orders fit in one message.
+const maxOpenSteps = 4096
+
 var errBusy = api.Errorf(api.CodeNodesBusy, "Requested nodes are busy")
 
 // Ask is a client's request for a step, or to release an interactive job.
@@ -51,7 +54,7 @@ func CheckStep(request *api.CreateStepRequest) *api.Error {
 
 // Serve answers clients' requests, the waiting ones first. A tick is a second that they have waited.
 func (c *Core) Serve(state *cluster.State, round *writer.Round, asks []*Ask, tick bool) {
-	d := stepDraft{state: state, round: round, jobs: map[*cluster.Job]*holdings{}}
+	d := stepDraft{state: state, round: round, jobs: map[*cluster.Job]*holdings{}, open: map[string]int{}}
 	c.waiting = slices.DeleteFunc(append(c.waiting, asks...), func(ask *Ask) bool {
 		if ask.Release != nil {
 			release(state, round, ask)
@@ -79,6 +82,20 @@ type stepDraft struct {
 	state *cluster.State
 	round *writer.Round
 	jobs  map[*cluster.Job]*holdings
+	// open counts the steps of each node that has been looked at.
+	open map[string]int
+}
+
+func (d *stepDraft) isCrowded(share api.Share) bool {
+	if _, counted := d.open[share.Node]; !counted {
+		d.open[share.Node] = 0
+		if node := d.state.Node(share.Node); node != nil {
+			for range node.OpenSteps() {
+				d.open[share.Node]++
+			}
+		}
+	}
+	return d.open[share.Node] >= maxOpenSteps
 }
 
 // holdings is what a job's steps hold of each of its shares, and the next step's number.
@@ -133,7 +150,7 @@ func (d *stepDraft) create(ask *Ask) *api.Error {
 		held := d.holdings(job)
 		shares, refusal := layout.Place(job.Run.Shares, held.used, &parts[i])
 		switch {
-		case refusal != nil && refusal.Code == api.CodeNodesBusy:
+		case refusal != nil && refusal.Code == api.CodeNodesBusy, slices.ContainsFunc(shares, d.isCrowded):
 			ask.busyAt = &ended
 			return errBusy
 		case refusal != nil:
@@ -147,6 +164,9 @@ func (d *stepDraft) create(ask *Ask) *api.Error {
 		held := d.holdings(job)
 		held.add(&parts[i].Spec, reply.Parts[i].Shares)
 		held.next = reply.Step + 1
+		for _, share := range reply.Parts[i].Shares {
+			d.open[share.Node]++
+		}
 		d.round.Add(&events.StepCreated{Step: job.RunID().ForStep(reply.Step), Spec: parts[i].Spec, Shares: reply.Parts[i].Shares})
 	}
 	d.round.Remember(ask.Request, reply)

@@ -1,6 +1,7 @@
 package node_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -30,6 +31,26 @@ func TestStepWaitsForTheCPUsOfAnother(t *testing.T) {
 		w.serve(true)
 	}
 	expect(t, "after the longest wait", third.String(), string(api.CodeNodesBusy))
+}
+
+func TestANodeTakesOnlySoManyStepsAtOnce(t *testing.T) {
+	w := newWorld(t)
+	job := w.run("salloc")
+	overlapping := func() fmt.Stringer {
+		ask := wholeStep(job)
+		ask.Create.Parts[0].Spec.Overlap = true
+		return w.ask("ann", "", ask)
+	}
+	for range 4095 {
+		overlapping()
+	}
+	expect(t, "the last that fits", overlapping().String(), "step 4095")
+	next := overlapping()
+	expect(t, "one more", next.String(), "waits")
+	w.report("n1", job.ForStep(0), &nodeapi.RunEnd{})
+	w.report("n2", job.ForStep(0), &nodeapi.RunEnd{})
+	w.serve(false)
+	expect(t, "after an end", next.String(), "step 4096")
 }
 
 func TestOnlyTheOwnerOfARunningJobMakesStepsOrReleasesIt(t *testing.T) {
