@@ -225,7 +225,7 @@ func (s *step) control(request *stepio.ControlRequest) error {
 		case record.Kind == stepio.KindResize && record.Window != nil && len(s.ranks) > 0:
 			s.ranks[0].resize(*record.Window)
 		case record.Kind == stepio.KindPMI && s.pmi != nil:
-			s.pmi.Receive(record.Data)
+			s.receivePMI(record.Data)
 		}
 	}
 	return nil

@@ -109,6 +109,13 @@ func (o *Outbox) pressing(from uint64) bool {
 	})
 }
 
+// Backlog is the size of the records that have not been acknowledged.
+func (o *Outbox) Backlog() int {
+	o.monitor.Lock()
+	defer o.monitor.Unlock()
+	return o.window
+}
+
 // AwaitRoom waits until more output may be read.
 func (o *Outbox) AwaitRoom() {
 	o.await(context.Background(), func() bool { return o.window < windowBytes || o.ended })

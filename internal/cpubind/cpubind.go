@@ -14,6 +14,9 @@ const (
 	maxItems = 1 << 16
 )
 
+// maxTextBytes is twice the longest argument that Linux passes. Each digit of a mask can become four ids.
+const maxTextBytes = 256 << 10
+
 // Unit is a part of a machine that a task can be bound to.
 type Unit string
 
@@ -41,6 +44,9 @@ func Parse(text string) (Binding, error) {
 		b    Binding
 		item func(string) ([]int, error)
 	)
+	if len(text) > maxTextBytes {
+		return Binding{}, fmt.Errorf("--cpu-bind may have at most %d bytes", maxTextBytes)
+	}
 	for word := range strings.SplitSeq(strings.ToLower(text), ",") {
 		name, first, hasList := strings.Cut(strings.Replace(word, "=", ":", 1), ":")
 		switch name {

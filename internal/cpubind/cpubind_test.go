@@ -30,6 +30,7 @@ func TestParse(t *testing.T) {
 
 func TestBadValuesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
+		"mask_cpu:" + strings.Repeat("ffffffff,", 30_000): "at most",
 		"boards":                                "unrecognized",
 		"cores:1":                               "unrecognized",
 		"map_cpu":                               "not a number",
