@@ -23,8 +23,8 @@ func bsubOptions() []option {
 	}
 	stdout, stderr := func(j *job) *string { return &j.stdout }, func(j *job) *string { return &j.stderr }
 	return append([]option{
-		{"-B", "mail at the beginning", mailAt("BEGIN")},
-		{"-N", "mail at the end", mailAt("END")},
+		{"-B", "mail at the beginning", adds("--mail-type=BEGIN")},
+		{"-N", "mail at the end", adds("--mail-type=END")},
 		{"-u address", "whom to mail", as("mail-user")},
 		{"-cwd dir", "run in that folder", keeps(func(j *job) *string { return &j.dir })},
 		{"-o file", "append the output to it, in place of lsf-ID.out; %J is the id and %I the index", output("append", stdout)},
@@ -115,14 +115,6 @@ func bsub(ctx context.Context, env *cli.Env) error {
 	}
 	fmt.Fprintf(env.Stdout, "Job <%d> is submitted to %s.\n", submitted, queue)
 	return j.await(ctx, submitted)
-}
-
-func mailAt(event string) func(*job, []string) error {
-	return func(j *job, _ []string) error {
-		j.mailEvents = append(j.mailEvents, event)
-		j.set("mail-type", strings.Join(j.mailEvents, ","))
-		return nil
-	}
 }
 
 func nameOrArray(j *job, args []string) error {

@@ -29,9 +29,8 @@ type job struct {
 	exports             []string
 	name, shell         string
 	stdout, stderr, dir string
-	// stdin and mailEvents are bsub's.
+	// stdin is bsub's.
 	stdin             string
-	mailEvents        []string
 	array, throttle   string
 	joined, exportAll bool
 	wait, terse       bool

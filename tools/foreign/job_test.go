@@ -50,7 +50,8 @@ func TestBeginTimes(t *testing.T) {
 
 func TestOptionsBecomeThoseOfSbatch(t *testing.T) {
 	for line, want := range map[string]string{
-		"bsub -B -N":           "--mail-type=BEGIN,END",
+		"bsub -B -N":           "--mail-type=BEGIN --mail-type=END",
+		"qsub -m be -m a":      "--mail-type=NONE --mail-type=FAIL",
 		"bsub -gpu -":          "--gpus-per-node=1",
 		"bsub -gpu num=2/host": "--gpus-per-node=2",
 		"bsub -gpu num=2/task": "--gpus-per-task=2",
@@ -60,7 +61,7 @@ func TestOptionsBecomeThoseOfSbatch(t *testing.T) {
 		words, j := strings.Fields(line), &job{}
 		table := map[string][]option{"bsub": bsubOptions(), "qsub": qsubOptions()}[words[0]]
 		typed, _, err := split(table, words[1:])
-		if err = errors.Join(err, j.read(table, "", "#PBS", typed)); err != nil || j.options[len(j.options)-1] != want {
+		if err = errors.Join(err, j.read(table, "", "#PBS", typed)); err != nil || !strings.HasSuffix(strings.Join(j.options, " "), want) {
 			t.Errorf("%s: got %q and %v, want %s", line, j.options, err, want)
 		}
 	}

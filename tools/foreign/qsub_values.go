@@ -50,6 +50,7 @@ func holdFor(kind string) func(*job, []string) error {
 
 func mailOn(j *job, args []string) error {
 	events := strings.NewReplacer("a", "FAIL,", "b", "BEGIN,", "e", "END,", "n", "NONE,", "s", "", "j", "ARRAY_TASKS,").Replace(args[0])
+	j.set("mail-type", "NONE") // A later -m replaces an earlier one, where sbatch would add them up.
 	j.set("mail-type", cmp.Or(strings.TrimSuffix(events, ","), "NONE"))
 	return nil
 }
