@@ -74,10 +74,7 @@ func run(ctx context.Context, env *cli.Env) error {
 	case verb == "list":
 		return list(ctx, env, conn, name)
 	case verb == "stop":
-		if err := conn.SavePreset(ctx, api.SavePresetRequest{Preset: api.Preset{Owner: o.owner, Name: name}, Delete: true}); err != nil {
-			return err
-		}
-		return cancel(ctx, conn, cmp.Or(o.owner, conn.User()), name)
+		return stopPool(ctx, conn, cmp.Or(o.owner, conn.User()), name)
 	case o.template == "" || o.Max == 0:
 		return getopt.SyntaxError(verb + " needs --template and --max")
 	}
@@ -115,6 +112,20 @@ func keepHere(ctx context.Context, env *cli.Env, pool *glidein.Pool) error {
 		last = status
 	})
 	return cancel(ctx, pool.Client, pool.Client.User(), pool.Name)
+}
+
+// stopPool spares a saved workload, which shares its names with pools.
+func stopPool(ctx context.Context, conn *client.Client, owner, name string) error {
+	saved, err := conn.Presets(ctx, true)
+	if err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(saved.Presets, func(p api.Preset) bool { return p.Owner == owner && p.Name == name && p.Glidein == nil }) {
+		if err := conn.SavePreset(ctx, api.SavePresetRequest{Preset: api.Preset{Owner: owner, Name: name}, Delete: true}); err != nil {
+			return err
+		}
+	}
+	return cancel(ctx, conn, owner, name)
 }
 
 func list(ctx context.Context, env *cli.Env, conn *client.Client, name string) error {
