@@ -25,9 +25,18 @@ func (s *session) setReservation(ctx context.Context, settings settings, create 
 	if !create && len(set) == 0 {
 		return cli.Failf("No changes specified")
 	}
-	for _, item := range cli.SplitList(string(set["Users"] + "," + set["Users+"])) {
-		if _, known := cli.UserName(strings.TrimPrefix(item, "-")); !known {
-			return cli.Failf("Error %s the reservation: Invalid user id (%s)", choose(create, "creating", "updating"), item)
+	for _, key := range []string{"Users", "Users+", "Users-"} {
+		items := cli.SplitList(string(set[key]))
+		for i, item := range items {
+			given := strings.TrimPrefix(item, "-")
+			if user, known := cli.UserName(given); known {
+				items[i] = strings.TrimSuffix(item, given) + user
+			} else if key != "Users-" {
+				return cli.Failf("Error %s the reservation: Invalid user id (%s)", choose(create, "creating", "updating"), item)
+			}
+		}
+		if len(items) > 0 {
+			set[key] = api.Value(strings.Join(items, ","))
 		}
 	}
 	s.ask(ctx, choose(create, "Error creating the reservation", "Error updating the reservation"), func(conn *client.Client) error {
