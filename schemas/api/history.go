@@ -20,7 +20,7 @@ type HistoryRequest struct {
 	NodeCount *Range `json:"node_count,omitempty"`
 	CPUCount  *Range `json:"cpu_count,omitempty"`
 	TimeLimit *Range `json:"time_limit,omitempty"`
-	// WholeHet says whether the plain id of any part of a heterogeneous job selects all parts. If it is
+	// WholeHet says whether the id of any part of a heterogeneous job selects all parts. If it is
 	// missing, only the first part's does.
 	WholeHet *bool `json:"whole_het,omitempty"`
 	// Duplicates includes earlier attempts of requeued jobs.
