@@ -21,11 +21,8 @@ const (
 	maskBytes   = 8
 )
 
-// writeEnd is read by the handler.
-var writeEnd int
-
-// entryPoints returns the addresses of the handler, and of the code that it returns to.
-func entryPoints() (handler, restorer uint64)
+// prepare gives the handler its pipe. It returns the addresses of the handler, and of the code that it returns to.
+func prepare(writeEnd int) (handler, restorer uint64)
 
 // throughPipe returns the signals that it could not arrange for.
 func throughPipe(caught chan<- os.Signal, wanted []syscall.Signal) (left []syscall.Signal) {
@@ -33,9 +30,8 @@ func throughPipe(caught chan<- os.Signal, wanted []syscall.Signal) (left []sysca
 	if unix.Pipe2(ends[:], unix.O_CLOEXEC|unix.O_NONBLOCK) != nil {
 		return wanted
 	}
-	writeEnd = ends[1]
 	act := action{flags: onStack | hasRestorer | restart, mask: math.MaxUint64}
-	act.handler, act.restorer = entryPoints()
+	act.handler, act.restorer = prepare(ends[1])
 	for _, number := range wanted {
 		if number == syscall.SIGPIPE {
 			signal.Ignore(number) // Or package os would end the process when it finds standard output closed.

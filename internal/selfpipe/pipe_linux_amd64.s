@@ -3,10 +3,12 @@
 #define SYS_write 1
 #define SYS_rt_sigreturn 15
 
+GLOBL pipe<>(SB), NOPTR, $8
+
 // The kernel calls this with the signal in DI, and restores every register afterwards.
 TEXT handler<>(SB), NOSPLIT|NOFRAME, $0
 	PUSHQ	DI
-	MOVQ	·writeEnd(SB), DI
+	MOVQ	pipe<>(SB), DI
 	MOVQ	SP, SI
 	MOVQ	$1, DX
 	MOVQ	$SYS_write, AX
@@ -19,10 +21,12 @@ TEXT restorer<>(SB), NOSPLIT|NOFRAME, $0
 	SYSCALL
 	INT	$3
 
-// func entryPoints() (handler, restorer uint64)
-TEXT ·entryPoints(SB), NOSPLIT, $0-16
+// func prepare(writeEnd int) (handler, restorer uint64)
+TEXT ·prepare(SB), NOSPLIT, $0-24
+	MOVQ	writeEnd+0(FP), AX
+	MOVQ	AX, pipe<>(SB)
 	LEAQ	handler<>(SB), AX
-	MOVQ	AX, handler+0(FP)
+	MOVQ	AX, handler+8(FP)
 	LEAQ	restorer<>(SB), AX
-	MOVQ	AX, restorer+8(FP)
+	MOVQ	AX, restorer+16(FP)
 	RET
