@@ -33,7 +33,9 @@ while read -r package pattern; do
 	echo "guest: $package"
 	(
 		# Each starts as a delegated service does, in a cgroup that is its own but not the root.
-		echo 0 >"$(mktemp -d /sys/fs/cgroup/service-XXXXXX)/cgroup.procs"
+		service=$(mktemp -d /sys/fs/cgroup/service-XXXXXX)
+		chmod 755 "$service" # As systemd's is. A user's runc looks inside.
+		echo 0 >"$service/cgroup.procs"
 		cd "/tests/$package"
 		exec ./go.test -test.v -test.parallel=1 -test.run "$pattern" </dev/null
 	) || failed="$failed $package"
