@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"runtime"
 	"slices"
 
 	"github.com/tinylib/msgp/msgp"
@@ -118,6 +119,7 @@ func (c *Client) pages(ctx context.Context, op api.Op, request Message, advance 
 			more := page.err == nil && advance(msgp.Locate("next", page.body))
 			if more {
 				go fetch()
+				runtime.Gosched() // On one processor, the request would otherwise wait until this page has been used.
 			}
 			if !yield(page.body, page.err) || !more {
 				return
