@@ -31,7 +31,7 @@ const maxSubmitLineBytes = api.MaxSpecBytes / 4
 
 // Apply applies matches of o's table, later ones over earlier ones, and checks the result.
 func (o *Options) Apply(env *cli.Env, matches []getopt.Match) error {
-	matches = WithoutOverruledMemory(slices.Clone(matches)) // The caller may carry them to the next component.
+	matches = WithoutOverruledMemory(matches)
 	if err := getopt.Apply(matches, env.Warnf); err != nil {
 		return Failure(env, err)
 	}

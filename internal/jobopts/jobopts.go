@@ -97,5 +97,5 @@ func WithoutOverruledMemory(matches []getopt.Match) []getopt.Match {
 			written[m.Long] = true
 		}
 	}
-	return slices.DeleteFunc(matches, func(m getopt.Match) bool { return isMemory(m) && len(written) > 0 && !written[m.Long] })
+	return slices.DeleteFunc(slices.Clone(matches), func(m getopt.Match) bool { return isMemory(m) && len(written) > 0 && !written[m.Long] })
 }
